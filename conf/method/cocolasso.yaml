@@ -1,0 +1,2 @@
+description: Support of cross-validated CoCoLasso; has no α
+_target_: simstudy.methods.lassos.CoCoLassoSupport

@@ -1,0 +1,3 @@
+description: Debiased Lasso on the unobserved X
+_target_: simstudy.methods.debiased.DLasso
+clean: true

@@ -1,0 +1,3 @@
+description: Knockoff+ on E[X|Z]; exact for Gaussian X and errors
+_target_: simstudy.methods.knockoff.Knockoff
+calibrated: true

@@ -1,0 +1,4 @@
+description: Calibrated knockoff+ with a Ledoit–Wolf covariance
+_target_: simstudy.methods.knockoff.Knockoff
+calibrated: true
+known_covariance: false

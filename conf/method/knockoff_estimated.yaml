@@ -1,0 +1,3 @@
+description: Knockoff+ on Z with a Ledoit–Wolf covariance
+_target_: simstudy.methods.knockoff.Knockoff
+known_covariance: false

@@ -1,0 +1,9 @@
+description: A sparse random precision graph
+design: sparse_graph
+degree: 3
+n: 200
+p: 250
+s0: 10
+amplitude: 1.0
+noise_sd: 1.0
+error_sd: 0.5

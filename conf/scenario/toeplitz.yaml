@@ -1,0 +1,9 @@
+description: Toeplitz correlation at three error levels
+design: toeplitz
+rho: 0.5
+n: 200
+p: 250
+s0: 10
+amplitude: 1.0
+noise_sd: 1.0
+error_sd: [0.25, 0.5, 0.75]

@@ -1,0 +1,37 @@
+description: Where does each method break? Designs outside the validity grid, and an imperfect Σ_w.
+methods: [dcocolasso_plus, dlasso, knockoff_calibrated, knockoff_calibrated_estimated]
+alpha: [0.05, 0.1, 0.2]
+reps: 400
+baseline: dcocolasso_plus
+scenarios:
+  designs:
+    description: Designs that played no part in tuning dcocolasso_plus
+    methods: [dcocolasso_plus, dlasso, knockoff_calibrated]
+    design: toeplitz
+    rho: 0.5
+    n: 200
+    p: 200
+    s0: 10
+    error_sd: 0.5
+    cells:
+      - {design: sparse_graph}
+      - {design: identity, s0: 30}
+      - {rho: -0.6}
+      - {rho: 0.8, n: 400, p: 100, error_sd: 0.3}
+      - {rho: 0.95, n: 400, p: 100, error_sd: 0.2}
+      - {design: block, block_size: 2, rho: 0.9, error_sd: 0.3}
+      - {design: block, block_size: 25, rho: 0.6, signs: positive}
+      - {design: factor, factors: 2, rho: 0.8, error_sd: 0.3}
+      - {design: factor, factors: 20, rho: 0.5}
+      - {error: partial, error_sd: 0.8}
+      - {error: correlated, error_rho: 0.7}
+      - {error_law: laplace, noise_law: t, df: 3}
+      - {n: 30, p: 50, s0: 2, amplitude: 2.0}
+      - {n: 100, p: 20, s0: 4}
+      - {n: 2000, p: 50, error_sd: 1.0}
+      - {n: 150, p: 600, s0: 5}
+      - {s0: 0, n: 50, p: 400}
+  misspecified:
+    base: misspecified
+  repeats:
+    base: repeats

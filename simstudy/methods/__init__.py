@@ -1,0 +1,1 @@
+"""The method protocol, and the built-in methods as short compositions of `stats`."""

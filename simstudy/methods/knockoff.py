@@ -1,0 +1,69 @@
+"""Knockoff+ with the Lasso coefficient difference, on Z or on its regression calibration."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from simstudy.methods.limits import PROJECTION_MAX_P, check_choice
+from simstudy.methods.protocol import Data, Fit
+from simstudy.stats.crossval import cross_validate
+from simstudy.stats.knockoffs import KnockoffSampler
+from simstudy.stats.sample import Array, Sample, as_matrix
+from simstudy.stats.score import MIN_RELIABILITY
+from simstudy.stats.thresholds import knockoff_q_values
+
+
+@dataclass(frozen=True)
+class Knockoff:
+    """With `calibrated`, knockoffs of X̂ = Z(Σ + Σ_w)⁻¹Σ: exact for Gaussian X and W, Σ known."""
+
+    calibrated: bool = False
+    known_covariance: bool = True
+    construction: str = "mvr"
+    max_p = PROJECTION_MAX_P
+    square_arrays = 48  # each fold holds a Gram matrix of 2p columns
+
+    def __post_init__(self) -> None:
+        check_choice("calibrated", self.calibrated, True, False)
+        check_choice("known_covariance", self.known_covariance, True, False)
+        check_choice("construction", self.construction, "mvr", "equicorrelated")
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return ("Sigma",) if self.known_covariance else ()
+
+    def fit(self, data: Data, rng: np.random.Generator) -> Fit:
+        if self.known_covariance:
+            rows = data.Z - data.Z.mean(axis=0)
+            calibration, sampler = data.per_cell(
+                self, lambda: self._prepare(data.Sigma + data.error_cov, data.error_cov)
+            )
+        else:
+            from sklearn.covariance import ledoit_wolf
+
+            rows = data.sample.columns.T
+            calibration, sampler = self._prepare(ledoit_wolf(rows)[0], as_matrix(data.sample.error))
+        if calibration is not None:
+            rows = rows @ calibration
+        W = _coefficient_difference(rows, sampler.draw(rows, rng), data.y, rng)
+        return Fit(q_values=knockoff_q_values(W), scores=W)
+
+    def _prepare(self, observed: Array, error: Array) -> tuple[Array | None, KnockoffSampler]:
+        if not self.calibrated:
+            return None, KnockoffSampler.prepare(observed, self.construction)
+        shares, vectors = linalg.eigh(error, observed)
+        # An estimate of Σ + Σ_w need not exceed Σ_w.
+        reliability = np.maximum(1 - shares, 0 if self.known_covariance else MIN_RELIABILITY)
+        calibration = (vectors * reliability) @ vectors.T @ observed
+        covariance = calibration.T @ observed @ calibration
+        return calibration, KnockoffSampler.prepare(covariance, self.construction)
+
+
+def _coefficient_difference(
+    rows: Array, knockoffs: Array, y: Array, rng: np.random.Generator
+) -> Array:
+    p = rows.shape[1]
+    sample = Sample.standardise(np.hstack([rows, knockoffs]), y, np.zeros(2 * p))
+    sizes = np.abs(cross_validate(sample, sample.observed_gram, rng).coef)
+    return np.asarray(sizes[:p] - sizes[p:])

@@ -1,0 +1,26 @@
+"""Checks of a built-in method's settings and of the sizes that it can take."""
+
+from numbers import Real
+
+PROJECTION_MAX_P = 3000
+DENSE_MAX_P = 10_000
+
+
+def check_positive(**settings: float) -> None:
+    for name, value in settings.items():
+        if isinstance(value, bool) or not isinstance(value, Real) or not 0 < value < float("inf"):
+            raise ValueError(f"{name} must be a positive number, not {value!r}")
+
+
+def check_choice(name: str, value: object, *choices: object) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} must be {' or '.join(map(str, choices))}, not {value!r}")
+
+
+def check_width(method: object, label: str, p: int) -> None:
+    limit = getattr(method, "max_p", None)
+    if limit is not None and p > limit:
+        raise ValueError(
+            f"{label} works on p × p matrices and takes at most {limit:,} columns, not {p:,}; "
+            "dcocolasso_plus scales to more"
+        )

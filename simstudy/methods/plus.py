@@ -1,0 +1,100 @@
+"""`dcocolasso_plus`: this project's statistic, derived in docs/dcocolasso-plus.md."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from simstudy.methods.limits import check_positive
+from simstudy.methods.protocol import Data, Fit
+from simstudy.stats import unprojected
+from simstudy.stats.debias import Directions, debias
+from simstudy.stats.intervals import double_selection
+from simstudy.stats.sample import Array, Sample, as_variances, rescale
+from simstudy.stats.score import MIN_RELIABILITY, leave_one_out_score
+from simstudy.stats.thresholds import two_sided
+
+
+@dataclass(frozen=True)
+class DCoCoLassoPlus:
+    """A weighted mean of the debiased statistic and a leave-one-out score, with no projection."""
+
+    spurious: float = 2.0  # null variables that the pilot fit lets in, on average
+    spurious_share: float = 0.3  # and more of them for each variable that it finds
+    node_penalty: float = 1.15
+    square_arrays = 0
+
+    def __post_init__(self) -> None:
+        check_positive(
+            spurious=self.spurious,
+            spurious_share=self.spurious_share,
+            node_penalty=self.node_penalty,
+        )
+
+    def fit(self, data: Data, rng: np.random.Generator) -> Fit:
+        sample, capped = _cap_error(data.sample)
+        pilot = self._pilot(sample)
+        coef = pilot.coefs.toarray()[0]
+        rate = np.sqrt(np.log(max(sample.p, 2)) / sample.effective_n)
+        nodes = unprojected.fit_nodes(sample, self.node_penalty * rate)
+        directions = Directions.from_nodewise(sample, nodes.coefs)
+        z = _combine(
+            debias(sample, coef, directions).z,
+            leave_one_out_score(sample, np.flatnonzero(coef), directions),
+            unexplained=np.minimum(directions.instruments.var(axis=1), 1.0),
+        )
+        estimate, std_error = double_selection(sample, coef, nodes.coefs)
+        return Fit(
+            p_values=two_sided(z),
+            z=z,
+            estimate=estimate * sample.units,
+            std_error=std_error * sample.units,
+            coef=coef * sample.units,
+            notes=_notes(capped, pilot.weakened + nodes.weakened),
+        )
+
+    def _pilot(self, sample: Sample) -> unprojected.Regressions:
+        """A penalty that falls as more is found: with many signals, a missed one costs more."""
+        n, p, found = sample.effective_n, sample.p, 0
+        for _ in range(3):
+            spurious = min(self.spurious + self.spurious_share * found, 0.05 * n, 0.1 * p)
+            pilot = unprojected.fit_response(sample, -ndtri(spurious / (2 * p)) / np.sqrt(n))
+            found = pilot.coefs.nnz
+        return pilot
+
+
+def _combine(wald: Array, score: Array, unexplained: Array) -> Array:
+    """Weights sum to at most 1, so the null variance is at most 1 in the limit.
+
+    The better the other columns predict a variable, the more of their signal can leak into its
+    debiased statistic, so the less that counts.
+    """
+    weight = 0.7 * unexplained
+    damping = np.minimum(0.88 + 0.17 * unexplained, 1.0)
+    return np.asarray(damping * (weight * wald + (1 - weight) * score))
+
+
+def _cap_error(sample: Sample) -> tuple[Sample, int]:
+    """By chance a column can vary less than its error alone should; leave it a little signal."""
+    shares = as_variances(sample.error)
+    limit = 1 - MIN_RELIABILITY
+    capped = int((shares > limit).sum())
+    if not capped:
+        return sample, 0
+    factors = np.sqrt(limit / np.maximum(shares, limit))
+    return sample.with_error(rescale(sample.error, factors)), capped
+
+
+def _notes(capped: int, weakened: int) -> tuple[str, ...]:
+    notes = []
+    if capped:
+        notes.append(
+            f"The error variance of {capped} column(s) was capped at {1 - MIN_RELIABILITY:.0%} "
+            "of their observed variance."
+        )
+    if weakened:
+        notes.append(
+            f"{weakened} preliminary regression(s) diverged under the full error correction and "
+            "were refitted with part of it."
+        )
+    return tuple(notes)

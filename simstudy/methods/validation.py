@@ -1,0 +1,64 @@
+"""Checking what a method returned, so that a malformed result is never scored."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from simstudy.methods.protocol import Fit
+from simstudy.stats.sample import Array
+
+DECISIONS = ("p_values", "q_values", "selected")
+VECTORS = ("p_values", "q_values", "scores", "z", "estimate", "std_error", "coef")
+
+
+def validate(fit: Any, p: int) -> Fit:
+    """`fit` with float vectors of length p and `selected` as sorted indices."""
+    if not isinstance(fit, Fit):
+        raise ValueError(f"fit must return a simstudy.Fit, not {type(fit).__name__}")
+    if sum(getattr(fit, name) is not None for name in DECISIONS) != 1:
+        raise ValueError(f"a Fit needs exactly one of {', '.join(DECISIONS)}")
+    clean: dict[str, Any] = {
+        name: _vector(name, getattr(fit, name), p)
+        for name in VECTORS
+        if getattr(fit, name) is not None
+    }
+    if fit.selected is not None:
+        clean["selected"] = _indices(fit.selected, p)
+    return replace(fit, **clean)
+
+
+def _vector(name: str, values: Any, p: int) -> Array:
+    vector = np.asarray(values)
+    if vector.dtype.kind not in "fiu":
+        raise ValueError(f"{name} must be numbers, not {vector.dtype}")
+    if vector.shape != (p,):
+        raise ValueError(f"{name} has shape {vector.shape}, and Z has {p} columns")
+    if not np.isfinite(vector).all():
+        raise ValueError(f"{name} contains NaN or infinity")
+    if name in DECISIONS and not (vector.min() >= 0 and vector.max() <= 1):
+        raise ValueError(f"{name} must lie between 0 and 1")
+    return vector.astype(float)
+
+
+def _indices(selected: Any, p: int) -> Array:
+    values = np.asarray(list(selected) if isinstance(selected, set | frozenset) else selected)
+    if values.ndim != 1:
+        raise ValueError(f"the selection must be a flat list of indices, not of shape {values.shape}")
+    if not values.size:
+        return np.empty(0, int)
+    if values.dtype == bool:
+        if len(values) != p:
+            raise ValueError(f"the mask has length {len(values)}, and Z has {p} columns")
+        return np.flatnonzero(values)
+    if values.dtype.kind == "f" and np.isnan(values).any():
+        raise ValueError("the selection contains NaN")
+    if values.dtype.kind not in "iu":
+        raise ValueError(f"the selection must be integer indices or booleans, not {values.dtype}")
+    if values.min() < 0 or values.max() >= p:
+        outside = values[(values < 0) | (values >= p)][0]
+        raise ValueError(f"index {outside} is out of range: columns run from 0 to {p - 1}")
+    unique = np.unique(values)
+    if len(unique) < len(values):
+        raise ValueError("the selection has repeated indices (a mask must be boolean)")
+    return unique

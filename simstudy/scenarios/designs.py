@@ -1,0 +1,119 @@
+"""Models of X. A part returns a Design, or simply Σ for Gaussian rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from simstudy.scenarios import Array
+from simstudy.scenarios.design_file import read_design
+
+
+@dataclass(frozen=True)
+class Design:
+    """`covariance` is called only if a method needs Σ, so a wide design never forms it."""
+
+    draw: Callable[[int, np.random.Generator], Array]
+    covariance: Callable[[], Array]
+    quadratic: Callable[[Array], float] | None = None  # v'Σv, if that is cheaper than Σ
+
+    def quadratic_form(self, vector: Array) -> float:
+        if self.quadratic is not None:
+            return self.quadratic(vector)
+        return float(vector @ self.covariance() @ vector)
+
+
+def gaussian(covariance: Array) -> Design:
+    if not (np.isfinite(covariance).all() and np.allclose(covariance, covariance.T)):
+        raise ValueError("Σ must be finite and symmetric")
+    try:
+        root = np.linalg.cholesky(covariance).T
+    except np.linalg.LinAlgError:
+        raise ValueError("Σ is not positive definite") from None
+    return Design(lambda n, rng: rng.standard_normal((n, len(root))) @ root, lambda: covariance)
+
+
+def identity(p: int) -> Design:
+    return Design(lambda n, rng: rng.standard_normal((n, p)), lambda: np.eye(p), lambda v: v @ v)
+
+
+def toeplitz(p: int, rho: float) -> Design:
+    """Σ_jk = ρ^|j−k|, drawn as an autoregression along the columns."""
+
+    def draw(n: int, rng: np.random.Generator) -> Array:
+        columns = rng.standard_normal((p, n))
+        columns[1:] *= np.sqrt(1 - rho**2)
+        for j in range(1, p):
+            columns[j] += rho * columns[j - 1]
+        return columns.T
+
+    def among(index: Array) -> Array:
+        return np.asarray(rho ** np.abs(np.subtract.outer(index, index)))
+
+    return Design(
+        draw, lambda: among(np.arange(p)), lambda v: v[v != 0] @ among(v.nonzero()[0]) @ v[v != 0]
+    )
+
+
+def block(p: int, rho: float, block_size: int) -> Design:
+    """Correlation ρ within consecutive blocks and 0 between them. The last may be shorter."""
+    starts = np.arange(0, p, block_size)
+    sizes = np.diff(starts, append=p)
+    if 1 + (sizes[0] - 1) * rho <= 1e-12:
+        raise ValueError(
+            f"Σ is not positive definite: among {sizes[0]} equicorrelated columns, rho must "
+            f"exceed {-1 / (sizes[0] - 1):.4g}"
+        )
+    common = (np.sqrt(1 + (sizes - 1) * rho) - np.sqrt(1 - rho)) / sizes
+
+    def draw(n: int, rng: np.random.Generator) -> Array:
+        noise = rng.standard_normal((n, p))
+        shared = common * np.add.reduceat(noise, starts, axis=1)
+        return np.asarray(np.sqrt(1 - rho) * noise + np.repeat(shared, sizes, axis=1))
+
+    def covariance() -> Array:
+        group = np.arange(p) // block_size
+        return np.asarray(rho * (group == group[:, None]) + (1 - rho) * np.eye(p))
+
+    return Design(
+        draw, covariance, lambda v: (1 - rho) * v @ v + rho * (np.add.reduceat(v, starts) ** 2).sum()
+    )
+
+
+def equicorrelated(p: int, rho: float) -> Design:
+    return block(p, rho, p)
+
+
+def sparse_graph(p: int, degree: float, design_seed: int) -> Design:
+    """Σ⁻¹ is a random graph with `degree` edges a node on average; Σ has a unit diagonal."""
+    rng = np.random.default_rng(design_seed)
+    edges = np.triu(rng.random((p, p)) < degree / max(p - 1, 1), 1) * rng.choice([-1, 1], (p, p))
+    weights = 0.3 * (edges + edges.T)
+    precision = weights + (0.3 - np.linalg.eigvalsh(weights)[0]) * np.eye(p)
+    covariance = np.linalg.inv(precision)
+    sd = np.sqrt(np.diag(covariance))
+    return gaussian(covariance / np.outer(sd, sd))
+
+
+def factor(p: int, rho: float, factors: int, design_seed: int) -> Design:
+    """`factors` common factors with random loadings explain a share ρ of every column."""
+    if rho < 0:
+        raise ValueError(f"rho is a share of variance in a factor design, and cannot be {rho}")
+    loadings = np.random.default_rng(design_seed).standard_normal((factors, p))
+    loadings *= np.sqrt(rho) / np.linalg.norm(loadings, axis=0)
+
+    def draw(n: int, rng: np.random.Generator) -> Array:
+        common = rng.standard_normal((n, factors)) @ loadings
+        return np.asarray(common + np.sqrt(1 - rho) * rng.standard_normal((n, p)))
+
+    return Design(
+        draw,
+        lambda: loadings.T @ loadings + (1 - rho) * np.eye(p),
+        lambda v: (1 - rho) * v @ v + ((loadings @ v) ** 2).sum(),
+    )
+
+
+def file(path: str) -> Design:
+    """The user's own X, standardised and held fixed. Σ is its sample covariance."""
+    X = read_design(path)
+    return Design(lambda n, rng: X, lambda: X.T @ X / len(X), lambda v: ((X @ v) ** 2).mean())

@@ -1,0 +1,84 @@
+"""The scenario keys: their defaults and ranges."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Key:
+    default: Any
+    kind: type
+    wanted: str
+    allows: Callable[[Any], bool]
+
+    def check(self, name: str, value: Any) -> Any:
+        """`value` in its one canonical type, so that 1 and 1.0 are the same cell."""
+        converted = _convert(value, self.kind)
+        if converted is None or not self.allows(converted):
+            raise ValueError(f"{name} must be {self.wanted}, not {value!r}")
+        return converted
+
+
+def _convert(value: Any, kind: type) -> Any:
+    if kind is list:
+        items = [_convert(item, float) for item in value] if isinstance(value, list) else [None]
+        return None if None in items else items
+    if kind not in (int, float):
+        return value if isinstance(value, kind) else None
+    if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
+        return None
+    return kind(value) if kind(value) == value else None
+
+
+def whole(default: int | None, least: int) -> Key:
+    return Key(default, int, f"a whole number of at least {least}", lambda value: value >= least)
+
+
+def positive(default: float | None) -> Key:
+    return Key(default, float, "a positive number", lambda value: value > 0)
+
+
+def _non_negative(default: float) -> Key:
+    return Key(default, float, "a number of at least 0", lambda value: value >= 0)
+
+
+def _correlation(default: float) -> Key:
+    wanted = "strictly between -1 and 1, or the covariance is not positive definite"
+    return Key(default, float, wanted, lambda value: abs(value) < 1)
+
+
+def _name(default: str | None) -> Key:
+    return Key(default, str, "a name", bool)
+
+
+SIGNS = ("random", "positive", "alternating")
+KEYS = {
+    "design": _name("toeplitz"),
+    "rho": _correlation(0.5),
+    "block_size": whole(10, 1),
+    "degree": positive(3.0),
+    "factors": whole(5, 1),
+    "design_seed": whole(0, 0),
+    "path": Key(None, str, "the path of a CSV or TSV file", bool),
+    "n": whole(200, 10),
+    "p": whole(200, 1),
+    "signal": _name("random"),
+    "s0": whole(10, 0),
+    "amplitude": positive(1.0),
+    "signs": Key("random", str, " or ".join(SIGNS), SIGNS.__contains__),
+    "beta": Key(None, list, "a list of numbers", bool),
+    "error": _name("equal"),
+    "error_sd": _non_negative(0.5),
+    "error_rho": _correlation(0.3),
+    "noisy_share": Key(0.5, float, "between 0 and 1", lambda value: 0 <= value <= 1),
+    "error_law": _name("gaussian"),
+    "noise_law": _name("gaussian"),
+    "df": Key(5.0, float, "above 2, so that the variance exists", lambda value: value > 2),
+    "noise_sd": positive(1.0),
+    "error_cov_factor": _non_negative(1.0),
+    "repeats": Key(0, int, "0 (Σ_w is known) or at least 2", lambda value: value == 0 or value > 1),
+}
+# Keys that the scenario reads itself, whatever its parts are.
+CORE_KEYS = ("n", "p", "noise_sd", "error_cov_factor", "repeats")

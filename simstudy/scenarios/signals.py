@@ -1,0 +1,37 @@
+"""Models of β. A part returns p coefficients, afresh for each replicate."""
+
+import numpy as np
+
+from simstudy.scenarios import Array
+
+
+def random(p: int, s0: int, amplitude: float, signs: str, rng: np.random.Generator) -> Array:
+    return _place(p, np.sort(rng.choice(p, s0, replace=False)), amplitude, signs, rng)
+
+
+def first(p: int, s0: int, amplitude: float, signs: str, rng: np.random.Generator) -> Array:
+    return _place(p, np.arange(s0), amplitude, signs, rng)
+
+
+def alternate(p: int, s0: int, amplitude: float, signs: str, rng: np.random.Generator) -> Array:
+    """Every other column, so that each null between them has two signal neighbours."""
+    if 2 * s0 - 1 > p:
+        raise ValueError(f"s0={s0} alternate signals need p of at least {2 * s0 - 1}, not {p}")
+    return _place(p, 2 * np.arange(s0), amplitude, signs, rng)
+
+
+def explicit(p: int, beta: list[float]) -> Array:
+    """The given coefficients, then zeros."""
+    if len(beta) > p:
+        raise ValueError(f"beta has {len(beta)} entries, more than p={p}")
+    return np.pad(np.array(beta, float), (0, p - len(beta)))
+
+
+def _place(p: int, places: Array, amplitude: float, signs: str, rng: np.random.Generator) -> Array:
+    beta = np.zeros(p)
+    beta[places] = amplitude
+    if signs == "random":
+        beta[places] *= 2 * rng.integers(2, size=len(places)) - 1
+    elif signs == "alternating":
+        beta[places[1::2]] *= -1
+    return beta

@@ -1,0 +1,33 @@
+"""Compiled inner loops. Importing one loads numba, so callers import them at first use."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from numba import types
+
+# Inputs are declared read-only, which also admits writable arrays without a second compilation.
+VECTOR = types.Array(types.float64, 1, "C", readonly=True)
+MATRIX = types.Array(types.float64, 2, "C", readonly=True)
+INDEX = types.Array(types.int64, 1, "C", readonly=True)
+OUT_VECTOR = types.float64[::1]
+OUT_MATRIX = types.float64[:, ::1]
+FLOAT = types.float64
+INT = types.int64
+
+
+def kernel(*arguments: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Compile at import, so that no fit's time, or time limit, includes compilation."""
+    options: dict[str, Any] = {
+        "nogil": True,
+        "error_model": "numpy",
+        "fastmath": {"reassoc", "contract"},  # vectorises sums, yet keeps NaN checks
+    }
+
+    def compile_function(function: Callable[..., Any]) -> Any:
+        try:
+            return numba.njit([arguments], cache=True, **options)(function)
+        except RuntimeError:  # neither the package's folder nor the user's cache is writable
+            return numba.njit([arguments], **options)(function)
+
+    return compile_function

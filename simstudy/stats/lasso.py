@@ -1,0 +1,71 @@
+"""The Lasso in covariance form: minimise ½ b'Gb − ρ'b + λ‖b‖₁."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from simstudy.stats.sample import Array, Sample
+
+# Where G is singular the objective is unbounded at small penalties; these raise one past that.
+PENALTY_LADDER = 1.25 ** np.arange(30)
+PATH_TOLERANCE = 1e-5
+
+
+class DivergenceError(ArithmeticError):
+    """The objective has no minimum that coordinate descent can reach."""
+
+
+def solve(gram: Array, rho: Array, penalty: float, y_variance: float = 1.0) -> Array:
+    """The minimiser at one penalty. `y_variance` says how far an honest objective can fall."""
+    from simstudy.stats.kernels import descent
+
+    coef = np.zeros(len(rho))
+    if not descent.descend(gram, rho, penalty, coef, -1, descent.FLOOR * y_variance, 1e-10):
+        raise DivergenceError("the Lasso objective is unbounded at this penalty; use a larger one")
+    return coef
+
+
+def penalty_grid(rho: Array, size: int = 60, ratio: float = 0.005) -> Array:
+    return np.abs(rho).max() * np.geomspace(1, ratio, size)
+
+
+def path(gram: Array, rho: Array, penalties: Array, y_variance: float = 1.0) -> Iterator[Array]:
+    """Warm-started fits down `penalties`, ending before the first that diverges."""
+    from simstudy.stats.kernels import descent
+
+    coef = np.zeros(len(rho))
+    floor = descent.FLOOR * y_variance
+    for penalty in penalties:
+        if not descent.descend(gram, rho, penalty, coef, -1, floor, PATH_TOLERANCE):
+            return
+        yield coef.copy()
+
+
+def scaled(sample: Sample, gram: Array, level: float) -> tuple[Array, bool]:
+    """The fit with λ = level × SD(y − Zβ̂), and whether `level` had to be raised to get one."""
+    from simstudy.stats.kernels import descent
+
+    for factor in PENALTY_LADDER:
+        coef = np.zeros(sample.p)
+        spread = descent.descend_scaled(
+            gram, sample.rho, sample.observed_gram, sample.rho, level * factor, coef, -1, 1.0
+        )
+        if spread > 0:
+            return coef, bool(factor > 1)
+    raise DivergenceError("the scaled Lasso diverged at every penalty")
+
+
+def nodewise(gram: Array, penalty: float) -> tuple[Array, bool]:
+    """Row j regresses column j on the others. Also says whether any penalty had to be raised."""
+    from simstudy.stats.kernels import descent
+
+    p = len(gram)
+    gamma, pending = np.zeros((p, p)), np.arange(p)
+    for factor in PENALTY_LADDER:
+        coefs, status = np.zeros((len(pending), p)), np.empty(len(pending))
+        descent.descend_nodes(gram, pending, penalty * factor, coefs, status)
+        gamma[pending] = coefs
+        pending = pending[status < 0]
+        if not pending.size:
+            return gamma, bool(factor > 1)
+    raise DivergenceError("a node-wise regression diverged at every penalty")

@@ -1,0 +1,116 @@
+"""A data set on the scale on which every estimator works."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def frozen(array: Array) -> Array:
+    """Make `array` read-only, because several methods share it."""
+    array.flags.writeable = False
+    return array
+
+
+def as_matrix(error: Array) -> Array:
+    """Σ_w as a matrix. Elsewhere a diagonal Σ_w is the vector of its variances."""
+    return np.diag(error) if error.ndim == 1 else error
+
+
+def as_variances(error: Array) -> Array:
+    return error if error.ndim == 1 else np.diag(error)
+
+
+def rescale(error: Array, factors: Array) -> Array:
+    """Σ_w once column j has been multiplied by factors[j]."""
+    return error * factors**2 if error.ndim == 1 else error * np.outer(factors, factors)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Centred data with unit observed variances, and Σ_w rescaled to match."""
+
+    columns: Array  # Z', p × n, so that a variable is contiguous
+    y: Array
+    error: Array  # the errors' expected share of Z'Z/n
+    column_scale: Array
+    y_scale: float
+    adjusted: int = 0  # error-free covariates regressed out, beside the intercept
+
+    @classmethod
+    def standardise(
+        cls, Z: Array, y: Array, error_cov: Array, covariates: Array | None = None
+    ) -> Self:
+        n = len(y)
+        columns = np.array(Z.T, dtype=float, order="C")
+        columns -= columns.mean(axis=1, keepdims=True)
+        y = y - y.mean()
+        adjusted = 0
+        if covariates is not None:
+            basis = np.linalg.qr(covariates - covariates.mean(axis=0))[0]
+            columns -= (columns @ basis) @ basis.T
+            y = y - basis @ (basis.T @ y)
+            adjusted = basis.shape[1]
+        scale = np.sqrt(np.einsum("ji,ji->j", columns, columns) / n)
+        y_scale = float(y.std())
+        if not (scale.all() and y_scale):
+            raise ValueError("the response or a column of Z is constant")
+        columns /= scale[:, None]
+        error = rescale(error_cov, 1 / scale) * ((n - 1 - adjusted) / n)
+        return cls(
+            frozen(columns), frozen(y / y_scale), frozen(error), frozen(scale), y_scale, adjusted
+        )
+
+    @property
+    def p(self) -> int:
+        return int(self.columns.shape[0])
+
+    @property
+    def n(self) -> int:
+        return int(self.columns.shape[1])
+
+    @property
+    def effective_n(self) -> int:
+        return self.n - self.adjusted
+
+    @property
+    def units(self) -> Array:
+        """Multiplies a standardised coefficient back to the user's scale."""
+        return self.y_scale / self.column_scale
+
+    @cached_property
+    def observed_gram(self) -> Array:
+        """Z'Z/n."""
+        return frozen(self.columns @ self.columns.T / self.n)
+
+    @cached_property
+    def gram(self) -> Array:
+        """S = Z'Z/n − Σ_w: unbiased for Σ, and indefinite when p > n."""
+        return frozen(self.observed_gram - as_matrix(self.error))
+
+    @cached_property
+    def rho(self) -> Array:
+        """Z'y/n."""
+        return frozen(self.columns @ self.y / self.n)
+
+    def error_columns(self, index: Array) -> Array:
+        """Σ_w[:, index], without forming Σ_w."""
+        if self.error.ndim == 2:
+            return self.error[:, index]
+        block = np.zeros((self.p, len(index)))
+        block[index, np.arange(len(index))] = self.error[index]
+        return block
+
+    def error_times(self, vector: Array) -> Array:
+        return self.error * vector if self.error.ndim == 1 else self.error @ vector
+
+    def residual(self, coef: Array) -> Array:
+        support = np.flatnonzero(coef)
+        return self.y - coef[support] @ self.columns[support]
+
+    def with_error(self, error: Array) -> Self:
+        return replace(self, error=frozen(error))

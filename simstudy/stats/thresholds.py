@@ -1,0 +1,53 @@
+"""Selection rules. Each gives every variable the smallest α at which it is selected."""
+
+import numpy as np
+from scipy import special
+
+from simstudy.stats.sample import Array
+
+RULES = ("bh", "by", "holm", "lr")
+
+
+def two_sided(z: Array) -> Array:
+    return np.asarray(2 * special.ndtr(-np.abs(z)))
+
+
+def q_values(p_values: Array, rule: str = "bh", delta: float = 0.1) -> Array:
+    """Select where the result is at most α.
+
+    bh    The paper's rule: the least estimated FDP, 2pΦ(−k)/R(k), at which a variable is kept.
+    by    Benjamini–Yekutieli: the FDR is at most α under any dependence.
+    holm  The chance of any false selection is at most α.
+    lr    Lehmann and Romano's step-down: P(FDP > α) ≤ `delta`.
+    """
+    order = np.argsort(p_values)
+    ranked, p = p_values[order], len(p_values)
+    ranks = np.arange(1, p + 1)
+    if rule in ("bh", "by"):
+        dependence = (1 / ranks).sum() if rule == "by" else 1.0
+        levels = np.minimum.accumulate((ranked * p * dependence / ranks)[::-1])[::-1]
+    elif rule == "holm":
+        levels = np.maximum.accumulate(ranked * (p + 1 - ranks))
+    elif rule == "lr":
+        # p_(i) ≤ (m + 1)δ/(p + m + 1 − i), solved for the least whole m = ⌊αi⌋ that passes.
+        with np.errstate(divide="ignore", invalid="ignore"):
+            allowed = np.ceil(ranked * (p - ranks) / (delta - ranked)) - 1
+        needed = np.where(ranked < delta, np.maximum(allowed, 0) / ranks, 1.0)
+        levels = np.maximum.accumulate(needed)
+    else:
+        raise ValueError(f"rule must be one of {', '.join(RULES)}, not {rule!r}")
+    result = np.empty(p)
+    result[order] = np.minimum(levels, 1.0)
+    return result
+
+
+def knockoff_q_values(W: Array, offset: int = 1) -> Array:
+    """The least (offset + #{W ≤ −t})/#{W ≥ t} over 0 < t ≤ W_j; 1 where W_j ≤ 0."""
+    ordered = np.sort(W)
+    cuts = np.unique(W[W > 0])
+    below = np.searchsorted(ordered, -cuts, side="right")
+    above = len(W) - np.searchsorted(ordered, cuts)
+    levels = np.minimum.accumulate((offset + below) / above)
+    result = np.ones(len(W))
+    result[W > 0] = np.minimum(levels[np.searchsorted(cuts, W[W > 0])], 1.0)
+    return result
