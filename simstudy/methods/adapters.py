@@ -67,7 +67,9 @@ def _needs(method: Any) -> tuple[str, ...]:
     return needs
 
 
-def _check_call(function: Any, names: tuple[str, ...], keywords: dict[str, Any], usage: str) -> None:
+def _check_call(
+    function: Any, names: tuple[str, ...], keywords: dict[str, Any], usage: str
+) -> None:
     try:
         inspect.signature(function).bind(*names, **keywords)
     except TypeError as error:

@@ -73,7 +73,9 @@ class Data:
 
     def _truth(self, name: str) -> Array:
         if name not in self._needs:
-            raise PermissionError(f"an analyst has no {name}: declare needs = ({name!r},) to use it")
+            raise PermissionError(
+                f"an analyst has no {name}: declare needs = ({name!r},) to use it"
+            )
         return np.array(self._replicate.truths[name]())
 
     def shared(self, key: Hashable, compute: Callable[[], T]) -> T:

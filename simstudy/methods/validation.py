@@ -44,7 +44,9 @@ def _vector(name: str, values: Any, p: int) -> Array:
 def _indices(selected: Any, p: int) -> Array:
     values = np.asarray(list(selected) if isinstance(selected, set | frozenset) else selected)
     if values.ndim != 1:
-        raise ValueError(f"the selection must be a flat list of indices, not of shape {values.shape}")
+        raise ValueError(
+            f"the selection must be a flat list of indices, not of shape {values.shape}"
+        )
     if not values.size:
         return np.empty(0, int)
     if values.dtype == bool:

@@ -76,7 +76,9 @@ def block(p: int, rho: float, block_size: int) -> Design:
         return np.asarray(rho * (group == group[:, None]) + (1 - rho) * np.eye(p))
 
     return Design(
-        draw, covariance, lambda v: (1 - rho) * v @ v + rho * (np.add.reduceat(v, starts) ** 2).sum()
+        draw,
+        covariance,
+        lambda v: (1 - rho) * v @ v + rho * (np.add.reduceat(v, starts) ** 2).sum(),
     )
 
 

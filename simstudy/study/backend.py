@@ -33,7 +33,9 @@ def _connect(stack: ExitStack, address: str, workers: int, token: str) -> int:
     try:
         from distributed import Client, LocalCluster
     except ImportError:
-        raise StudyError("dask= needs the extra: pip install '.[dask]' in simstudy's folder") from None
+        raise StudyError(
+            "dask= needs the extra: pip install '.[dask]' in simstudy's folder"
+        ) from None
 
     target = address
     if address == "local":

@@ -21,7 +21,9 @@ def flatten(scenario: dict[str, Any]) -> dict[str, Any]:
     return flat
 
 
-def expand(sweeps: list[dict[str, Any]], root: dict[str, Any]) -> tuple[list[dict[str, Any]], set[str]]:
+def expand(
+    sweeps: list[dict[str, Any]], root: dict[str, Any]
+) -> tuple[list[dict[str, Any]], set[str]]:
     """The distinct cells, and the keys that at least one of them reads."""
     cells: list[dict[str, Any]] = []
     read: set[str] = set()

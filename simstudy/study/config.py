@@ -58,7 +58,9 @@ def load_config(words: list[str], library: Library) -> Config:
         entry["methods"] = list(dict.fromkeys([*entry["methods"], *added]))
         if not entry["methods"]:
             raise StudyError("methods is empty, so there is nothing to run")
-    labels = list(dict.fromkeys(label for entry in scenarios.values() for label in entry["methods"]))
+    labels = list(
+        dict.fromkeys(label for entry in scenarios.values() for label in entry["methods"])
+    )
     methods = resolve(_method_configs(labels, inline, overrides.method, library), root)
     name = "+".join([*studies, *chosen])
     return Config(name, options, scenarios, methods, flatten(overrides.scenario))
@@ -83,7 +85,9 @@ def _added_methods(
     for label, entry in overrides.method.items():
         known = {*library.files("method"), *inline}
         if label not in known and not {"_target_", "base"} & entry.keys():
-            raise StudyError(f"{unknown('method', label, known)} (a new one needs _target_ or base)")
+            raise StudyError(
+                f"{unknown('method', label, known)} (a new one needs _target_ or base)"
+            )
     return [*overrides.groups.get("method", []), *overrides.method]
 
 

@@ -31,7 +31,11 @@ class CellRunner:
             subjects = np.repeat(np.arange(len(data.repeats)), 2)
             error_cov = estimate_error_cov(data.repeats.reshape(-1, scenario.p), subjects)[0]
             cell_work = {}
-        truths = {"X": lambda: data.X, "beta": lambda: data.beta, "Sigma": lambda: scenario.covariance}
+        truths = {
+            "X": lambda: data.X,
+            "beta": lambda: data.beta,
+            "Sigma": lambda: scenario.covariance,
+        }
         handed = error_cov * self.cell.values["error_cov_factor"]
         return Replicate(data.Z, data.y, handed, truths=truths, cell_work=cell_work)
 

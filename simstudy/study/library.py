@@ -28,7 +28,9 @@ class Library:
         return dict(sorted({path.stem: path for path in paths}.items()))
 
     def descriptions(self, group: str) -> dict[str, str]:
-        return {name: _read(path).get("description", "") for name, path in self.files(group).items()}
+        return {
+            name: _read(path).get("description", "") for name, path in self.files(group).items()
+        }
 
     def defaults(self) -> dict[str, Any]:
         return _read(BUILT_IN / "simstudy.yaml")

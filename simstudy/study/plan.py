@@ -70,7 +70,8 @@ def make_plan(words: list[str], config_dir: Path | None = None) -> Plan:
         alpha=sorted(options.alpha),
         rules=options.rules,
         delta=options.delta,
-        baseline=options.baseline or ("dcocolasso" if "dcocolasso" in methods else next(iter(methods))),
+        baseline=options.baseline
+        or ("dcocolasso" if "dcocolasso" in methods else next(iter(methods))),
         timeout=options.timeout,
         experiments=experiments,
         methods=methods,
@@ -117,13 +118,17 @@ def _experiments(config: Config, sources: dict[str, Source]) -> list[Experiment]
     return experiments
 
 
-def _method(label: str, entry: dict[str, Any], sources: dict[str, Source]) -> tuple[MethodSpec, Any]:
+def _method(
+    label: str, entry: dict[str, Any], sources: dict[str, Source]
+) -> tuple[MethodSpec, Any]:
     target = entry["_target_"]
     settings = {k: v for k, v in entry.items() if k not in ("_target_", "description")}
     key = identify_method(label, target, settings, sources)
     adapter = load_method(target, settings)
     description = str(entry.get("description", target))
-    spec = MethodSpec(label, target, settings, description, list(adapter.needs), adapter.per_alpha, key)
+    spec = MethodSpec(
+        label, target, settings, description, list(adapter.needs), adapter.per_alpha, key
+    )
     return spec, adapter.build()
 
 

@@ -35,7 +35,10 @@ class Replay:
             raise unknown("method", self.label, manifest.methods)
         if not 0 <= self.rep < (reps := max(e.reps for e in manifest.experiments)):
             raise StudyError(f"--rep must be from 0 to {reps - 1}, not {self.rep}")
-        self.cell, self.spec = cells[self.cell_name or next(iter(cells))], manifest.methods[self.label]
+        self.cell, self.spec = (
+            cells[self.cell_name or next(iter(cells))],
+            manifest.methods[self.label],
+        )
 
         sys.path[:0] = [*manifest.folders[::-1], str(Path.cwd())]
         with self._as_in_the_run(), blamed_on(f"replaying {self.label!r}"):

@@ -38,8 +38,15 @@ class Pending:
                 yield Task(self.cell, rep, fits)
 
 
+def check_cells(plan: Plan, cells: list[Cell]) -> None:
+    """One trial draw from each catches a bad Σ or a broken part before any fitting."""
+    for cell in cells:
+        name = next(e.name for e in plan.manifest.experiments if cell in e.cells)
+        with blamed_on(f"scenario {name}"):
+            CellRunner(cell, plan.manifest.seed).draw(0)
+
+
 def find_pending(plan: Plan, store: Store) -> list[Pending]:
-    """The missing fits. One trial draw from each of their cells catches a bad Σ or part early."""
     manifest, options = plan.manifest, plan.options
     wanted: dict[str, dict[str, int]] = defaultdict(dict)
     for experiment in manifest.experiments:
@@ -58,9 +65,6 @@ def find_pending(plan: Plan, store: Store) -> list[Pending]:
                     more_time = status == "timeout" and seconds < (options.timeout or np.inf)
                     flags[rep] = more_time or (status != "ok" and options.retry_failed)
         if (work := Pending(cell, missing)).fits:
-            name = next(e.name for e in manifest.experiments if cell in e.cells)
-            with blamed_on(f"scenario {name}"):
-                CellRunner(cell, manifest.seed).draw(0)
             pending.append(work)
     return pending
 
@@ -76,7 +80,9 @@ def run(plan: Plan, store: Store, pending: list[Pending], advance: Callable[[int
         groups[wanted if remote else affordable_workers(wanted, size)].append(work)
 
     for workers, group in sorted(groups.items(), reverse=True):
-        labels = {label for work in group for (label, _), flags in work.missing.items() if flags.any()}
+        labels = {
+            label for work in group for (label, _), flags in work.missing.items() if flags.any()
+        }
         job = Job(
             token=uuid.uuid4().hex,
             seed=manifest.seed,

@@ -104,7 +104,9 @@ def run_task(job: Job, task: Task) -> list[Record]:
             failure = Record(task.cell.key, job.methods[label].key, alpha, task.rep)
             if fitting and sandbox.timed_out:
                 message = f"no result within the limit of {job.timeout:g} s"
-                records.append(replace(failure, status="timeout", message=message, seconds=job.timeout or 0))
+                records.append(
+                    replace(failure, status="timeout", message=message, seconds=job.timeout or 0)
+                )
             elif suspect == len(records):
                 records.append(replace(failure, status="crash", message=f"its process {ending}"))
             # One death may have come from outside, so a fit is blamed only for a second.

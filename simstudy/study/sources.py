@@ -105,7 +105,9 @@ def _imports(text: bytes, spec: ModuleSpec) -> Iterator[str]:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and (spec.parent or not node.level):
-            module = importlib.util.resolve_name("." * node.level + (node.module or ""), spec.parent)
+            module = importlib.util.resolve_name(
+                "." * node.level + (node.module or ""), spec.parent
+            )
             yield from (f"{module}.{alias.name}" for alias in node.names)
 
 

@@ -39,12 +39,16 @@ class Store:
 
     def add_run(self, manifest: Manifest) -> None:
         with self._db:
-            self._db.execute("INSERT INTO runs (manifest) VALUES (?)", [json.dumps(asdict(manifest))])
+            self._db.execute(
+                "INSERT INTO runs (manifest) VALUES (?)", [json.dumps(asdict(manifest))]
+            )
 
     def runs(self) -> dict[int, tuple[str, Manifest]]:
         """When each run started, and what it asked for."""
         rows = self._db.execute("SELECT id, started, manifest FROM runs ORDER BY id")
-        return {id_: (started, Manifest.from_plain(json.loads(text))) for id_, started, text in rows}
+        return {
+            id_: (started, Manifest.from_plain(json.loads(text))) for id_, started, text in rows
+        }
 
     def manifest(self, run: int | None = None) -> Manifest:
         """That of the latest run, unless another is named."""
@@ -75,14 +79,18 @@ class Store:
         return (row[1:] for row in self._db.execute(query, (cell, method, alpha, reps)))
 
     def records(self, cell: str, method: str, alpha: float, reps: int) -> list[Record]:
-        query = f"SELECT max(id), rep, status, message, seconds, facts, {', '.join(VECTORS)} {LATEST}"
+        query = (
+            f"SELECT max(id), rep, status, message, seconds, facts, {', '.join(VECTORS)} {LATEST}"
+        )
         records = []
         for _, rep, status, message, seconds, facts, *blobs in self._db.execute(
             f"{query} ORDER BY rep", (cell, method, alpha, reps)
         ):
             vectors = {name: blob for name, blob in zip(VECTORS, blobs, strict=True) if blob}
             records.append(
-                Record(cell, method, alpha, rep, status, message, seconds, json.loads(facts), vectors)
+                Record(
+                    cell, method, alpha, rep, status, message, seconds, json.loads(facts), vectors
+                )
             )
         return records
 
@@ -113,7 +121,9 @@ def _claim(folder: Path, stack: ExitStack) -> None:
         # The operating system drops this lock when its holder dies, however it dies.
         stack.enter_context(FileLock(folder / "run.lock", timeout=0))
     except Timeout:
-        raise StudyError(f"another run is writing to {folder}; wait, or choose another out=") from None
+        raise StudyError(
+            f"another run is writing to {folder}; wait, or choose another out="
+        ) from None
     except OSError as error:
         raise StudyError(f"cannot write to {folder}: {error.strerror}") from None
 

@@ -1,0 +1,48 @@
+"""What a bare `simstudy` prints."""
+
+import textwrap
+
+from simstudy.scenarios.keys import KEYS
+from simstudy.study.library import Library
+
+USAGE = """\
+Variable selection with error-prone covariates, and its simulation study.
+
+Examples:
+  python -m simstudy +scenario=toeplitz
+  python -m simstudy +scenario=block scenario.n=200,400 scenario.error_sd=0.5 \\
+      'methods=[dcocolasso,knockoff]' 'alpha=[0.05,0.1]' reps=200 out=my_run
+  python -m simstudy +study=paper reps=8
+  python -m simstudy +scenario=toeplitz +method.mine._target_=my_file.my_method
+
+Other commands, each with its own --help:
+  report DIR     rebuild tables and figures from stored results
+  replay DIR     rerun one fit in the foreground
+  select FILE    select variables in your own data
+  example FILE   write a data set to try `select` on
+
+Flags:
+  --config-dir DIR   your own scenario/, method/ and study/ files
+  --cfg              print the resolved configuration, and run nothing
+"""
+
+
+def help_text(library: Library) -> str:
+    parts = [USAGE]
+    for title, group in (
+        ("Scenarios (+scenario=NAME)", "scenario"),
+        ("Studies (+study=NAME)", "study"),
+        ("Methods (methods=[NAME,...])", "method"),
+    ):
+        lines = [
+            textwrap.fill(f"  {name:<19} {text}", 80, subsequent_indent=" " * 22)
+            for name, text in library.descriptions(group).items()
+        ]
+        parts.append("\n".join([f"{title}:", *lines, ""]))
+    for title, names in (
+        ("Options (KEY=VALUE)", library.defaults()),
+        ("Scenario keys (scenario.KEY=VALUE; commas sweep it)", KEYS),
+    ):
+        listed = textwrap.fill(", ".join(names), 80, initial_indent="  ", subsequent_indent="  ")
+        parts.append(f"{title}:\n{listed}\n")
+    return "\n".join(parts)
