@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from simstudy.methods.limits import check_positive
 from simstudy.methods.protocol import Data, Fit
 from simstudy.stats import unprojected
-from simstudy.stats.debias import Directions, debias
+from simstudy.stats.debias import Directions, debias, discount_for_error_estimate
 from simstudy.stats.intervals import double_selection
 from simstudy.stats.sample import Array, Sample, as_variances, rescale
 from simstudy.stats.score import MIN_RELIABILITY, leave_one_out_score
@@ -38,8 +38,9 @@ class DCoCoLassoPlus:
         rate = np.sqrt(np.log(max(sample.p, 2)) / sample.effective_n)
         nodes = unprojected.fit_nodes(sample, self.node_penalty * rate)
         directions = Directions.from_nodewise(sample, nodes.coefs)
+        debiased = debias(sample, coef, directions)
         z = _combine(
-            debias(sample, coef, directions).z,
+            discount_for_error_estimate(sample, coef, directions, debiased),
             leave_one_out_score(sample, np.flatnonzero(coef), directions),
             unexplained=np.minimum(directions.instruments.var(axis=1), 1.0),
         )

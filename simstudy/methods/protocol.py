@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
@@ -21,6 +21,7 @@ class Replicate:
     Z: Array
     y: Array
     error_cov: Array  # a vector if diagonal
+    error_df: float = np.inf  # degrees of freedom, if `error_cov` was estimated
     covariates: Array | None = None
     truths: Mapping[str, Callable[[], Array]] = field(default_factory=dict)
     work: dict[Hashable, tuple[Any, float]] = field(default_factory=dict)
@@ -28,7 +29,8 @@ class Replicate:
 
     @cached_property
     def sample(self) -> Sample:
-        return Sample.standardise(self.Z, self.y, self.error_cov, self.covariates)
+        sample = Sample.standardise(self.Z, self.y, self.error_cov, self.covariates)
+        return replace(sample, error_uncertainty=2 / self.error_df)
 
 
 class Data:

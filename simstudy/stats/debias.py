@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from simstudy.stats.sample import Array, Sample
+from simstudy.stats.sample import Array, Sample, as_variances
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,15 @@ def debias(sample: Sample, coef: Array, directions: Directions) -> Debiased:
     return Debiased(
         numerator / directions.tau2, spread / np.abs(directions.tau2), numerator / spread
     )
+
+
+def discount_for_error_estimate(
+    sample: Sample, coef: Array, directions: Directions, debiased: Debiased
+) -> Array:
+    """z, with the variance that estimating the other columns' error variances adds."""
+    effects = (coef * as_variances(sample.error)) ** 2
+    added = np.maximum(directions.theta**2 @ effects - effects, 0) * sample.error_uncertainty
+    return np.asarray(debiased.z / np.sqrt(1 + added / (debiased.std_error * directions.tau2) ** 2))
 
 
 def remainder(sample: Sample, estimate: Array, directions: Directions, beta: Array) -> Array:

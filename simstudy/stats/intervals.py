@@ -10,11 +10,7 @@ def double_selection(sample: Sample, coef: Array, gamma: sparse.csr_array) -> tu
     """Corrected least squares on {j} ∪ support(β̂) ∪ support(γ̂_j), with a sandwich variance."""
     from simstudy.stats.kernels.subsets import fit_subsets
 
-    # Ordered by size, so that a floored pivot does not depend on the order of the columns.
-    support = np.argsort(-np.abs(coef))[: np.count_nonzero(coef)]
-    rows = np.repeat(np.arange(sample.p), np.diff(gamma.indptr))
-    neighbours = gamma.indices[np.lexsort((-np.abs(gamma.data), rows))]
-    out = np.empty((3, sample.p))
+    support, out = np.flatnonzero(coef), np.empty((4, sample.p))
     fit_subsets(
         sample.columns,
         sample.y,
@@ -24,11 +20,12 @@ def double_selection(sample: Sample, coef: Array, gamma: sparse.csr_array) -> tu
         support,
         sample.columns @ sample.columns[support].T / sample.n,
         gamma.indptr.astype(np.int64),
-        neighbours.astype(np.int64),
+        gamma.indices.astype(np.int64),
         out,
     )
-    estimate, variance, size = out
+    estimate, variance, size, sensitivity = out
     # The jackknife's (HC3) inflation, with every leverage taken at its mean. A column
     # chosen for fitting y absorbs more noise than a fixed one, so it counts one and a half times.
     freedom = np.maximum(sample.effective_n - size - len(support) / 2 - 1, 1)
-    return estimate, np.sqrt(np.maximum(variance, 0) * sample.effective_n) / freedom
+    sampling = np.maximum(variance, 0) * sample.effective_n / freedom**2
+    return estimate, np.sqrt(sampling + sample.error_uncertainty * sensitivity)

@@ -7,13 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg
 
+from simstudy.stats.certificates import dual_bound, max_norm, pair_bound, primal_bound
 from simstudy.stats.sample import Array, frozen
 from simstudy.stats.spectrum import Split, outer
 
 RELAXATION = 1.7
+CORE_SIZE = 40
 # Relative to the largest entry: gaps below these are lost in each precision's rounding.
-SINGLE_RESOLUTION = 5e-6
-DOUBLE_RESOLUTION = 1e-11
+RESOLUTION: dict[type, float] = {np.float32: 5e-6, np.float64: 0.0}
+ZERO_DISTANCE = 1e-11
 
 
 @dataclass(frozen=True)
@@ -42,16 +44,15 @@ def nearest_psd(S: ArrayLike, gap: float = 0.01, max_steps: int = 3000) -> Proje
     if len(matrix) == 1:
         return Projection(frozen(np.zeros((1, 1))), -matrix.item(), -matrix.item(), 0, True)
 
-    scale, lower, steps = _max_norm(matrix), _pair_bound(matrix), 0
-    for precision, resolution in ((np.float32, SINGLE_RESOLUTION), (np.float64, 0.0)):
-        unit = (matrix / scale).astype(precision)
-        positive, negative, taken = _search(unit, lower / scale, gap, max_steps - steps, resolution)
-        steps += taken
-        # Rebuilt from their factors, both certificates hold in double precision.
-        nearest = outer(positive.astype(float)) * scale
-        distance = _max_norm(nearest - matrix)
-        lower = max(lower, _dual_bound(outer(negative.astype(float)), matrix)[0])
-        converged = distance <= (1 + gap) * lower + DOUBLE_RESOLUTION * scale
+    scale, lower, steps = max_norm(matrix), pair_bound(matrix), 0
+    for precision in RESOLUTION:
+        factor, bound, taken = _search(
+            matrix / scale, precision, lower / scale, gap, max_steps - steps
+        )
+        # Rebuilt from its factor, the matrix is PSD in double precision.
+        nearest = outer(factor.astype(float)) * scale
+        distance, lower, steps = max_norm(nearest - matrix), bound * scale, steps + taken
+        converged = distance <= (1 + gap) * lower + ZERO_DISTANCE * scale
         if converged or steps == max_steps:
             break
     if not converged:
@@ -70,31 +71,35 @@ def _symmetric(S: ArrayLike) -> Array:
         raise ValueError(f"S must be a square matrix, not of shape {matrix.shape}")
     if not np.isfinite(matrix).all():
         raise ValueError("S has missing or infinite entries")
-    if _max_norm(matrix - matrix.T) > 1e-8 * _max_norm(matrix):
+    if max_norm(matrix - matrix.T) > 1e-8 * max_norm(matrix):
         raise ValueError("S must be symmetric")
     return (matrix + matrix.T) / 2
 
 
 def _search(
-    S: Array, lower: float, gap: float, max_steps: int, resolution: float
-) -> tuple[Array, Array, int]:
-    """Factors of the best K and N, and the step count. Gives up if `resolution` is too coarse."""
+    exact: Array, precision: type, proved: float, gap: float, max_steps: int
+) -> tuple[Array, float, int]:
+    """A factor of the best K, a lower bound checked in double precision, and the step count.
+
+    Gives up at once if `precision` is too coarse for the gap.
+    """
+    S, resolution, lower = exact.astype(precision), RESOLUTION[precision], proved
     iterate = S.copy()
     upper, dual_best, threshold = np.inf, -np.inf, 0.0
-    rebalance_at = 5
+    rebalance_at, core_at = 5, 30
     marker: tuple[Array, Array] | None = None
     for step in range(1, max_steps + 1):
         split = Split(iterate)
         dual = split.negative_part(iterate)
         excess = iterate + dual
         excess -= S  # K − S
-        bound, dual_norm = _dual_bound(dual, S)
+        bound, dual_norm = dual_bound(dual, S)
         if bound > dual_best:
             dual_best, dual_split, lower = bound, split, max(lower, bound)
-        distance, shrink = _primal_bound(excess, S, lower * (1 + 0.9 * gap))
+        distance, shrink = primal_bound(excess, S, lower * (1 + 0.9 * gap))
         if distance < upper:
             upper, primal_split, primal_shrink = distance, split, shrink
-        certified = upper + resolution <= (1 + gap) * lower + DOUBLE_RESOLUTION / 2
+        certified = upper + resolution <= (1 + gap) * lower + ZERO_DISTANCE / 2
         if certified or gap * lower < 4 * resolution:
             break
 
@@ -107,6 +112,9 @@ def _search(
             iterate += (1 - change) * dual
             dual *= change
             marker = excess, dual
+            if step >= core_at:
+                core_at, proved = 2 * step, max(proved, _core_bound(exact, dual, gap))
+                lower = max(lower, proved)
         move = excess + dual
         # Any distance this near the lower bound will do, so there is no need to push below it.
         threshold = max(_l1_threshold(np.abs(move), radius, threshold), lower * (1 + gap / 4))
@@ -114,40 +122,19 @@ def _search(
         move -= excess
         move *= RELAXATION
         iterate += move
-    positive = primal_split.factor(positive=True) * primal_shrink[:, None]
-    return positive, dual_split.factor(positive=False), step
+    proved = max(
+        proved, dual_bound(outer(dual_split.factor(positive=False).astype(float)), exact)[0]
+    )
+    return primal_split.factor(positive=True) * primal_shrink[:, None], proved, step
 
 
-def _max_norm(matrix: Array) -> float:
-    return float(max(matrix.max(), -matrix.min()))
-
-
-def _primal_bound(excess: Array, S: Array, goal: float) -> tuple[float, Array]:
-    """The distance of DKD from S, and D's diagonal.
-
-    K's diagonal is often the last part to come within `goal`, and shrinking it keeps K PSD.
-    """
-    distance, diagonal = _max_norm(excess), excess.diagonal() + S.diagonal()
-    if distance < 1.1 * goal and (diagonal > 0).all():
-        shrink = np.sqrt(np.clip((S.diagonal() + goal) / diagonal, 0, 1))
-        if (shrunk := _max_norm((excess + S) * shrink * shrink[:, None] - S)) < distance:
-            return shrunk, shrink
-    return distance, np.ones(len(S))
-
-
-def _dual_bound(dual: Array, S: Array) -> tuple[float, float]:
-    norm = float(np.abs(dual).sum())
-    return (max(-float((dual * S).sum()) / norm, 0.0) if norm else 0.0), norm
-
-
-def _pair_bound(S: Array) -> float:
-    """The least t with (S_jj + t)(S_kk + t) ≥ (|S_jk| − t)² for all pairs: often tight if n ≪ p."""
-    lift = max(-float(S.diagonal().min()), 0.0)
-    diagonal, off = S.diagonal() + lift, np.abs(S) - lift
-    surplus = off**2 - np.outer(diagonal, diagonal)
-    j, k = np.nonzero((off > 0) & (surplus > 0))
-    further = surplus[j, k] / (diagonal[j] + diagonal[k] + 2 * off[j, k])
-    return lift + float(further.max(initial=0.0))
+def _core_bound(S: Array, dual: Array, gap: float) -> float:
+    """A principal submatrix is no farther from the cone, and about as far if it holds most of N."""
+    core = np.argsort(dual.diagonal())[-CORE_SIZE:]
+    if len(S) < 2 * CORE_SIZE or dual.diagonal()[core].sum() < 0.5 * np.trace(dual):
+        return 0.0
+    block = S[np.ix_(core, core)]
+    return _search(block, np.float64, pair_bound(block), gap / 3, 300)[1]
 
 
 def _first_radius(lower: float, S: Array) -> float:

@@ -40,6 +40,8 @@ class Sample:
     column_scale: Array
     y_scale: float
     adjusted: int = 0  # error-free covariates regressed out, beside the intercept
+    # The relative variance of each error variance: 2/df if estimated from repeats, 0 if known.
+    error_uncertainty: float = 0.0
 
     @classmethod
     def standardise(

@@ -32,11 +32,12 @@ def leave_one_out_score(sample: Sample, support: Array, directions: Directions) 
     own = terms[support] * (sample.y - coefs[support] @ chosen)
     terms *= sample.y - coef @ chosen
     terms[support] = own
-    offset = np.einsum("ja,ja->j", theta_error - shifts @ error[support], coefs)
+    effects = (theta_error - shifts @ error[support]) * coefs  # d'Σ_w[:, A]c, term by term
     freedom = max(sample.effective_n - len(support) - 1, 1)
     # The floor matters only when the support fits y exactly, and the terms are rounding noise.
-    spread = np.maximum(terms.std(axis=1), 1e-7)
-    return np.asarray(np.sqrt(freedom) * (terms.mean(axis=1) + offset) / spread)
+    variance = np.maximum(terms.var(axis=1), 1e-14) / freedom
+    variance += sample.error_uncertainty * np.square(effects).sum(axis=1)
+    return np.asarray((terms.mean(axis=1) + effects.sum(axis=1)) / np.sqrt(variance))
 
 
 def _corrected_inverse(observed: Array, error: Array) -> Array:

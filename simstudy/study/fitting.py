@@ -26,10 +26,10 @@ class CellRunner:
     def draw(self, rep: int) -> Replicate:
         scenario = self.scenario
         data = scenario.draw(seeded_generator(self.seed, self.cell.name, rep))
-        error_cov, cell_work = scenario.error_cov, self._cell_work
+        error_cov, error_df, cell_work = scenario.error_cov, np.inf, self._cell_work
         if data.repeats is not None:
             subjects = np.repeat(np.arange(len(data.repeats)), 2)
-            error_cov = estimate_error_cov(data.repeats.reshape(-1, scenario.p), subjects)[0]
+            error_cov, error_df = estimate_error_cov(data.repeats.reshape(-1, scenario.p), subjects)
             cell_work = {}
         truths = {
             "X": lambda: data.X,
@@ -37,7 +37,7 @@ class CellRunner:
             "Sigma": lambda: scenario.covariance,
         }
         handed = error_cov * self.cell.values["error_cov_factor"]
-        return Replicate(data.Z, data.y, handed, truths=truths, cell_work=cell_work)
+        return Replicate(data.Z, data.y, handed, error_df, truths=truths, cell_work=cell_work)
 
     def fit(
         self, replicate: Replicate, rep: int, spec: MethodSpec, adapter: Adapter, alpha: float

@@ -2,8 +2,19 @@
 
 import numpy as np
 
-from simstudy.stats.kernels import INDEX, INT, MATRIX, OUT_MATRIX, OUT_VECTOR, VECTOR, kernel
+from simstudy.stats.kernels import (
+    FLOAT,
+    INDEX,
+    INT,
+    MATRIX,
+    OUT_MATRIX,
+    OUT_VECTOR,
+    VECTOR,
+    kernel,
+)
 from simstudy.stats.sample import Array
+
+RIDGE = 1e-10  # so that exactly collinear columns give a huge interval, not a division by zero
 
 
 @kernel(VECTOR, VECTOR)
@@ -14,23 +25,42 @@ def _dot(left: Array, right: Array) -> float:
     return total
 
 
-@kernel(OUT_MATRIX, INT, VECTOR)
-def _factorise(matrix: Array, size: int, floors: Array) -> None:
-    """Gill and Murray's modified Cholesky factor, in place in the lower triangle.
-
-    A pivot lost in its sampling noise is raised to its floor: the interval is then wide but finite.
-    """
+@kernel(MATRIX, MATRIX, FLOAT, INT, OUT_MATRIX)
+def _factorise(observed: Array, noise: Array, share: float, size: int, factor: Array) -> bool:
+    """The lower Cholesky factor of observed − share·noise; False if that is not definite."""
     for a in range(size):
-        pivot = max(matrix[a, a] - _dot(matrix[a, :a], matrix[a, :a]), floors[a])
-        for b in range(a + 1, size):
-            total = matrix[b, a]
-            for c in range(a):
-                total -= matrix[a, c] * matrix[b, c]
-            matrix[b, a] = total
-            pivot = max(pivot, total * total)
-        matrix[a, a] = np.sqrt(pivot)
-        for b in range(a + 1, size):
-            matrix[b, a] /= matrix[a, a]
+        for b in range(a + 1):
+            total = observed[a, b] - share * noise[a, b]
+            for c in range(b):
+                total -= factor[a, c] * factor[b, c]
+            if b < a:
+                factor[a, b] = total / factor[b, b]
+            elif total + RIDGE > 0:
+                factor[a, a] = np.sqrt(total + RIDGE)
+            else:
+                return False
+    return True
+
+
+@kernel(MATRIX, MATRIX, FLOAT, FLOAT, INT, OUT_MATRIX)
+def _factorise_safely(
+    observed: Array, noise: Array, share: float, margin: float, size: int, factor: Array
+) -> bool:
+    """Lower `share` until `margin` more could be subtracted and leave a definite matrix.
+
+    What the data cannot tell from singular then gets a bounded estimate. True if it was lowered.
+    """
+    lowered = not _factorise(observed, noise, share + margin, size, factor)
+    if lowered:
+        share, unsafe = -margin, share
+        for _ in range(8):
+            middle = (share + unsafe) / 2
+            if _factorise(observed, noise, middle + margin, size, factor):
+                share = middle
+            else:
+                unsafe = middle
+    _factorise(observed, noise, share, size, factor)
+    return lowered
 
 
 @kernel(MATRIX, INT, OUT_VECTOR)
@@ -59,7 +89,8 @@ def fit_subsets(
     """For each j regress y on support ∪ neighbours[starts[j]:starts[j + 1]] ∪ {j}.
 
     `error` is Σ_w, or empty if that is diag(`variances`); `support_gram` is Z'Z[:, support]/n.
-    Column j of `out` gets j's coefficient, the variance of its influence, and the set's size.
+    Column j of `out` gets j's coefficient, the variance of its influence, the set's size, and
+    the summed squares of the coefficient's derivatives in the log error variances.
     """
     p, n = columns.shape
     place = np.full(p, -1)
@@ -68,9 +99,9 @@ def fit_subsets(
     room = 0
     for j in range(p):
         room = max(room, len(support) + starts[j + 1] - starts[j] + 1)
-    members, gram = np.empty(room, np.int64), np.empty((room, room))
-    coef, direction, floors = np.empty(room), np.empty(room), np.empty(room)
-    residual, instrument = np.empty(n), np.empty(n)
+    members, coef, direction = np.empty(room, np.int64), np.empty(room), np.empty(room)
+    observed, noise, factor = np.empty((room, room)), np.empty((room, room)), np.empty((room, room))
+    residual, instrument, ones = np.empty(n), np.empty(n), np.ones(n)
 
     for j in range(p):
         size = 0
@@ -82,33 +113,35 @@ def fit_subsets(
             size += place[k] < 0
         members[size] = j
         size += 1
-        # Fuller's correction: the fit itself absorbs a share size/n of the errors.
-        correction = max(1 - size / n, 0.0)
 
         for a in range(size):
             k = members[a]
             coef[a], direction[a] = rho[k], 1.0 if k == j else 0.0
-            floors[a] = variances[k] / np.sqrt(n) + 1e-10
             for b in range(a + 1):
                 m = members[b]
-                known = place[m] >= 0
-                observed = support_gram[k, place[m]] if known else _dot(columns[k], columns[m]) / n
-                noise = error[k, m] if len(error) else variances[k] * (k == m)
-                gram[a, b] = observed - correction * noise
-        _factorise(gram, size, floors)
-        _solve(gram, size, coef)
-        _solve(gram, size, direction)
+                noise[a, b] = error[k, m] if len(error) else variances[k] * (k == m)
+                if place[m] >= 0:
+                    observed[a, b] = support_gram[k, place[m]]
+                else:
+                    observed[a, b] = _dot(columns[k], columns[m]) / n
+        # Fuller's correction: the fit itself absorbs a share size/n of the errors.
+        lowered = _factorise_safely(observed, noise, max(1 - size / n, 0.0), n**-0.5, size, factor)
+        _solve(factor, size, coef)
+        _solve(factor, size, direction)
 
         for i in range(n):
             residual[i], instrument[i] = y[i], 0.0
+        sensitivity = 0.0
         for a in range(size):
             column, weight, share = columns[members[a]], coef[a], direction[a]
+            sensitivity += (share * weight * variances[members[a]]) ** 2
             for i in range(n):
                 residual[i] -= weight * column[i]
                 instrument[i] += share * column[i]
         for i in range(n):
             instrument[i] *= residual[i]
-        mean = _dot(instrument, np.ones(n)) / n
         out[0, j] = coef[size - 1]
-        out[1, j] = _dot(instrument, instrument) / n - mean * mean
-        out[2, j] = size
+        out[1, j] = _dot(instrument, instrument) / n - (_dot(instrument, ones) / n) ** 2
+        if lowered:  # the sandwich alone would pass the added stability off as precision
+            out[1, j] = max(out[1, j], direction[size - 1] * _dot(residual, residual) / n)
+        out[2, j], out[3, j] = size, sensitivity

@@ -1,0 +1,43 @@
+"""Data and commands that several test files use."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import toeplitz
+
+REFERENCE = Path(__file__).parent / "reference"
+ROOT = Path(__file__).parent.parent
+COMMAND = [sys.executable, "-m", "simstudy"]
+TINY = ["+scenario=toeplitz", "scenario.n=40", "scenario.p=12", "scenario.s0=3"]
+TINY += ["scenario.error_sd=0.3", "reps=4", "n_jobs=1", "out=out"]
+
+
+def reference(name):
+    return np.loadtxt(REFERENCE / f"{name}.csv", delimiter=",")
+
+
+def noisy_data(seed, n=120, p=30, signals=4, error_sd=0.4, rho=0.5):
+    """Z, y, the error variances and β, made without the package's own generator."""
+    rng = np.random.default_rng(seed)
+    X = rng.multivariate_normal(np.zeros(p), toeplitz(rho ** np.arange(p)), n, method="cholesky")
+    beta = np.zeros(p)
+    beta[rng.choice(p, signals, replace=False)] = 1.0
+    y = X @ beta + rng.standard_normal(n)
+    return X + error_sd * rng.standard_normal((n, p)), y, np.full(p, error_sd**2), beta
+
+
+def spawn(*arguments, **options):
+    """The real command in its own process, for what cannot happen inside pytest's."""
+    options = {"capture_output": True, "text": True, "timeout": 200} | options
+    return subprocess.run([*COMMAND, *arguments], **options)
+
+
+def table(name="summary", folder="out"):
+    """A run's table without its timings, in an order that does not depend on the command's."""
+    frame = pd.read_csv(Path(folder, f"{name}.csv"), dtype={"cell": str})
+    frame = frame.drop(columns=frame.filter(like="seconds").columns)
+    order = [column for column in ("cell", "method", "alpha", "rep") if column in frame]
+    return frame.sort_values(order, ignore_index=True)

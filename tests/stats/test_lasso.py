@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from helpers import noisy_data, reference
+from sklearn.linear_model import Lasso, LassoCV
+
+from simstudy import nearest_psd
+from simstudy.stats import lasso, unprojected
+from simstudy.stats.crossval import cross_validate
+from simstudy.stats.sample import Sample
+
+
+@pytest.mark.parametrize(("column", "penalty"), [(0, 0.8), (1, 0.5), (2, 0.3)])
+def test_reference_minimisers(column, penalty):
+    gram, rho, y = reference("b_sigma_projected"), reference("b_rho"), reference("b_y")
+    coef = lasso.solve(gram, rho, penalty, y.var())
+    np.testing.assert_allclose(coef, reference("b_coef_exact")[:, column], atol=1e-7)
+
+
+def test_an_unbounded_objective_is_never_a_result():
+    values, vectors = np.linalg.eigh(reference("b_sigma_projected"))
+    gram = (vectors * np.where(values < 2e-4, 0, values)) @ vectors.T
+    rho, variance, unbounded_below = reference("b_rho"), reference("b_y").var(), 0.039
+    with pytest.raises(lasso.DivergenceError):
+        lasso.solve(gram, rho, 0.9 * unbounded_below, variance)
+    penalties = lasso.penalty_grid(rho)
+    reached = len(list(lasso.path(gram, rho, penalties, variance)))
+    assert unbounded_below < penalties[reached - 1] < 0.3
+
+
+def test_scaled_fit_is_a_fixed_point_of_scikit_learns_lasso():
+    Z, y, variances, _ = noisy_data(0)
+    sample = Sample.standardise(Z, y, 0 * variances)
+    coef, raised = lasso.scaled(sample, sample.observed_gram, 0.2)
+    rival = Lasso(0.2 * sample.residual(coef).std(), tol=1e-12).fit(sample.columns.T, sample.y)
+    assert not raised
+    np.testing.assert_allclose(coef, rival.coef_, atol=1e-4)
+
+
+def test_cross_validation_agrees_with_scikit_learn():
+    Z, y, variances, _ = noisy_data(3)
+    sample = Sample.standardise(Z, y, 0 * variances)
+    tuned = cross_validate(sample, sample.observed_gram, np.random.default_rng(0))
+    tests = np.array_split(np.random.default_rng(0).permutation(120), 5)
+    folds = [(np.setdiff1d(np.arange(120), test), test) for test in tests]
+    rival = LassoCV(alphas=lasso.penalty_grid(sample.rho), cv=folds, fit_intercept=False, tol=1e-10)
+    rival.fit(sample.columns.T, sample.y)
+    assert tuned.penalty == pytest.approx(rival.alpha_)
+    np.testing.assert_allclose(tuned.coef, rival.coef_, atol=1e-4)
+    assert tuned.entry.argmax() == np.abs(sample.rho).argmax()
+
+
+def test_corrected_cross_validation_undoes_the_attenuation():
+    Z, y, variances, beta = noisy_data(0, n=3000, p=10, signals=2, error_sd=0.8)
+    sample = Sample.standardise(Z, y, variances)
+    tuned = cross_validate(sample, nearest_psd(sample.gram).matrix, np.random.default_rng(0))
+    np.testing.assert_allclose(tuned.coef * sample.units, beta, atol=0.2)
+
+
+@pytest.mark.parametrize("correlated", [False, True])
+def test_unprojected_fit_meets_its_optimality_conditions(correlated):
+    Z, y, variances, _ = noisy_data(2, n=100, p=300)
+    sample = Sample.standardise(Z, y, np.diag(variances) + 0.01 if correlated else variances)
+    coef = unprojected.fit_response(sample, 0.25).coefs.toarray()[0]
+    slope, penalty = sample.rho - sample.gram @ coef, 0.25 * sample.residual(coef).std()
+    assert np.abs(slope).max() <= penalty * 1.001
+    np.testing.assert_allclose(slope[coef != 0], penalty * np.sign(coef[coef != 0]), rtol=1e-3)
+
+
+def test_wide_nodewise_fits_equal_dense_ones_and_form_no_square_matrix(monkeypatch):
+    Z, y, variances, _ = noisy_data(4, n=100, p=600)
+    dense = unprojected.fit_nodes(Sample.standardise(Z, y, variances), 0.28).coefs
+    monkeypatch.setattr(unprojected, "WIDE_P", 10)
+    sample = Sample.standardise(Z, y, variances)
+    wide = unprojected.fit_nodes(sample, 0.28).coefs
+    assert dense.nnz > 600
+    np.testing.assert_allclose(wide.toarray(), dense.toarray(), atol=1e-3)
+    assert not {"gram", "observed_gram"} & vars(sample).keys()
