@@ -113,9 +113,7 @@ def peers() -> None:
     power, fdp = np.transpose(scores, (1, 2, 0))
     for i, name in enumerate(["ours", "knockpy's default", "knockpy given Σ too"]):
         error = (power[i] - power[0]).std(ddof=1) / np.sqrt(len(cases))
-        print(
-            f"  {name}: FDR {fdp[i].mean():.3f}, power {power[i].mean():.3f} (paired SE {error:.3f})"
-        )
+        print(f"  {name}: FDR {fdp[i].mean():.3f}, power {power[i].mean():.3f} ± {error:.3f}")
 
 
 if __name__ == "__main__":

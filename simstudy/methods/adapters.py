@@ -43,7 +43,7 @@ def adapt(target: Any, make_settings: Callable[[], dict[str, Any]]) -> Adapter:
     """Wrap `target`, or raise a ValueError or TypeError that says why it is not a method."""
     settings = make_settings()
     if inspect.isclass(target):
-        instance = target(**settings)
+        instance: Any = target(**settings)
         if not callable(getattr(instance, "fit", None)):
             raise TypeError("a method class needs fit(self, data, rng)")
         kind = "selector" if hasattr(instance, "get_support") else "class"

@@ -103,8 +103,15 @@ def _rate(sample: Sample) -> float:
 
 
 def _true_directions(data: Data) -> Directions:
-    precision = data.per_cell("precision", lambda: frozen(np.linalg.inv(data.Sigma)))
+    precision = data.per_cell("precision", lambda: _inverse(data.Sigma))
     return Directions.from_precision(data.sample, precision)
+
+
+def _inverse(covariance: Array) -> Array:
+    values, vectors = np.linalg.eigh(covariance)
+    if values[0] < 1e-12 * values[-1]:
+        raise ValueError("Σ is singular, as for a fixed design with p ≥ n, so it has no inverse")
+    return frozen((vectors / values) @ vectors.T)
 
 
 def _infer(

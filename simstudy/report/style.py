@@ -64,7 +64,7 @@ def typeset(text: str) -> str:
 
 def add_legend(figure: Figure, manifest: Manifest, labels: list[str], lines: bool = True) -> None:
     rule = "" if manifest.rules[0] == "bh" else f"Rule for p-values: {manifest.rules[0]}"
-    hidden = {} if lines else {"linestyle": "none"}
+    hidden: dict[str, Any] = {} if lines else {"linestyle": "none"}
     handles = [Line2D([], [], **look(manifest, label) | hidden) for label in labels]
     names = [typeset(method_name(manifest, label)) for label in labels]
     columns = 3 if max(map(len, names), default=0) <= 34 else 2

@@ -63,7 +63,7 @@ def _fell(first: pd.Series, last: pd.Series, measure: str) -> bool:
 
 
 def _change(first: pd.Series, last: pd.Series, measure: str) -> str:
-    return f"from {_text(first, measure)} at {first['name']} to {_text(last, measure)} at {last['name']}"
+    return "from " + " to ".join(f"{_text(row, measure)} at {row['name']}" for row in (first, last))
 
 
 def _others(results: Results, rows: pd.DataFrame, at: pd.Series, measure: str) -> str:

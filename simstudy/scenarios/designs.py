@@ -34,7 +34,9 @@ def gaussian(covariance: Array) -> Design:
 
 
 def identity(p: int) -> Design:
-    return Design(lambda n, rng: rng.standard_normal((n, p)), lambda: np.eye(p), lambda v: v @ v)
+    return Design(
+        lambda n, rng: rng.standard_normal((n, p)), lambda: np.eye(p), lambda v: float(v @ v)
+    )
 
 
 def toeplitz(p: int, rho: float) -> Design:

@@ -11,6 +11,8 @@ from simstudy.stats.sample import Array
 
 def equicorrelated_s(correlation: Array) -> Array:
     smallest = linalg.eigvalsh(correlation, subset_by_index=(0, 0))[0]
+    if smallest < 1e-10:
+        raise ValueError("knockoffs need a positive definite covariance, and this one is singular")
     return np.full(len(correlation), min(1.0, 2 * smallest))
 
 

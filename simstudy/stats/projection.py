@@ -83,7 +83,8 @@ def _search(
 
     Gives up at once if `precision` is too coarse for the gap.
     """
-    S, resolution, lower = exact.astype(precision), RESOLUTION[precision], proved
+    S: Array = exact.astype(precision)
+    resolution, lower = RESOLUTION[precision], proved
     iterate = S.copy()
     upper, dual_best, threshold = np.inf, -np.inf, 0.0
     rebalance_at, core_at = 5, 30

@@ -12,7 +12,7 @@ from simstudy.study.problems import StudyError, blamed_on, unknown
 
 def flatten(scenario: dict[str, Any]) -> dict[str, Any]:
     """`design: {_target_: f, k: 2}` becomes `design: f` and `design.k: 2`, so both can be swept."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in scenario.items():
         if key in parts.BUILT_IN and isinstance(value, dict):
             flat |= flatten({f"{key}.{name}": item for name, item in value.items()})

@@ -1,6 +1,6 @@
 """What a run asked for: all that the runner, the report and `replay` need to know."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 # The α under which a method that fits once, for every α, is stored.
@@ -68,7 +68,7 @@ class Manifest:
             for entry in plain["experiments"]
         ]
         methods = {label: MethodSpec(**entry) for label, entry in plain["methods"].items()}
-        return cls(**plain | {"experiments": experiments, "methods": methods})
+        return replace(cls(**plain), experiments=experiments, methods=methods)
 
     @property
     def cells(self) -> list[Cell]:

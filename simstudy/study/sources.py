@@ -18,8 +18,8 @@ import numpy as np
 from simstudy.study.seeds import digest
 
 PACKAGE = Path(__file__).resolve().parent.parent
-NUMERICS = ("stats/**/*.py", "scenarios/*.py", "methods/*.py")
-NUMERICS += tuple(f"study/{name}.py" for name in ("fitting", "scoring", "seeds", "targets"))
+NUMERICS = ["stats/**/*.py", "scenarios/*.py", "methods/*.py"]
+NUMERICS += [f"study/{name}.py" for name in ("fitting", "scoring", "seeds", "targets")]
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from simstudy.stats.thresholds import q_values
 
 def fit(method, Z, y, error, seed=0, **truths):
     replicate = Replicate(Z, y, error, truths={k: lambda v=v: v for k, v in truths.items()})
-    result = method.fit(Data(replicate, tuple(truths)), np.random.default_rng(seed))
+    result = method.fit(Data(replicate, tuple(truths)), np.random.default_rng([seed, 1]))
     return validate(result, Z.shape[1])
 
 
@@ -58,7 +58,7 @@ def test_correcting_for_the_error_restores_the_fdr_that_ignoring_it_loses():
         for method in group:
             fdp, power = [], []
             for seed in range(50):
-                Z, y, variances, beta = noisy_data(seed, 5000, 60, signals=12, error_sd=0.75)
+                Z, y, variances, beta = noisy_data(seed, 1500, 60, signals=12, error_sd=0.75)
                 result = fit(method, Z, y, variances, seed, Sigma=Sigma)
                 levels = result.q_values if result.p_values is None else q_values(result.p_values)
                 found = beta[levels <= 0.1] != 0

@@ -75,7 +75,7 @@ def test_double_selection_equals_a_separate_regression_for_each_variable(fitted)
     for j in range(30):
         B = np.flatnonzero((coef != 0) | (gamma[j] != 0) | (np.arange(30) == j))
         corrected = sample.observed_gram - (1 - len(B) / 120) * as_matrix(sample.error)
-        inverse, Z, own = np.linalg.inv(corrected[np.ix_(B, B)]), sample.columns[B].T, B == j
+        inverse, Z, own = np.linalg.inv(corrected[np.ix_(B, B)]), sample.columns[B].T, j == B
         c = inverse @ sample.rho[B]
         influence = (Z @ inverse[own][0]) * (sample.y - Z @ c)
         freedom = 120 - len(B) - np.count_nonzero(coef) / 2 - 1
