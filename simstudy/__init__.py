@@ -7,7 +7,7 @@ from typing import Any
 _HOMES = {
     "select": "analysis.selection",
     "Selection": "analysis.result",
-    "sensitivity": "analysis.sensitivity",
+    "sensitivity": "analysis.robustness",
     "example_data": "analysis.example",
     "CoCoLasso": "analysis.estimators",
     "FDPSelector": "analysis.estimators",

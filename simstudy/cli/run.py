@@ -100,7 +100,7 @@ def _describe(plan: "Plan") -> str:
     scenarios = {}
     for experiment in manifest.experiments:
         axes, cells = experiment.axes, [cell.values for cell in experiment.cells]
-        scenarios[experiment.name] = {k: v for k, v in cells[0].items() if k not in axes} | {
+        scenarios[experiment.name] = experiment.fixed | {
             "reps": experiment.reps,
             "methods": list(experiment.methods),
             "cells": [{key: cell[key] for key in axes if key in cell} for cell in cells],

@@ -45,7 +45,7 @@ def fdp_figures(results: Results, experiment: Experiment) -> Iterator[Figure]:
             names = [style.typeset(labels.method_name(manifest, method)) for method in methods]
             axis.set_yticks(range(len(methods)), names)
             axis.set(xlim=(-0.03, 1.0), ylim=(len(methods) - 0.5, -0.5))
-            axis.set_xticks([0, 0.25, 0.5, 0.75, 1], ["0", "0.25", "0.5", "0.75", "1"])
+            axis.set_xticks([0, 0.5, 1], ["0", "0.5", "1"])
         figure.supxlabel(f"FDP at α = {alpha:g}", size=8.5)
         yield figure
 
@@ -56,7 +56,7 @@ def curve_figures(results: Results, experiment: Experiment, claim: str) -> Itera
     if points.empty:
         return
     x_title, y_title = CURVE_AXES[claim]
-    for figure, panels in _grids(experiment, 2.0, 0.9):
+    for figure, panels in _grids(experiment, 2.0, 0.9, share=claim != "normality"):
         for axis, cell in panels:
             for method, line in points[points.cell == cell.name].groupby("base_method", sort=False):
                 look = style.look(results.manifest, method)
@@ -76,11 +76,11 @@ def curve_figures(results: Results, experiment: Experiment, claim: str) -> Itera
 
 
 def _columns(panels: int) -> int:
-    return 2 if panels == 4 else min(panels, 3)
+    return {4: 2, 8: 4}.get(panels, min(panels, 3))
 
 
 def _grids(
-    experiment: Experiment, panel_height: float, margin: float
+    experiment: Experiment, panel_height: float, margin: float, share: bool = True
 ) -> Iterator[tuple[Figure, list[tuple[Axes, Cell]]]]:
     names = labels.cell_names(experiment)
     for start in range(0, len(experiment.cells), PANELS_PER_FIGURE):
@@ -88,7 +88,7 @@ def _grids(
         columns = _columns(len(cells))
         rows = -(-len(cells) // columns)
         figure = Figure((style.WIDTH, rows * panel_height + margin), layout="constrained")
-        axes = figure.subplots(rows, columns, squeeze=False, sharey=True).ravel()
+        axes = figure.subplots(rows, columns, squeeze=False, sharey=share).ravel()
         for axis in axes[len(cells) :]:
             axis.remove()
         for axis, cell in zip(axes, cells, strict=False):

@@ -89,8 +89,7 @@ def cell_names(experiment: Experiment) -> dict[str, str]:
 
 def fixed_settings(experiment: Experiment) -> str:
     """What holds in every cell unless its name says otherwise."""
-    axes, usual = experiment.axes, usual_values(experiment)
-    values = {k: v for k, v in experiment.cells[0].values.items() if k not in axes} | usual
+    values = experiment.fixed | usual_values(experiment)
     return settings_text(values, list(values))
 
 

@@ -86,7 +86,8 @@ def _by_key(
                 axis.minorticks_off()
             ticks = ["\n".join(labels.value_text(c.values.get(k)) for k in along) for c in cells]
             every = -(-len(x) // 8)
-            axis.set_xticks(x[::every], ticks[::every])
+            crowded = len(along) == 1 and shape[1] * sum(map(len, ticks[::every])) > 50
+            axis.set_xticks(x[::every], ticks[::every], rotation=60 if crowded else 0)
             names = [labels.SYMBOLS.get(key, key) for key in along]
             name = (
                 labels.AXIS_TITLES.get(along[0], along[0]) if len(along) == 1 else " / ".join(names)

@@ -1,7 +1,7 @@
 """The paper's claims, judged on the baseline method by fixed rules that each verdict states."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,8 @@ from simstudy.report.labels import cell_names, estimate_text, method_name
 from simstudy.report.published import TOLERANCE, compare_with_published
 from simstudy.report.results import Results
 from simstudy.study.manifest import Experiment
+
+FEWEST_REPS = 50
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,9 @@ def verdicts(results: Results) -> list[Verdict]:
             found += [Verdict(*parts, experiments[0].name) for parts in judge(results, own, rows)]
     for experiment in results.manifest.experiments:
         found += _published(results, experiment)
+    if (results.summary.reps - results.summary.failed).median() < FEWEST_REPS:
+        # Wide standard errors would make almost any FDR "hold".
+        return [replace(verdict, outcome="Too few replicates to judge") for verdict in found]
     return found
 
 

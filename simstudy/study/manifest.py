@@ -44,6 +44,11 @@ class Experiment:
     def axes(self) -> list[str]:
         return varying_keys(self.cells)
 
+    @property
+    def fixed(self) -> dict[str, Any]:
+        axes = self.axes
+        return {k: v for cell in self.cells for k, v in cell.values.items() if k not in axes}
+
 
 @dataclass(frozen=True)
 class Manifest:
@@ -76,5 +81,6 @@ class Manifest:
 
 
 def varying_keys(cells: list[Cell]) -> list[str]:
+    """A key that only comes and goes with a part, as block_size does, is not one of them."""
     keys = dict.fromkeys(key for cell in cells for key in cell.values)
-    return [key for key in keys if len({repr(cell.values.get(key)) for cell in cells}) > 1]
+    return [k for k in keys if len({repr(c.values[k]) for c in cells if k in c.values}) > 1]

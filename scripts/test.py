@@ -1,0 +1,10 @@
+"""The tests, in a virtual environment that is made on first use. Arguments go to pytest."""
+
+import os
+import subprocess
+import sys
+
+from bootstrap import ROOT, ensure
+
+command = [ensure("dev"), "-m", "pytest", "-q", "-n", "auto", "--maxprocesses=4", *sys.argv[1:]]
+sys.exit(subprocess.call(command, cwd=ROOT, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}))

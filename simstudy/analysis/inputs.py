@@ -1,0 +1,141 @@
+"""Turning a user's arrays and DataFrames into checked numbers with names."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.stats.sample import Array, Sample
+
+MIN_ROWS = 10
+MAX_COLUMNS = 100_000
+MAX_ENTRIES = 50_000_000
+
+
+@dataclass(frozen=True)
+class Inputs:
+    names: pd.Index  # column numbers, if Z had no names
+    Z: Array
+    y: Array
+    covariates: Array | None
+
+
+def listing(names: Iterable[Hashable]) -> str:
+    shown = [repr(name.item() if isinstance(name, np.generic) else name) for name in names]
+    return ", ".join(shown[:5]) + (f" and {len(shown) - 5} more" if len(shown) > 5 else "")
+
+
+def as_frame(values: Any, what: str) -> pd.DataFrame:
+    if np.ma.isMaskedArray(values):
+        values = values.astype(float).filled(np.nan)
+    try:
+        frame = pd.DataFrame(values, copy=False)
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{what} must be a table or an array of numbers: {error}") from None
+    if frame.columns.has_duplicates:
+        twice = frame.columns[frame.columns.duplicated()].unique()
+        raise ValueError(f"{what} has duplicate column names: {listing(twice)}")
+    return frame
+
+
+def numbers(frame: pd.DataFrame, what: str) -> Array:
+    """Nothing is dropped or filled in: the first entry that is not a finite number is named."""
+    odd = [name for name, dtype in frame.dtypes.items() if dtype.kind not in "fiub"]
+    converted = frame.copy() if odd else frame
+    for name in odd:
+        if frame[name].dtype.kind != "O" or frame[name].dtype == "category":
+            raise ValueError(f"column {name!r} of {what} is {frame[name].dtype}, not numeric")
+        converted[name] = pd.to_numeric(frame[name], errors="coerce")
+    array = converted.to_numpy(float, na_value=np.nan)
+    if not np.isfinite(array).all():
+        row, column = np.argwhere(~np.isfinite(array))[0]
+        value = frame.iat[row, column]
+        problem = "a missing value" if pd.isna(value) else f"a non-numeric value, '{value}',"
+        where = f"column {listing([frame.columns[column]])} of " if frame.shape[1] > 1 else ""
+        raise ValueError(f"{where}{what} has {problem} in row {listing([frame.index[row]])}")
+    return np.asarray(array)
+
+
+def prepare(Z: Any, y: Any, covariates: Any = None) -> Inputs:
+    frame = as_frame(Z, "Z")
+    _check_size(*frame.shape)
+    response = _aligned(y, "y", Z, frame)
+    if response.shape[1] != 1:
+        raise ValueError(f"y must be one column, not {response.shape[1]}")
+    given = None if covariates is None else _aligned(covariates, "covariates", Z, frame)
+    adjust = None if given is None or given.shape[1] == 0 else numbers(given, "covariates")
+    inputs = Inputs(frame.columns, numbers(frame, "Z"), numbers(response, "y")[:, 0], adjust)
+
+    if _constant(inputs.y[:, None])[0]:
+        raise ValueError("the response is constant")
+    if (constant := _constant(inputs.Z)).any():
+        raise ValueError(f"constant column(s) in Z: {listing(inputs.names[constant])}")
+    if given is not None and adjust is not None:
+        _check_covariates(adjust, given.columns)
+    _check_distinct(inputs)
+    return inputs
+
+
+def _check_size(n: int, p: int) -> None:
+    if p == 0:
+        raise ValueError("Z has no columns")
+    if n < MIN_ROWS:
+        raise ValueError(f"too few rows: Z has {n} sample(s), and at least {MIN_ROWS} are needed")
+    if p > MAX_COLUMNS or n * p > MAX_ENTRIES:
+        raise ValueError(
+            f"Z is {n:,} × {p:,}; the limits are {MAX_COLUMNS:,} columns and {MAX_ENTRIES:,} entries"
+        )
+
+
+def _aligned(values: Any, what: str, Z: Any, frame: pd.DataFrame) -> pd.DataFrame:
+    """Rows match by label when both sides have labels."""
+    other = as_frame(values, what)
+    if len(other) != len(frame):
+        raise ValueError(f"lengths differ: Z has {len(frame)} rows and {what} has {len(other)}")
+    labelled = all(isinstance(side, pd.DataFrame | pd.Series) for side in (Z, values))
+    if not labelled or other.index.equals(frame.index):
+        return other
+    if frame.index.has_duplicates or not frame.index.isin(other.index).all():
+        raise ValueError(f"the row labels (index) of {what} do not match those of Z")
+    return other.loc[frame.index]
+
+
+def _constant(array: Array) -> Array:
+    return np.asarray(np.ptp(array, axis=0) <= 1e-14 * np.abs(array).max(axis=0))
+
+
+def _check_covariates(covariates: Array, names: pd.Index) -> None:
+    n, count = covariates.shape
+    if n - count < MIN_ROWS:
+        raise ValueError(f"too few rows: {count} covariate(s) need {count + MIN_ROWS}, not {n}")
+    if (constant := _constant(covariates)).any():
+        raise ValueError(
+            f"constant covariate(s): {listing(names[constant])}; an intercept is fitted"
+        )
+    centred = covariates - covariates.mean(axis=0)
+    pivots = np.diag(np.linalg.qr(centred / np.linalg.norm(centred, axis=0), mode="r"))
+    if (redundant := np.abs(pivots) < 1e-8).any():
+        raise ValueError(
+            f"covariate(s) {listing(names[redundant])} are collinear with earlier ones"
+        )
+
+
+def _check_distinct(inputs: Inputs) -> None:
+    """No column may repeat another or the covariates, even shifted or rescaled."""
+    names, p = inputs.names, len(inputs.names)
+    sample = Sample.standardise(inputs.Z, inputs.y, np.zeros(p), inputs.covariates)
+    if (spent := sample.column_scale < 1e-8 * inputs.Z.std(axis=0)).any():
+        raise ValueError(f"column(s) {listing(names[spent])} of Z only repeat the covariates")
+    if sample.y_scale < 1e-8 * inputs.y.std():
+        raise ValueError("the covariates determine the response exactly")
+
+    # Equal columns have equal projections, so only near ties need comparing.
+    keys = np.abs(sample.columns @ np.random.default_rng(0).standard_normal(sample.n))
+    order = np.argsort(keys, kind="stable")
+    for place in np.flatnonzero(np.diff(keys[order]) < 1e-8):
+        pair = np.sort(order[place : place + 2])
+        left, right = sample.columns[pair]
+        if min(np.abs(left - right).max(), np.abs(left + right).max()) < 1e-9:
+            raise ValueError(f"duplicate columns in Z: {listing(names[pair])}; drop one")

@@ -1,0 +1,65 @@
+"""Figures of one analysis."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from matplotlib import pyplot as plt
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from simstudy.stats.thresholds import q_values
+
+MOST_ROWS = 40
+SELECTED = {"color": "#0072B2", "marker": "o", "linestyle": "none", "label": "selected"}
+PASSED_OVER = SELECTED | {"color": "0.5", "markerfacecolor": "white", "label": "not selected"}
+
+
+def selection_figure(table: pd.DataFrame, alpha: float) -> Figure:
+    ranked, count = table.sort_values("p_value", ignore_index=True), int(table.selected.sum())
+    top = ranked.head(min(count + 5, MOST_ROWS))
+    figure, (left, right) = plt.subplots(1, 2, figsize=(9, _height(len(top))), layout="constrained")
+    for look, rows in ((SELECTED, top[top.selected]), (PASSED_OVER, top[~top.selected])):
+        if len(rows):
+            left.errorbar(rows.estimate, rows.index, xerr=rows.ci_high - rows.estimate, **look)
+    left.axvline(0, color="0.2", linewidth=0.7)
+    left.set_yticks(top.index, _labels(top.variable), parse_math=False)
+    left.invert_yaxis()
+    left.set(xlabel="Coefficient, with 95% interval", title=f"The {len(top)} smallest p-values")
+
+    estimated = q_values(ranked.p_value.to_numpy())[: max(2 * count, 20)]
+    right.plot(np.arange(1, len(estimated) + 1), estimated, ".-", color="0.2")
+    right.axhline(alpha, color="#D55E00", linestyle="--", label=f"α = {alpha:g}")
+    if count:
+        right.plot(count, estimated[count - 1], **SELECTED | {"label": None})
+    right.xaxis.set_major_locator(MaxNLocator(integer=True))
+    right.set(xlabel="Number selected", ylabel="Estimated FDP", title=f"{count} selected")
+    figure.legend(loc="outside lower center", ncols=3, frameon=False)
+    return figure
+
+
+def sensitivity_figure(levels: pd.DataFrame, alpha: float) -> Figure:
+    shown = levels.head(MOST_ROWS)
+    figure, axis = plt.subplots(figsize=(7, _height(len(shown))), layout="constrained")
+    for look, mask in ((SELECTED, shown <= alpha), (PASSED_OVER, shown > alpha)):
+        rows, columns = np.nonzero(mask.to_numpy())
+        axis.plot(shown.columns[columns], rows, **look)
+    axis.axvline(1, color="0.2", linewidth=0.7, zorder=0)
+    axis.set_xticks(list(shown.columns), [f"{scale:g}" for scale in shown.columns])
+    axis.set_yticks(range(len(shown)), _labels(shown.index), parse_math=False)
+    axis.invert_yaxis()
+    which = (
+        f"{len(shown)} of the {len(levels)}" if len(shown) < len(levels) else f"The {len(shown)}"
+    )
+    title = f"{which} variables ever selected at α = {alpha:g}"
+    axis.set(xlabel=r"Multiple of the stated $\Sigma_w$", title=title)
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    return figure
+
+
+def _height(rows: int) -> float:
+    return max(3.2, 0.22 * rows + 1.4)
+
+
+def _labels(names: Iterable[object]) -> list[str]:
+    return [text if len(text) <= 40 else f"{text[:24]}…{text[-15:]}" for text in map(str, names)]

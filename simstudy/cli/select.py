@@ -1,0 +1,145 @@
+"""`simstudy select FILE`: select variables in a user's own table."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from simstudy.cli.arguments import Parser
+from simstudy.study.problems import StudyError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def _parser() -> Parser:
+    parser = Parser("simstudy select", description="Select variables in a CSV or TSV file.")
+    names: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "NAME"}
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--response", required=True, metavar="NAME")
+    parser.add_argument("--exclude", help="columns to ignore, such as an id", **names)
+    parser.add_argument("--adjust", help="error-free covariates: adjusted for, not tested", **names)
+
+    error = parser.add_mutually_exclusive_group(required=True)
+    error.add_argument("--error-sd", type=float, metavar="SD", help="one SD for every column")
+    error.add_argument("--reliability", type=float, metavar="R", help="one for every column")
+    error.add_argument(
+        "--error-file",
+        type=Path,
+        metavar="FILE",
+        help="a column `variable`, then one named variance, sd or reliability, or a whole matrix",
+    )
+    error.add_argument(
+        "--repeats", type=Path, metavar="FILE", help="repeat measurements, a row each"
+    )
+    parser.add_argument(
+        "--repeat-id", metavar="NAME", help="the repeats' subject column; omit for one QC sample"
+    )
+
+    parser.add_argument("--alpha", type=float, default=0.1, help="the target (default 0.1)")
+    parser.add_argument("--method", default="dcocolasso_plus", help="or dcocolasso, dlasso")
+    parser.add_argument("--rule", default="bh", help="bh (default), by, holm or lr")
+    parser.add_argument("--delta", type=float, default=0.1, help="lr's bound on P(FDP > alpha)")
+    parser.add_argument("--sensitivity", action="store_true", help="also scale Σ_w from 0 to 2")
+    parser.add_argument("--out", type=Path, help="the whole table; figures are written beside it")
+
+    parser.add_argument("--sep", help="default: a tab for .tsv files, else a comma")
+    parser.add_argument("--decimal", default=".", choices=[".", ","], metavar="MARK")
+    parser.add_argument("--encoding", default="utf-8")
+    parser.add_argument(
+        "--skip-rows", type=int, default=0, metavar="N", help="lines above the header"
+    )
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    args = _parser().parse_args(arguments)
+    _check_outputs(args)
+
+    from simstudy import select, sensitivity
+
+    options = {name: getattr(args, name) for name in ("alpha", "method", "rule", "delta")}
+    try:
+        options |= _read(args)
+        results = {"": select(**options)}
+        if args.sensitivity:
+            results["-sensitivity"] = sensitivity(**options)
+    except (ValueError, LookupError, ArithmeticError) as error:
+        raise StudyError(str(error)) from None
+    print(*results.values(), sep="\n\n")
+    if args.out:
+        _write(results, args.out)
+    return 0
+
+
+def _outputs(out: Path, tag: str) -> list[Path]:
+    table = out.with_stem(out.stem + tag)
+    return [table, table.with_suffix(".png"), table.with_suffix(".pdf")]
+
+
+def _check_outputs(args: argparse.Namespace) -> None:
+    if args.out is None:
+        return
+    if args.out.suffix.lower() not in (".csv", ".tsv"):
+        raise StudyError(f"--out must end in .csv or .tsv, not {args.out}")
+    for output in (*_outputs(args.out, ""), *_outputs(args.out, "-sensitivity")):
+        for source in filter(None, (args.file, args.error_file, args.repeats)):
+            if output.exists() and source.exists() and output.samefile(source):
+                raise StudyError(f"--out would overwrite the input {source}")
+
+
+def _read(args: argparse.Namespace) -> dict[str, Any]:
+    from simstudy.analysis.files import Reader, check_rows_are_observations, require
+
+    reader = Reader("\t" if args.sep in ("\\t", "tab") else args.sep, args.decimal, args.encoding)
+    table = reader.read(args.file, args.skip_rows)
+    exclude, adjust = _names(args.exclude, table), _names(args.adjust, table)
+    roles = [args.response, *exclude, *adjust]
+    require(table, roles, args.file)
+    if len(set(roles)) < len(roles):
+        raise ValueError("a column may be only one of --response, --exclude and --adjust")
+    table = table.drop(columns=exclude)
+    if "" in table.columns:
+        raise ValueError(f"{args.file} has a column with no name; name it, or pass --exclude ''")
+    table = reader.numeric(table, args.file)
+    check_rows_are_observations(table, args.file)
+
+    Z = table.drop(columns=[args.response, *adjust])
+    if len(counters := Z.columns[(Z.diff().iloc[1:] == 1).all()]) and len(Z) > 2:
+        raise ValueError(f"column {counters[0]!r} counts the rows; --exclude it or --adjust for it")
+    data = {"Z": Z, "y": table[args.response], "covariates": table[adjust]}
+    if args.repeat_id and not args.repeats:
+        raise ValueError("--repeat-id names a column of --repeats, which was not given")
+    if args.error_file:
+        return data | reader.error_file(args.error_file)
+    if args.repeats:
+        ids = [args.repeat_id] if args.repeat_id else []
+        repeats = reader.read(args.repeats, text=tuple(ids))
+        require(repeats, [*Z.columns, *ids], args.repeats)
+        data["repeats"] = reader.numeric(repeats[Z.columns], args.repeats)
+        return data | {"repeat_ids": repeats[args.repeat_id].str.strip() if ids else None}
+    return data | {"error_sd": args.error_sd, "reliability": args.reliability}
+
+
+def _names(words: list[str], table: "pd.DataFrame") -> list[str]:
+    """Commas separate names too, unless a column's own name has them."""
+    parts = ([word] if word in table.columns else word.split(",") for word in words)
+    return list(dict.fromkeys(name for part in parts for name in part))
+
+
+def _write(results: dict[str, Any], out: Path) -> None:
+    import matplotlib
+
+    matplotlib.use("agg")
+    from simstudy.report.formats import write_csv
+
+    out.parent.mkdir(parents=True, exist_ok=True)
+    for tag, result in results.items():
+        table, *pictures = _outputs(out, tag)
+        sep = "\t" if out.suffix.lower() == ".tsv" else ","
+        # Without the mark, Excel misreads names that are not ASCII.
+        plain = all(name.isascii() for name in result.table.variable)
+        write_csv(result.table, table, sep=sep, encoding="utf-8" if plain else "utf-8-sig")
+        figure = result.plot()
+        for picture in pictures:
+            figure.savefig(picture, dpi=200)
+        print(f"\nWrote {table}, {pictures[0]} and {pictures[1]}")

@@ -1,0 +1,111 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from helpers import ROOT, TINY, table
+
+from simstudy.study import memory
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("+scenario=toeplits", "did you mean 'toeplitz'"),
+        ("+scenari=block", "did you mean 'scenario'"),
+        ("+rep=5", "did you mean 'reps'"),
+        ("n=5", "did you mean 'scenario.n'"),
+        ("+scenario.error_sdd=1", "did you mean 'error_sd'"),
+        ("scenario.design=blok", "did you mean 'block'"),
+        ("methods=[dcocolaso]", "did you mean 'dcocolasso'"),
+        ("+method.dlasso.penalti=1", "penalti"),
+        ("+method.dlasso.penalty=-1", "penalty must be a positive number"),
+        ("+method.mine._target_=nowhere.f", "No module named 'nowhere'"),
+        ("+method.mine._target_=math.sqrt", "must take (Z, y, error_cov, alpha, rng)"),
+        ("reps=-1", "reps must be a whole number"),
+        ("seed=1,2", "seed must be a whole number"),
+        ("alpha=[0.1,1]", "alpha must be strictly between 0 and 1"),
+        ("scenario.rho=nan", "scenario.rho must be"),
+        ("scenario.s0=13", "s0=13 exceeds p=12"),
+        ("scenario.design=equicorrelated scenario.rho=-0.5", "not positive definite"),
+        ("scenario.design=identity scenario.rho=0.2", "scenario.rho has no effect"),
+        ("scenario.n=100000000 scenario.p=2000", "GB of memory"),
+        ("scenario.p=5000", "dcocolasso_plus scales"),
+        ("methods=[a,", "cannot parse"),
+        ("toeplitz", "expected key=value"),
+        ("baseline=cocolasso", "unknown baseline"),
+        ("+scenario=broken --config-dir mine", "broken.yaml is not valid YAML"),
+        ("out=mine/scenario/broken.yaml/x", "cannot write to"),
+    ],
+)
+def test_bad_input_gets_one_line_and_writes_nothing(cli, write, words, message):
+    write("mine/scenario/broken.yaml", "n: [1, 2\np: 3")
+    result = cli(*TINY, *words.split())
+    assert (result.code, result.out, result.err.count("\n")) == (2, "", 1)
+    assert message in result.err
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("words", [[], ["--help"], [*TINY, "+method.dlasso.penalty=0"]])
+def test_help_and_errors_load_nothing_heavy(words, tmp_path):
+    script = (
+        "import sys; from simstudy.cli.main import main; main();"
+        "print('loaded:', {'numba', 'sklearn', 'matplotlib'} & set(sys.modules))"
+    )
+    output = subprocess.check_output(
+        [sys.executable, "-c", script, *words], cwd=tmp_path, text=True
+    )
+    assert "loaded: set()" in output
+    assert len(words) > 1 or all(word in output for word in ("toeplitz", "knockoff", "Examples"))
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("conf/s*/*.yaml")), ids=lambda path: path.stem)
+def test_every_shipped_config_makes_a_plan(cli, path):
+    assert cli(f"+{path.parent.name}={path.stem}", "--cfg").code == (
+        2 if path.stem == "file" else 0
+    )
+
+
+def test_sweeps_expand_and_references_follow_the_cell(cli):
+    words = ["-m", "scenario=block", "scenario.n=range(100,301,100)", "scenario.p=${scenario.n}"]
+    config = yaml.safe_load(cli(*words, "scenario.error_sd=1,1.0", "--cfg").out)
+    assert config["scenarios"]["block"]["cells"] == [{"n": n, "p": n} for n in (100, 200, 300)]
+
+
+def test_a_users_file_wins_over_a_built_in_and_can_inherit(cli, write):
+    write("my conf/scenario/toeplitz.yaml", "defaults: [block, _self_]\nn: 77")
+    write("my conf/method/lasso.yaml", "base: dlasso\npenalty: 0.5")
+    config = yaml.safe_load(cli("+scenario=toeplitz", "--config-dir", "my conf", "--cfg").out)
+    assert config["scenarios"]["toeplitz"].items() >= {"n": 77, "design": "block"}.items()
+    assert config["method"]["lasso"]["_target_"].endswith("DLasso")
+
+
+def test_a_users_part_takes_its_own_keys_and_is_checked(cli, write):
+    write("parts.py", "import numpy as np\ndef tilt(p, k): return np.eye(p) + k * np.ones((p, p))")
+    words = [*TINY, "methods=[oracle_precision]", "+scenario.design._target_=parts.tilt"]
+    assert cli(*words, "+scenario.design.k=0,1").code == 0
+    assert sorted(table()["design.k"]) == [0, 1]
+    assert "Σ is not positive definite" in cli(*words, "+scenario.design.k=-1").err
+
+
+def test_a_design_file_is_checked_and_its_changes_are_seen(cli):
+    X = pd.DataFrame(np.random.default_rng(0).normal(5, 3, (30, 9))).add_prefix("x")
+    words = ["+scenario=file", "scenario.path=my x.csv", "methods=[dlasso]", "reps=2", "out=out"]
+    for frame, fits in ((X, 4), (X, 0), (X**2, 4)):
+        frame.to_csv("my x.csv", index=False)
+        assert cli(*words).err.startswith(f"{fits} fits")
+    assert table()[["n", "p"]].drop_duplicates().to_numpy().tolist() == [[30, 9]]
+    for options, cause in (({}, "no name"), ({"index": False, "header": False}, "must name")):
+        X.to_csv("my x.csv", **options)
+        assert cause in cli(*words).err
+
+
+def test_large_cells_get_fewer_workers():
+    size = memory.worker_bytes(
+        {"n": 10**5, "p": 10**4, "repeats": 0, "design": "", "error": ""}, []
+    )
+    assert memory.affordable_workers(10**4, size) < 100
+    assert memory.affordable_workers(2, 1000) == 2
