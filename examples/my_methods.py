@@ -16,7 +16,7 @@ def marginal(Z, y, error_cov, alpha, rng):
 
 
 class SplitAndTest:
-    """A class fits once, and its p-values serve every α: screen on half the rows, test on the rest."""
+    """A class fits once for every α. This screens on half of the rows and tests on the rest."""
 
     def __init__(self, keep=20):
         self.keep = keep

@@ -53,8 +53,8 @@ def with_error(
         adjusted = "" if inputs.covariates is None else " given the covariates"
         raise ValueError(
             f"the error variance is at least the observed variance{adjusted} of column(s) "
-            f"{listing(inputs.names[swamped])} (up to {shares.max():.3g} times it); check its units, "
-            "and whether it is an SD or a variance"
+            f"{listing(inputs.names[swamped])} (up to {shares.max():.3g} times it); check "
+            "its units, and whether it is an SD or a variance"
         )
     return replicate
 
@@ -75,7 +75,7 @@ def _per_column(value: Any, what: str, names: pd.Index) -> Array:
         value = np.full(len(names), value)
     if np.shape(value) != (len(names),):
         raise ValueError(
-            f"{what} must be one number or {len(names)}, one a column, not of shape {np.shape(value)}"
+            f"{what} must be one number or {len(names)}, not of shape {np.shape(value)}"
         )
     vector = numbers(pd.DataFrame({what: np.asarray(value)}, index=names), what)[:, 0]
     if (negative := vector < 0).any():

@@ -24,7 +24,7 @@ class Reader:
         sep = self.sep or ("\t" if path.suffix.lower() in (".tsv", ".tab") else ",")
         options = {"sep": sep, "encoding": self.encoding, "skiprows": skip_rows, "header": None}
         try:
-            # Read apart, since pandas would rename a duplicate and take a surplus field for a label.
+            # Read apart, as pandas would rename a duplicate and take a surplus field for a label.
             header = pd.read_csv(path, nrows=2, dtype=str, na_filter=False, **options).iloc[0]
             names = [name.strip() for name in header]
             table = pd.read_csv(
@@ -34,7 +34,6 @@ class Reader:
                 decimal=self.decimal,
                 keep_default_na=False,
                 na_values=[""],
-                float_precision="round_trip",
                 low_memory=False,
                 **options | {"header": 0},
             )
@@ -60,7 +59,7 @@ class Reader:
     def numeric(self, table: pd.DataFrame, path: Path) -> pd.DataFrame:
         """Text is an error even where it looks like a number: 1.234 is ambiguous beside 5,6."""
         for name, dtype in table.dtypes.items():
-            if dtype.kind == "O" and table[name].notna().all():
+            if dtype.kind == "O" and len(table) and table[name].notna().all():
                 swapped = table[name].astype(str).str.translate(str.maketrans(",.", ".,"))
                 parsed = pd.to_numeric(table[name] if self.decimal == "." else swapped, "coerce")
                 row = parsed.isna().idxmax()
@@ -71,7 +70,7 @@ class Reader:
         return pd.DataFrame(numbers(table, str(path)), table.index, table.columns)
 
     def error_file(self, path: Path) -> dict[str, Any]:
-        """`select`'s argument from a `variable` column, beside one measure or a covariance matrix."""
+        """`select`'s argument from a `variable` column, beside one measure or a matrix."""
         table = self.read(path, text=("variable",))
         require(table, ["variable"], path)
         values = self.numeric(table.drop(columns="variable"), path)

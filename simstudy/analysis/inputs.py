@@ -29,7 +29,7 @@ def listing(names: Iterable[Hashable]) -> str:
 
 def as_frame(values: Any, what: str) -> pd.DataFrame:
     if np.ma.isMaskedArray(values):
-        values = values.astype(float).filled(np.nan)
+        values = np.ma.filled(values.astype(float), np.nan)
     try:
         frame = pd.DataFrame(values, copy=False)
     except (ValueError, TypeError) as error:
@@ -85,7 +85,7 @@ def _check_size(n: int, p: int) -> None:
         raise ValueError(f"too few rows: Z has {n} sample(s), and at least {MIN_ROWS} are needed")
     if p > MAX_COLUMNS or n * p > MAX_ENTRIES:
         raise ValueError(
-            f"Z is {n:,} × {p:,}; the limits are {MAX_COLUMNS:,} columns and {MAX_ENTRIES:,} entries"
+            f"Z is {n:,} × {p:,}; the limits are {MAX_COLUMNS:,} columns and {MAX_ENTRIES:,} values"
         )
 
 

@@ -1,6 +1,7 @@
 """Figures of one analysis."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,12 @@ from matplotlib.ticker import MaxNLocator
 from simstudy.stats.thresholds import q_values
 
 MOST_ROWS = 40
-SELECTED = {"color": "#0072B2", "marker": "o", "linestyle": "none", "label": "selected"}
+SELECTED: dict[str, Any] = {
+    "color": "#0072B2",
+    "marker": "o",
+    "linestyle": "none",
+    "label": "selected",
+}
 PASSED_OVER = SELECTED | {"color": "0.5", "markerfacecolor": "white", "label": "not selected"}
 
 

@@ -29,7 +29,7 @@ class Sensitivity:
 
     @property
     def q_values(self) -> pd.DataFrame:
-        """A row for each variable that is ever selected, the most robust first; a column a scale."""
+        """A row for each variable ever selected, the most robust first; a column for each scale."""
         wide = self.table.pivot(index="variable", columns="scale", values="q_value")
         ranks = pd.DataFrame({"misses": (wide > self.alpha).sum(axis=1), "worst": wide.max(axis=1)})
         return wide.loc[ranks[ranks.misses < wide.shape[1]].sort_values(["misses", "worst"]).index]

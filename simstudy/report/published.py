@@ -47,8 +47,9 @@ def compare_with_published(results: Results, experiment: Experiment) -> Comparis
                     estimate_text(value, error, 2),
                     estimate_text(target, target_error, digits),
                 )
+                ratio = f"{value / target:.2f}" if target else "–"
                 failed = "{}/{}".format(*ours.loc[cell.name, ["failed", "reps"]])
-                text.append((names[cell.name], short, *estimates, f"{value / target:.2f}", failed))
+                text.append((names[cell.name], short, *estimates, ratio, failed))
     if not numbers:
         return None
     return Comparison(

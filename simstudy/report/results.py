@@ -49,17 +49,17 @@ def aggregate(store: Store, manifest: Manifest) -> Results:
             collected.add_cell(experiment, cell)
 
     measured = pd.DataFrame(collected.summary).astype({"fdr_holds": "boolean"})
-    keys = _cell_keys(manifest, taken=set(measured.columns))
+    replicates = pd.concat(collected.replicates, ignore_index=True)
+    keys = _cell_keys(manifest, taken={*measured.columns, *replicates.columns})
     summary = pd.concat([keys.loc[measured.cell].reset_index(drop=True), measured], axis=1)
     front = ["scenario", "cell", *keys.columns]
     summary = summary[front + [column for column in summary.columns if column not in front]]
-    replicates = pd.concat(collected.replicates, ignore_index=True)
     varying = [key for key in keys.columns if keys[key].nunique(dropna=False) > 1]
     columns = ["scenario", "cell", "base_method", "curve", "x", "y", "y_mcse"]
     return Results(
         manifest,
         summary,
-        replicates.join(keys[varying], on="cell", rsuffix="_key"),
+        replicates.join(keys[varying], on="cell"),
         pd.DataFrame(collected.curves, columns=columns),
     )
 

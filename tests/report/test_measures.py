@@ -44,6 +44,13 @@ def test_outcomes_by_hand():
     assert np.isnan(series([[0, 1]], []).outcomes(0.1, "bh")["power"]).all()
 
 
+def test_the_estimated_and_true_fdp_by_hand():
+    one = series([2 * stats.norm.sf([5, 3.1, 2.1, 0])], [0])
+    estimated, true = (values[0, [0, 4, 8]] for values in calibration.fdp_by_threshold(one))
+    np.testing.assert_allclose(estimated, 8 * stats.norm.sf([2, 3, 4]) / [3, 2, 1])
+    np.testing.assert_allclose(true, [2 / 3, 1 / 2, 0])
+
+
 def test_ties_in_a_ranking_never_favour_the_first_columns():
     tied = series([[2, 0, 0, 0]], [0, 1], "scores", selected=[])
     assert ranking.separated(tied).tolist() == [False]
@@ -62,6 +69,4 @@ def test_matched_power_sees_through_a_liberal_method():
         assert 0.003 < error < 0.02
         assert power == pytest.approx(expected, abs=3 * error)
 
-    estimated, true = calibration.fdp_by_threshold(honest)
-    np.testing.assert_allclose(0.9 * estimated.mean(axis=0), true.mean(axis=0), atol=0.02)
     assert calibration.null_rejections(honest).mean() == pytest.approx(0.05, abs=0.003)
