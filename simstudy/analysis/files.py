@@ -92,11 +92,17 @@ def require(table: pd.DataFrame, names: list[str], path: Path) -> None:
 
 
 def check_rows_are_observations(table: pd.DataFrame, path: Path) -> None:
-    """Spreadsheets often end in a line of totals or means, which would pass for a subject."""
-    values = table.to_numpy()
-    if len(values) < 10:
-        return
-    body, last = values[:-1], values[-1]
-    for name, summary in (("totals", body.sum(axis=0)), ("means", body.mean(axis=0))):
-        if np.allclose(last, summary, rtol=1e-4, atol=1e-2 * body.std(axis=0)):
-            raise ValueError(f"the last row of {path} holds the {name} of the others; remove it")
+    """Spreadsheets often start or end with totals or means, which would pass for subjects."""
+    values, (n, columns) = table.to_numpy(), table.shape
+    ends = [(row, values[:row]) for row in range(max(n - 5, 0), n)]
+    starts = [(row, values[below:]) for below in range(1, min(n, 4)) for row in range(below)]
+    # With fewer columns than these, a real row could match by chance.
+    for name, summarise, fewest in (("totals", np.sum, 2), ("means", np.mean, 4)):
+        for row, body in ends + starts:
+            if columns < fewest or len(body) < 5:
+                continue
+            if (abs(values[row] - summarise(body, axis=0)) < 0.01 * body.std(axis=0)).all():
+                raise ValueError(
+                    f"data row {table.index[row]} of {path} holds the {name} of the others; remove "
+                    "it and any other summary rows"
+                )

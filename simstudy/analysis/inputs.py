@@ -12,6 +12,7 @@ from simstudy.stats.sample import Array, Sample
 MIN_ROWS = 10
 MAX_COLUMNS = 100_000
 MAX_ENTRIES = 50_000_000
+LABELLED = (pd.DataFrame, pd.Series)
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,11 @@ def numbers(frame: pd.DataFrame, what: str) -> Array:
 def prepare(Z: Any, y: Any, covariates: Any = None) -> Inputs:
     frame = as_frame(Z, "Z")
     _check_size(*frame.shape)
-    response = _aligned(y, "y", Z, frame)
+    response = _aligned(y, "y", len(frame), Z)
     if response.shape[1] != 1:
         raise ValueError(f"y must be one column, not {response.shape[1]}")
-    given = None if covariates is None else _aligned(covariates, "covariates", Z, frame)
+    labelled = Z if isinstance(Z, LABELLED) else y
+    given = None if covariates is None else _aligned(covariates, "covariates", len(frame), labelled)
     adjust = None if given is None or given.shape[1] == 0 else numbers(given, "covariates")
     inputs = Inputs(frame.columns, numbers(frame, "Z"), numbers(response, "y")[:, 0], adjust)
 
@@ -89,17 +91,17 @@ def _check_size(n: int, p: int) -> None:
         )
 
 
-def _aligned(values: Any, what: str, Z: Any, frame: pd.DataFrame) -> pd.DataFrame:
-    """Rows match by label when both sides have labels."""
+def _aligned(values: Any, what: str, rows: int, guide: Any) -> pd.DataFrame:
+    """`values` in the row order of `guide`, by label when both have labels."""
     other = as_frame(values, what)
-    if len(other) != len(frame):
-        raise ValueError(f"lengths differ: Z has {len(frame)} rows and {what} has {len(other)}")
-    labelled = all(isinstance(side, pd.DataFrame | pd.Series) for side in (Z, values))
-    if not labelled or other.index.equals(frame.index):
+    if len(other) != rows:
+        raise ValueError(f"lengths differ: Z has {rows} rows and {what} has {len(other)}")
+    labelled = isinstance(guide, LABELLED) and isinstance(values, LABELLED)
+    if not labelled or other.index.equals(guide.index):
         return other
-    if frame.index.has_duplicates or not frame.index.isin(other.index).all():
-        raise ValueError(f"the row labels (index) of {what} do not match those of Z")
-    return other.loc[frame.index]
+    if guide.index.has_duplicates or not guide.index.isin(other.index).all():
+        raise ValueError(f"the row labels (index) of {what} do not match those of the other inputs")
+    return other.loc[guide.index]
 
 
 def _constant(array: Array) -> Array:

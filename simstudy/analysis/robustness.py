@@ -70,6 +70,10 @@ def sensitivity(
     **error: Any,
 ) -> Sensitivity:
     """Run `select`, whose arguments these are, with Σ_w multiplied by each of `scales`."""
+    if method == "dlasso":
+        raise ValueError(
+            "dlasso ignores Σ_w, so it has no sensitivity to it; choose another method"
+        )
     inputs = prepare_continuous(Z, y, covariates)
     stated = with_error(inputs, error_cov, **error)
     if not all(np.isfinite(scale) and scale >= 0 for scale in scales):

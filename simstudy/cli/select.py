@@ -38,7 +38,7 @@ def _parser() -> Parser:
     parser.add_argument("--alpha", type=float, default=0.1, help="the target (default 0.1)")
     parser.add_argument("--method", default="dcocolasso_plus", help="or dcocolasso, dlasso")
     parser.add_argument("--rule", default="bh", help="bh (default), by, holm or lr")
-    parser.add_argument("--delta", type=float, default=0.1, help="lr's bound on P(FDP > alpha)")
+    parser.add_argument("--delta", type=float, help="lr's bound on P(FDP > alpha), 0.1 by default")
     parser.add_argument("--sensitivity", action="store_true", help="also scale Σ_w from 0 to 2")
     parser.add_argument("--out", type=Path, help="the whole table; figures are written beside it")
 
@@ -57,7 +57,11 @@ def main(arguments: list[str]) -> int:
 
     from simstudy import select, sensitivity
 
-    options = {name: getattr(args, name) for name in ("alpha", "method", "rule", "delta")}
+    options = {name: getattr(args, name) for name in ("alpha", "method", "rule")}
+    if args.delta is not None:
+        if args.rule != "lr":
+            raise StudyError("--delta has an effect only with --rule lr")
+        options["delta"] = args.delta
     try:
         options |= _read(args)
         results = {"": select(**options)}
@@ -73,14 +77,14 @@ def main(arguments: list[str]) -> int:
 
 def _outputs(out: Path, tag: str) -> list[Path]:
     table = out.with_stem(out.stem + tag)
-    return [table, table.with_suffix(".png"), table.with_suffix(".pdf")]
+    return [table, *(out.with_name(f"{table.stem}-figure.{kind}") for kind in ("png", "pdf"))]
 
 
 def _check_outputs(args: argparse.Namespace) -> None:
     if args.out is None:
         return
-    if args.out.suffix.lower() not in (".csv", ".tsv"):
-        raise StudyError(f"--out must end in .csv or .tsv, not {args.out}")
+    if args.out.suffix.lower() not in (".csv", ".tsv", ".xlsx"):
+        raise StudyError(f"--out must end in .csv, .tsv or .xlsx, not {args.out}")
     for output in (*_outputs(args.out, ""), *_outputs(args.out, "-sensitivity")):
         for source in filter(None, (args.file, args.error_file, args.repeats)):
             if output.exists() and source.exists() and output.samefile(source):
@@ -110,14 +114,24 @@ def _read(args: argparse.Namespace) -> dict[str, Any]:
     if args.repeat_id and not args.repeats:
         raise ValueError("--repeat-id names a column of --repeats, which was not given")
     if args.error_file:
-        return data | reader.error_file(args.error_file)
+        error = reader.error_file(args.error_file)
+        _check_error_free(error, adjust, args.error_file)
+        return data | error
     if args.repeats:
         ids = [args.repeat_id] if args.repeat_id else []
         repeats = reader.read(args.repeats, text=tuple(ids))
         require(repeats, [*Z.columns, *ids], args.repeats)
         data["repeats"] = reader.numeric(repeats[Z.columns], args.repeats)
+        check_rows_are_observations(data["repeats"], args.repeats)
         return data | {"repeat_ids": repeats[args.repeat_id].str.strip() if ids else None}
     return data | {"error_sd": args.error_sd, "reliability": args.reliability}
+
+
+def _check_error_free(error: dict[str, Any], adjust: list[str], path: Path) -> None:
+    for kind, stated in error.items():
+        for name in stated.index.intersection(adjust):
+            if (stated.loc[[name]] != (1 if kind == "reliability" else 0)).to_numpy().any():
+                raise ValueError(f"{path} gives {name!r} an error, but --adjust takes it as exact")
 
 
 def _names(words: list[str], table: "pd.DataFrame") -> list[str]:
@@ -130,16 +144,23 @@ def _write(results: dict[str, Any], out: Path) -> None:
     import matplotlib
 
     matplotlib.use("agg")
-    from simstudy.report.formats import write_csv
-
     out.parent.mkdir(parents=True, exist_ok=True)
     for tag, result in results.items():
         table, *pictures = _outputs(out, tag)
-        sep = "\t" if out.suffix.lower() == ".tsv" else ","
-        # Without the mark, Excel misreads names that are not ASCII.
-        plain = all(name.isascii() for name in result.table.variable)
-        write_csv(result.table, table, sep=sep, encoding="utf-8" if plain else "utf-8-sig")
+        _write_table(result.table, table)
         figure = result.plot()
         for picture in pictures:
             figure.savefig(picture, dpi=200)
         print(f"\nWrote {table}, {pictures[0]} and {pictures[1]}")
+
+
+def _write_table(table: "pd.DataFrame", path: Path) -> None:
+    from simstudy.report.formats import write_csv
+
+    if path.suffix.lower() == ".xlsx":
+        as_text = {"options": {"strings_to_formulas": False, "strings_to_urls": False}}
+        table.to_excel(path, index=False, engine="xlsxwriter", engine_kwargs=as_text)
+        return
+    # Without the mark, Excel misreads names that are not ASCII.
+    encoding = "utf-8" if all(name.isascii() for name in table.variable) else "utf-8-sig"
+    write_csv(table, path, sep="\t" if path.suffix.lower() == ".tsv" else ",", encoding=encoding)

@@ -1,8 +1,9 @@
 """Plain functions, classes and scikit-learn selectors behind one interface."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,6 @@ class Adapter:
     build: Callable[[], Any]
     kind: str  # "function", "selector" or "class"
     needs: tuple[str, ...]
-    settings: Mapping[str, Any]
 
     @property
     def per_alpha(self) -> bool:
@@ -29,9 +29,12 @@ class Adapter:
         method = self.build()
         if self.kind == "function":
             truths = {name: getattr(data, name) for name in self.needs}
-            chosen = method(data.Z, data.y, data.error_cov, alpha, rng, **truths, **self.settings)
-            if chosen is None:
-                raise ValueError("returned None; return the selected column indices, or []")
+            chosen = method(data.Z, data.y, data.error_cov, alpha, rng, **truths)
+            if chosen is None or isinstance(chosen, Fit):
+                raise ValueError(
+                    "a function must return the selected column indices, or [] for none; "
+                    "only a class returns a Fit"
+                )
             return Fit(selected=chosen)
         if self.kind == "selector":
             method.fit(data.Z, data.y)
@@ -49,14 +52,14 @@ def adapt(target: Any, make_settings: Callable[[], dict[str, Any]]) -> Adapter:
         kind = "selector" if hasattr(instance, "get_support") else "class"
         if kind == "class":
             _check_call(instance.fit, ("data", "rng"), {}, "fit must take (self, data, rng)")
-        return Adapter(lambda: target(**make_settings()), kind, _needs(instance), {})
+        return Adapter(lambda: target(**make_settings()), kind, _needs(instance))
     if not callable(target):
         raise TypeError("it is neither a function nor a class")
     needs = _needs(target)
     keywords = dict.fromkeys(needs) | settings
     usage = f"it must take ({', '.join((*FUNCTION_ARGUMENTS, *keywords))})"
     _check_call(target, FUNCTION_ARGUMENTS, keywords, usage)
-    return Adapter(lambda: target, "function", needs, settings)
+    return Adapter(lambda: partial(target, **make_settings()), "function", needs)
 
 
 def _needs(method: Any) -> tuple[str, ...]:

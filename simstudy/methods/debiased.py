@@ -45,6 +45,10 @@ class DCoCoLasso(_ScaledTuning):
         super().__post_init__()
         check_choice("tuning", self.tuning, "scaled", "cv")
         check_choice("known_covariance", self.known_covariance, True, False)
+        if self.tuning == "cv" and self.penalty != _ScaledTuning.penalty:
+            raise ValueError("penalty has no effect with cross-validated tuning")
+        if self.known_covariance and self.node_penalty != _ScaledTuning.node_penalty:
+            raise ValueError("node_penalty has no effect with Σ known")
 
     @property
     def needs(self) -> tuple[str, ...]:

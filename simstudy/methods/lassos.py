@@ -12,7 +12,8 @@ from simstudy.stats.sample import Sample
 
 
 def shared_projection(data: Data) -> Projection:
-    return data.shared("projection", lambda: nearest_psd(data.sample.gram))
+    # Keyed by this function, which no plug-in would choose by accident.
+    return data.shared(shared_projection, lambda: nearest_psd(data.sample.gram))
 
 
 def without_error(sample: Sample) -> Sample:

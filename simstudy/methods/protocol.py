@@ -39,8 +39,8 @@ class Data:
     `Sigma`, `X` and `beta` are open only to a method that lists them in its `needs`.
     """
 
-    def __init__(self, replicate: Replicate, needs: tuple[str, ...] = ()) -> None:
-        self._replicate, self._needs = replicate, needs
+    def __init__(self, replicate: Replicate, needs: tuple[str, ...] = (), label: str = "") -> None:
+        self._replicate, self._needs, self._label = replicate, needs, label
         self.borrowed_seconds = 0.0
 
     @cached_property
@@ -92,8 +92,8 @@ class Data:
         return value
 
     def per_cell(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Compute once for all replicates that have the same Σ and are handed the same Σ_w."""
-        work = self._replicate.cell_work
+        """Compute once for all of this method's replicates that have the same Σ and Σ_w."""
+        work, key = self._replicate.cell_work, (self._label, key)
         if key not in work:
             work[key] = compute()
         value: T = work[key]

@@ -25,6 +25,8 @@ def validate(fit: Any, p: int) -> Fit:
     }
     if fit.selected is not None:
         clean["selected"] = _indices(fit.selected, p)
+    if isinstance(fit.notes, str):
+        clean["notes"] = (fit.notes,)
     return replace(fit, **clean)
 
 

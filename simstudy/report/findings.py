@@ -40,7 +40,7 @@ def caveats(results: Results) -> list[str]:
     once = results.plain(summary[summary.alpha == results.main_alpha])
     notes = []
     if summary.missing.any():
-        notes.append("The run is unfinished: `reps` counts the replicates stored so far.")
+        notes.append("Some fits have not been run, and are counted as `missing` in summary.csv.")
     if failed := len(results.failures):
         notes.append(
             f"{failed} fit(s) failed. Estimates use the other replicates, and no data was redrawn. "

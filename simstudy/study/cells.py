@@ -1,5 +1,6 @@
 """Expanding a scenario's axes into cells, each with just the keys that shape its data."""
 
+import inspect
 import itertools
 from typing import Any
 
@@ -50,6 +51,17 @@ def _levels(key: str, value: Any) -> list[Any]:
     return [value] if is_one_vector else value
 
 
+def _own_defaults(slot: str, name: str, given: dict[str, Any]) -> dict[str, Any]:
+    """A default in a part's signature outranks that of the built-in key of the same name."""
+    return {
+        f"{slot}.{key}": parameter.default
+        for key, parameter in inspect.signature(parts.find(slot, name)).parameters.items()
+        if key in KEYS.keys() - {*CORE_KEYS, *given}
+        and f"{slot}.{key}" not in given
+        and parameter.default is not parameter.empty
+    }
+
+
 def _complete(given: dict[str, Any]) -> tuple[dict[str, Any], set[str]]:
     values = {name: key.default for name, key in KEYS.items()} | given
     if values["beta"] is not None and "." not in str(values["signal"]):
@@ -61,6 +73,7 @@ def _complete(given: dict[str, Any]) -> tuple[dict[str, Any], set[str]]:
         if not isinstance(name, str) or ("." not in name and name not in built_in):
             raise unknown(slot, name, built_in)
         with blamed_on(f"cannot load the {slot} part {name}"):
+            values |= _own_defaults(slot, name, given)
             read.update(parts.keys_taken(slot, values).values())
     if values["design"] == "file":
         read -= {"n", "p"}

@@ -82,12 +82,13 @@ def _added_methods(
     overrides: Overrides, inline: dict[str, dict[str, Any]], library: Library
 ) -> list[str]:
     """Methods named on the command line run beside the list; a study's own must be listed."""
-    for label, entry in overrides.method.items():
-        known = {*library.files("method"), *inline}
+    known = set(library.files("method"))
+    for label, entry in (*inline.items(), *overrides.method.items()):
         if label not in known and not {"_target_", "base"} & entry.keys():
             raise StudyError(
                 f"{unknown('method', label, known)} (a new one needs _target_ or base)"
             )
+        known.add(label)
     return [*overrides.groups.get("method", []), *overrides.method]
 
 

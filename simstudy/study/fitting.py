@@ -44,7 +44,7 @@ class CellRunner:
     ) -> Record:
         """Raises whatever the method raises."""
         rng = seeded_generator(self.seed, self.cell.name, rep, spec.label)
-        data = Data(replicate, adapter.needs)
+        data = Data(replicate, adapter.needs, spec.label)
         with warnings.catch_warnings(record=True) as caught, np.errstate():
             warnings.simplefilter("always")
             start = time.perf_counter()

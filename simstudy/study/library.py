@@ -59,6 +59,11 @@ class Library:
             try:
                 with initialize_config_dir(str(self.folders[0]), version_base="1.3"):
                     self._composed[choices] = _plain(compose(overrides=[fallback, *choices]))
+            except RecursionError:
+                raise StudyError(
+                    f"{' '.join(choices)} inherits from itself; a file cannot extend the built-in "
+                    "that it replaces, so give it another name"
+                ) from None
             except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
                 cause = str(error).split("\n\n")[0]
                 raise StudyError(f"cannot load {' '.join(choices)}: {cause}") from None

@@ -63,7 +63,9 @@ def check_option(name: str, value: Any) -> Any:
         raise StudyError(f"{name} cannot be empty")
     try:
         if name in _LISTS:
-            return list(dict.fromkeys(_CHECKS[name].check(name, item) for item in as_list(value)))
+            items = list(dict.fromkeys(_CHECKS[name].check(name, item) for item in as_list(value)))
+            # Figures and verdicts use the first rule, which must be the paper's if that is run.
+            return sorted(items, key=RULES.index) if name == "rules" else items
         return _CHECKS[name].check(name, value)
     except ValueError as error:
         raise StudyError(str(error)) from None

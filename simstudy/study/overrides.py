@@ -59,7 +59,7 @@ def _parse(word: str) -> tuple[str, Any]:
         if not override.is_sweep_override():
             return key, override.value()
         values = list(override.sweep_iterator())
-    except HydraException as error:
+    except (HydraException, ValueError, ArithmeticError) as error:
         raise StudyError(f"cannot parse {word!r}: {str(error).splitlines()[0]}") from None
     if key.startswith("method."):
         raise StudyError(f"{key} cannot be swept; give each setting its own label with base=")

@@ -16,6 +16,7 @@ from simstudy.study.library import Library
 from simstudy.study.manifest import Cell, Experiment, Manifest, MethodSpec
 from simstudy.study.memory import check_memory, worker_bytes
 from simstudy.study.options import Options
+from simstudy.study.overrides import as_list
 from simstudy.study.problems import StudyError, blamed_on, unknown
 from simstudy.study.seeds import digest
 from simstudy.study.sources import Source, fingerprint, numerics_fingerprint
@@ -99,6 +100,8 @@ def _experiments(config: Config, sources: dict[str, Source]) -> list[Experiment]
     for name, entry in config.scenarios.items():
         cells, keys = expand(sweeps(entry, config.scenario_overrides), asdict(config.options))
         read |= keys
+        if not BUILT_IN.keys() & config.scenario_overrides.keys():
+            _check_axes_are_read(name, sweeps(entry, {}), keys)
         with blamed_on(f"scenario {name}"):
             identified = [identify_cell(values, config.options.seed, sources) for values in cells]
         experiments.append(
@@ -118,13 +121,21 @@ def _experiments(config: Config, sources: dict[str, Source]) -> list[Experiment]
     return experiments
 
 
+def _check_axes_are_read(name: str, written: list[dict[str, Any]], read: set[str]) -> None:
+    """A sweep that no part takes would quietly collapse to one cell."""
+    for key in {key for sweep in written for key in sweep} - read:
+        levels = {repr(level) for sweep in written for level in as_list(sweep.get(key, []))}
+        if len(levels) > 1:
+            raise StudyError(f"scenario {name} sweeps {key}, which none of its parts takes")
+
+
 def _method(
     label: str, entry: dict[str, Any], sources: dict[str, Source]
 ) -> tuple[MethodSpec, Any]:
     target = entry["_target_"]
     settings = {k: v for k, v in entry.items() if k not in ("_target_", "description")}
+    adapter = load_method(target, settings)  # first, since importing it may extend sys.path
     key = identify_method(label, target, settings, sources)
-    adapter = load_method(target, settings)
     description = str(entry.get("description", target))
     spec = MethodSpec(
         label, target, settings, description, list(adapter.needs), adapter.per_alpha, key

@@ -43,11 +43,11 @@ class Replay:
         sys.path[:0] = [*manifest.folders[::-1], str(Path.cwd())]
         with self._as_in_the_run(), blamed_on(f"replaying {self.label!r}"):
             spec = self.spec
+            self._adapter = load_method(spec.target, spec.settings)
             self.code_changed = (self.cell.key, spec.key) != (
                 identify_cell(self.cell.values, manifest.seed, {}).key,
                 identify_method(spec.label, spec.target, spec.settings, {}),
             )
-            self._adapter = load_method(spec.target, spec.settings)
         with self._as_in_the_run():
             self._runner = CellRunner(self.cell, manifest.seed)
             self._replicate = self._runner.draw(self.rep)

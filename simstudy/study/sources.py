@@ -7,6 +7,7 @@ import importlib.util
 import sys
 import sysconfig
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.machinery import ModuleSpec, SourceFileLoader
@@ -53,14 +54,16 @@ def _file_digests(settings: Any) -> Iterator[str]:
     if isinstance(settings, list):
         for item in settings:
             yield from _file_digests(item)
-    elif isinstance(settings, str) and len(settings) < 255 and Path(settings).is_file():
-        with Path(settings).open("rb") as file:
-            yield hashlib.file_digest(file, "sha256").hexdigest()
+    elif isinstance(settings, str):
+        with suppress(OSError, ValueError, RuntimeError):  # most strings name no file
+            if (path := Path(settings).expanduser()).is_file():
+                with path.open("rb") as file:
+                    yield hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _gather(dotted: str, sources: dict[str, Source], libraries: dict[str, list[str]]) -> None:
     """Follow import statements through the user's files; note the versions of installed ones."""
-    steps = dotted.split(".")
+    steps = dotted.replace(":", ".").split(".")
     if steps[0] == "simstudy" or steps[0] in libraries:
         return
     for name in (".".join(steps[: i + 1]) for i in range(len(steps))):

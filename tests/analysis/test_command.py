@@ -1,3 +1,5 @@
+import re
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -59,14 +61,16 @@ def test_files_as_people_save_them(cli, write, text, flags, cause):
         (DATA.rename(columns={"x03": "x02"}), "duplicate column names: 'x02'"),
         (DATA.assign(row=DATA.index), "'row' counts the rows"),
         (pd.concat([DATA, DATA.sum(numeric_only=True).to_frame().T]), "totals"),
+        (pd.concat([DATA, Z.join(DATA[["y", "age"]]).agg(["mean", "std"])]), "row 81 .* means"),
+        (pd.concat([Z.join(DATA[["y", "age"]]).agg(["sum", "mean"]), DATA]), "row 1 .* totals"),
         (DATA[:0], "too few rows"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_bad_files(cli, frame, cause):
     frame.to_csv("d.csv", index=False)
     result = cli("select", "d.csv", *ROLES, "--error-sd", "0.5")
-    assert result.code == 2 and cause in result.err
+    assert result.code == 2 and re.search(cause, result.err)
 
 
 def test_errors_from_files_match_by_name(cli):
@@ -87,3 +91,5 @@ def test_names_are_not_formulas_in_a_spreadsheet(cli):
     DATA.rename(columns={"x01": "=1+1", "x02": "-é"}).to_csv("d.csv", index=False)
     cli("select", "d.csv", *ROLES, "--error-sd", "0.5", "--out", "t.csv")
     assert pd.read_csv("t.csv").variable[:3].tolist() == ["'=1+1", "'-é", "x03"]
+    cli("select", "d.csv", *ROLES, "--error-sd", "0.5", "--out", "t.xlsx")
+    assert "<t>=1+1</t>" in zipfile.Path("t.xlsx", "xl/sharedStrings.xml").read_text("utf-8")

@@ -65,6 +65,12 @@ def test_covariates_remove_confounding_exactly():
     assert np.flatnonzero(BETA == 0)[0] in select(*confounded, error_sd=0.4).selected
 
 
+def test_covariates_align_with_the_response_when_z_has_no_labels():
+    age = pd.Series(np.random.default_rng(1).standard_normal(300))
+    tables = [select(ARRAY, Y + age, error_sd=0.4, covariates=c).table for c in (age, age[::-1])]
+    pd.testing.assert_frame_equal(*tables)
+
+
 def test_many_covariates_leave_the_null_calibrated():
     rng = np.random.default_rng(0)
     draws = [rng.standard_normal((100, 91)) for _ in range(30)]

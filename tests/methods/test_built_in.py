@@ -7,7 +7,7 @@ from scipy.linalg import toeplitz
 
 from simstudy.methods.debiased import DCoCoLasso, DLasso
 from simstudy.methods.knockoff import Knockoff
-from simstudy.methods.lassos import CoCoLassoSupport
+from simstudy.methods.lassos import CoCoLassoSupport, shared_projection
 from simstudy.methods.plus import DCoCoLassoPlus
 from simstudy.methods.protocol import Data, Replicate
 from simstudy.methods.validation import validate
@@ -103,9 +103,9 @@ def test_the_projection_is_computed_once_and_charged_to_each_user():
     replicate = Replicate(*noisy_data(0, n=40, p=50)[:3])
     first, second = Data(replicate), Data(replicate)
     DCoCoLasso().fit(first, np.random.default_rng(0))
-    projection, seconds = replicate.work["projection"]
+    projection, seconds = replicate.work[shared_projection]
     CoCoLassoSupport().fit(second, np.random.default_rng(0))
-    assert replicate.work["projection"][0] is projection
+    assert replicate.work[shared_projection][0] is projection
     assert (first.borrowed_seconds, second.borrowed_seconds) == (0, seconds)
 
 

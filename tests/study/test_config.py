@@ -35,6 +35,11 @@ from simstudy.study import memory
         ("scenario.n=100000000 scenario.p=2000", "GB of memory"),
         ("scenario.p=5000", "dcocolasso_plus scales"),
         ("methods=[a,", "cannot parse"),
+        ("scenario.n=range(10,20,0)", "cannot parse"),
+        ("+method.dcocolasso_cv.penalty=1", "no effect"),
+        ("+scenario=block --config-dir mine", "inherits from itself"),
+        ("+study=typo --config-dir mine", "did you mean 'dlasso'"),
+        ("+study=idle --config-dir mine", "sweeps df, which none of its parts takes"),
         ("toeplitz", "expected key=value"),
         ("baseline=cocolasso", "unknown baseline"),
         ("+scenario=broken --config-dir mine", "broken.yaml is not valid YAML"),
@@ -43,6 +48,9 @@ from simstudy.study import memory
 )
 def test_bad_input_gets_one_line_and_writes_nothing(cli, write, words, message):
     write("mine/scenario/broken.yaml", "n: [1, 2\np: 3")
+    write("mine/scenario/block.yaml", "defaults: [block, _self_]")
+    write("mine/study/typo.yaml", "method: {dlaso: {penalty: 1}}")
+    write("mine/study/idle.yaml", "scenarios: {tails: {df: [3, 5]}}")
     result = cli(*TINY, *words.split())
     assert (result.code, result.out, result.err.count("\n")) == (2, "", 1)
     assert message in result.err
@@ -89,6 +97,13 @@ def test_a_users_part_takes_its_own_keys_and_is_checked(cli, write):
     assert cli(*words, "+scenario.design.k=0,1").code == 0
     assert sorted(table()["design.k"]) == [0, 1]
     assert "Σ is not positive definite" in cli(*words, "+scenario.design.k=-1").err
+
+
+def test_a_parts_own_default_stands_unless_the_key_is_set(cli, write):
+    write("parts.py", "def ar(p, rho=0.9): ...")
+    words = ["+scenario=identity", "scenario.design=parts.ar", "--cfg"]
+    assert "design.rho: 0.9" in cli(*words).out
+    assert " rho: 0.2" in cli(*words, "scenario.rho=0.2").out
 
 
 def test_a_design_file_is_checked_and_its_changes_are_seen(cli):

@@ -35,6 +35,16 @@ class Returns:
     def fit(self, data, rng):
         return simstudy.Fit(**self.fields) if self.fields else np.ones(12)
 
+def drains(Z, y, error_cov, alpha, rng, stock):
+    return [stock.pop()]
+
+class Caches:
+    def __init__(self, size):
+        self.size = size
+    def fit(self, data, rng):
+        chosen = data.per_cell("precision", lambda: list(range(self.size)))
+        return simstudy.Fit(selected=chosen, notes="one note")
+
 class Peeks:
     def fit(self, data, rng):
         return simstudy.Fit(selected=data.beta != 0)
@@ -91,6 +101,13 @@ def test_a_plug_in_cannot_disturb_another(cli):
     pd.testing.assert_frame_equal(disturbed, calm)
     assert (calm.status == "ok").all()
     assert calm[calm.method == "global_draws"].fdp.nunique() > 1
+
+
+def test_caches_and_settings_belong_to_one_method_and_one_fit(cli):
+    words = [*add("a", "Caches", size=1), *add("b", "Caches", size=2), *add("drains", stock="[0]")]
+    cli(*TINY, "methods=[oracle_precision]", *words)
+    assert table().selected[:3].tolist() == [1, 2, 1] and not table().failed.any()
+    assert table("replicates").message[0] == "one note"
 
 
 def test_the_shipped_examples(cli):

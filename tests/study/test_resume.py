@@ -66,6 +66,17 @@ def test_a_change_never_reuses_old_rows_and_never_destroys_them(cli, write, monk
     assert fits_made(cli) == 4
 
 
+def test_edits_are_seen_through_sys_path_a_colon_and_a_tilde(cli, write, monkeypatch):
+    write("far.py", "import sys; sys.path.append('lib'); import near\nf = lambda *_, file: near.A")
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    words = [*TINY, "methods=[]", "+method.a._target_=far:f", "+method.a.file='~/weights'"]
+    for code, weights in (("A = [0]", "1"), ("A = [0, 1]", "1"), ("A = [0, 1]", "2")):
+        write("lib/near.py", code)
+        write("weights", weights)
+        assert cli(*words).err.startswith("4 fits")
+    assert table().selected.item() == 2
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_resumes_to_the_same_numbers(cli, write, stop):
     write("hold", "")
