@@ -8,6 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from simstudy.report import findings, labels
+from simstudy.report.glossary import glossary
 from simstudy.report.results import Results
 from simstudy.report.tables import VIOLATION, Table
 from simstudy.report.verdicts import verdicts
@@ -49,6 +50,7 @@ def render(results: Results, sections: list[Section]) -> str:
         labels=labels,
         violation=VIOLATION,
         swept=_swept,
+        glossary=glossary(manifest),
         embed=lambda path: base64.b64encode(path.read_bytes()).decode(),
     )
 

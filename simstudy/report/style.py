@@ -74,9 +74,9 @@ def add_legend(figure: Figure, manifest: Manifest, labels: list[str], lines: boo
 
 
 def save(figure: Figure, stem: Path) -> None:
-    figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
     buffer = io.BytesIO()
-    figure.set_layout_engine("none")  # the PDF has just laid it out
     figure.savefig(buffer, format="png", dpi=180, pil_kwargs={"compress_level": 0})
+    figure.set_layout_engine("none")  # laid out once is enough
+    figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
     # A palette makes the file, and the page that embeds it, a third of the size.
     Image.open(buffer).convert("RGB").quantize(96, Image.Quantize.MAXCOVERAGE).save(f"{stem}.png")

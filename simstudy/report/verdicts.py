@@ -103,14 +103,19 @@ def _normality(results: Results, own: pd.DataFrame, rows: pd.DataFrame) -> Parts
 
 
 def _ranking(results: Results, own: pd.DataFrame, rows: pd.DataFrame) -> Parts:
-    if ends := _ends(own, "amplitude", "separation"):
-        first, last = ends
+    rest = {c.name: repr(c.values | {"amplitude": None}) for c in results.manifest.cells}
+    tests, lines = [], []
+    for _, sweep in own.groupby(own.cell.map(rest), sort=False):
+        if ends := _ends(sweep, "amplitude", "separation"):
+            first, last = ends
+            tests += [_fell(last, first, "separation"), last.separation >= 0.95]
+            lines.append(f"{_change(first, last, 'separation')} (n={last.n}, s₀={last.get('s0')})")
+    if tests:
         yield (
             "Theorem 3.7: signals rank ahead of nulls",
-            _outcome(_fell(last, first, "separation"), last.separation >= 0.95),
-            f"The chance of perfect separation goes {_change(first, last, 'separation')}."
-            + _others(results, rows, last, "separation"),
-            "It rises with the signal size, and ends at 0.95 or more.",
+            _outcome(*tests),
+            f"The chance of perfect separation goes {'; '.join(lines)}.",
+            "In each sweep it rises with the signal size, and ends at 0.95 or more.",
         )
 
 
