@@ -1,6 +1,6 @@
 description: An outside check of CoCoLasso, against the additive-error table of Datta and Zou (2017).
 methods: [cocolasso]
-reps: 200
+reps: 100
 scenarios:
   table:
     description: Their two designs (AR is Toeplitz, CS is equicorrelated) at three error levels

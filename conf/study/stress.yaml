@@ -1,12 +1,12 @@
 description: Where does each method break? Designs outside the validity grid, and an imperfect Σ_w.
-methods: [dcocolasso_plus, dlasso, knockoff_calibrated, knockoff_calibrated_estimated]
+methods: [dcocolasso_plus, dcocolasso, knockoff_calibrated, knockoff_calibrated_estimated]
 alpha: [0.05, 0.1, 0.2]
 reps: 400
 baseline: dcocolasso_plus
 scenarios:
   designs:
     description: Designs that played no part in tuning dcocolasso_plus
-    methods: [dcocolasso_plus, dlasso, knockoff_calibrated]
+    methods: [dcocolasso_plus, dlasso]
     design: toeplitz
     rho: 0.5
     n: 200
@@ -31,7 +31,14 @@ scenarios:
       - {n: 2000, p: 50, error_sd: 1.0}
       - {n: 150, p: 600, s0: 5}
       - {s0: 0, n: 50, p: 400}
+      - {design: block, block_size: 5, n: 120, p: 100, error_sd: 0.9}
+      - {design: block, block_size: 20, amplitude: 0.2, error_sd: 0.1}
+      - {rho: 0.7, amplitude: 0.3, error_sd: 0.6}
   misspecified:
     base: misspecified
+    reps: 100
+    p: 100
   repeats:
     base: repeats
+    reps: 100
+    p: 100

@@ -10,6 +10,7 @@ from simstudy.methods.protocol import Data, Fit
 from simstudy.stats import unprojected
 from simstudy.stats.debias import Directions, debias, discount_for_error_estimate
 from simstudy.stats.intervals import double_selection
+from simstudy.stats.relaxation import relax
 from simstudy.stats.sample import Array, Sample, as_variances, rescale
 from simstudy.stats.score import MIN_RELIABILITY, leave_one_out_score
 from simstudy.stats.thresholds import two_sided
@@ -38,12 +39,11 @@ class DCoCoLassoPlus:
         rate = np.sqrt(np.log(max(sample.p, 2)) / sample.effective_n)
         nodes = unprojected.fit_nodes(sample, self.node_penalty * rate)
         directions = Directions.from_nodewise(sample, nodes.coefs)
-        debiased = debias(sample, coef, directions)
-        z = _combine(
-            discount_for_error_estimate(sample, coef, directions, debiased),
-            leave_one_out_score(sample, np.flatnonzero(coef), directions),
-            unexplained=np.minimum(directions.instruments.var(axis=1), 1.0),
-        )
+        unexplained = np.minimum(directions.instruments.var(axis=1), 1.0)
+        z = _statistic(sample, coef, directions, unexplained)
+        if (caution := _caution(sample, coef, z)).any():
+            directions = Directions.from_nodewise(sample, relax(sample, nodes.coefs))
+            z += caution * (_statistic(sample, coef, directions, unexplained) - z)
         estimate, std_error = double_selection(sample, coef, nodes.coefs)
         return Fit(
             p_values=two_sided(z),
@@ -64,15 +64,29 @@ class DCoCoLassoPlus:
         return pilot
 
 
-def _combine(wald: Array, score: Array, unexplained: Array) -> Array:
+def _statistic(sample: Sample, coef: Array, directions: Directions, unexplained: Array) -> Array:
     """Weights sum to at most 1, so the null variance is at most 1 in the limit.
 
     The better the other columns predict a variable, the more of their signal can leak into its
     debiased statistic, so the less that counts.
     """
+    wald = discount_for_error_estimate(sample, coef, directions, debias(sample, coef, directions))
+    score = leave_one_out_score(sample, np.flatnonzero(coef), directions)
     weight = 0.7 * unexplained
     damping = np.minimum(0.88 + 0.17 * unexplained, 1.0)
     return np.asarray(damping * (weight * wald + (1 - weight) * score))
+
+
+def _caution(sample: Sample, coef: Array, z: Array) -> Array:
+    """How far to move to unshrunk node-wise fits, which cost power but let less signal leak.
+
+    A pilot that confirms few of its own variables has probably missed signals, and noisy
+    neighbours then stand in for them.
+    """
+    expected = max(0.7 * np.count_nonzero(coef) - 2, 1)
+    confirmed = np.count_nonzero(np.abs(z[coef != 0]) > 2.75) / expected
+    doubt = np.clip((0.9 - confirmed) / 0.55, 0, 1)
+    return np.asarray(doubt * np.clip(5 * (as_variances(sample.error) - 0.06), 0, 1))
 
 
 def _cap_error(sample: Sample) -> tuple[Sample, int]:

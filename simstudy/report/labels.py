@@ -16,6 +16,7 @@ AXIS_TITLES = {
     "noise_sd": "Noise SD σ",
     "amplitude": "Signal size |β|",
     "error_cov_factor": "Stated Σ_w / true Σ_w",
+    "df": "Degrees of freedom of the t distribution",
     "repeats": "Subjects measured twice",
 }
 MEASURES = {

@@ -8,6 +8,7 @@ from scipy.linalg import toeplitz
 from simstudy.stats import lasso
 from simstudy.stats.debias import Directions, debias, remainder
 from simstudy.stats.intervals import double_selection
+from simstudy.stats.relaxation import relax
 from simstudy.stats.repeats import estimate_error_cov
 from simstudy.stats.sample import Sample, as_matrix
 from simstudy.stats.score import leave_one_out_score
@@ -81,6 +82,15 @@ def test_double_selection_equals_a_separate_regression_for_each_variable(fitted)
         freedom = 120 - len(B) - np.count_nonzero(coef) / 2 - 1
         assert estimate[j] == pytest.approx(c[own][0], abs=1e-7)
         assert std_error[j] == pytest.approx(influence.std() * np.sqrt(120) / freedom, rel=1e-6)
+
+
+def test_relaxed_residuals_are_orthogonal_to_their_fits(fitted):
+    sample, _, gamma, _ = fitted
+    relaxed = relax(sample, sparse.csr_array(gamma)).toarray()
+    assert (np.abs(relaxed) > np.abs(gamma)).any()
+    np.testing.assert_allclose(
+        np.diag((np.eye(30) - relaxed) @ sample.gram @ gamma.T), 0, atol=1e-12
+    )
 
 
 def test_repeats_recover_the_error_covariance():
