@@ -1,6 +1,7 @@
-"""Age and BMI against urine metabolites. Usage: python examples/sacurine.py FOLDER
+"""Age and BMI against urine metabolites. Usage: python examples/sacurine.py FOLDER [DESIGN.csv]
 
 docs/your-data.md credits the data and says where to get the two files for FOLDER.
+With DESIGN.csv, also writes the metabolites as a design for `+scenario=file`.
 """
 
 import sys
@@ -15,6 +16,10 @@ folder = Path(sys.argv[1])
 runs = pd.read_csv(folder / "sampleMetadata.tsv", sep="\t", index_col=0)
 logs = np.log(pd.read_csv(folder / "dataMatrix.tsv", sep="\t", index_col=0).T)
 people, pools = runs[runs.sampleType == "sample"], runs[runs.sampleType == "pool"]
+
+if len(sys.argv) > 2:
+    design = logs.loc[people.index]
+    (design - design.groupby(people.batch).transform("mean")).to_csv(sys.argv[2], index=False)
 
 for response in ("age", "bmi"):
     arguments = {
