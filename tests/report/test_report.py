@@ -22,8 +22,9 @@ CLAIMS = """
 methods: [dlasso_clean, dlasso]
 reps: 60
 scenarios:
+  size: {claims: [ranking], n: 200, p: 20, s0: 4, amplitude: [0.1, 1]}
   growth:
-    claims: [normality, ranking, consistency, control, comparison]
+    claims: [normality, consistency, control, comparison]
     p: 20
     s0: 4
     error_sd: 1
