@@ -9,9 +9,10 @@ from scipy import linalg
 
 from simstudy.stats.certificates import dual_bound, max_norm, pair_bound, primal_bound
 from simstudy.stats.sample import Array, frozen
-from simstudy.stats.spectrum import Split, outer
+from simstudy.stats.spectrum import outer
+from simstudy.stats.splitting import Splitting
 
-RELAXATION = 1.7
+ROUND = 6  # steps for each eigendecomposition
 CORE_SIZE = 40
 # Relative to the largest entry: gaps below these are lost in each precision's rounding.
 RESOLUTION: dict[type, float] = {np.float32: 5e-6, np.float64: 0.0}
@@ -32,8 +33,8 @@ class Projection:
 def nearest_psd(S: ArrayLike, gap: float = 0.01, max_steps: int = 3000) -> Projection:
     """Minimise max|K − S| over positive semidefinite K, to within a factor of 1 + `gap`.
 
-    Douglas–Rachford splitting. Each step splits an iterate into K − N with both parts PSD, so
-    max|K − S| bounds the optimum from above and, by weak duality, −⟨N, S⟩/‖N‖₁ from below.
+    Douglas–Rachford splitting. An eigendecomposition gives a PSD pair K and N, so max|K − S|
+    bounds the optimum from above and, by weak duality, −⟨N, S⟩/‖N‖₁ from below.
     Warns, and sets `converged` to False, if the bounds are still apart after `max_steps`.
     """
     matrix = _symmetric(S)
@@ -85,48 +86,36 @@ def _search(
     """
     S: Array = exact.astype(precision)
     resolution, lower = RESOLUTION[precision], proved
-    iterate = S.copy()
-    upper, dual_best, threshold = np.inf, -np.inf, 0.0
-    rebalance_at, core_at = 5, 30
-    marker: tuple[Array, Array] | None = None
+    state = Splitting(S)
+    upper, dual_best = np.inf, -np.inf
+    core_at, promising = 3 * ROUND, False
     for step in range(1, max_steps + 1):
-        split = Split(iterate)
-        dual = split.negative_part(iterate)
-        excess = iterate + dual
-        excess -= S  # K − S
-        bound, dual_norm = dual_bound(dual, S)
-        if bound > dual_best:
-            dual_best, dual_split, lower = bound, split, max(lower, bound)
-        distance, shrink = primal_bound(excess, S, lower * (1 + 0.9 * gap))
-        if distance < upper:
-            upper, primal_split, primal_shrink = distance, split, shrink
-        certified = upper + resolution <= (1 + gap) * lower + ZERO_DISTANCE / 2
-        if certified or gap * lower < 4 * resolution:
-            break
+        # Only a true split proves anything. Those in between merely say when one is worth trying.
+        true_split = promising or step == 2 or step % ROUND == 1 or step == max_steps
+        state.split(exactly=true_split)
+        bound, dual_norm = dual_bound(state.dual, S)
+        distance, shrink = primal_bound(state.excess, S, max(lower, bound) * (1 + 0.9 * gap))
+        if true_split:
+            if bound > dual_best:
+                dual_best, best_dual, lower = bound, state.last_split, max(lower, bound)
+            if distance < upper:
+                upper, best_primal, best_shrink = distance, state.last_split, shrink
+            certified = upper + resolution <= (1 + gap) * lower + ZERO_DISTANCE / 2
+            if certified or gap * lower < 4 * resolution:
+                break
+        promising = not true_split and min(distance, upper) <= (1 + 0.95 * gap) * max(lower, bound)
 
         if step == 1:
-            radius = dual_norm * _first_radius(bound, S)
-        elif step == rebalance_at:
-            rebalance_at += max(5, step // 6)  # ever rarer, or the radius oscillates
-            change = _rebalance(excess, dual, *marker) if marker else 1.0
-            radius *= change
-            iterate += (1 - change) * dual
-            dual *= change
-            marker = excess, dual
+            state.choose_radius(bound, dual_norm)
+        elif step % ROUND == 0:
             if step >= core_at:
-                core_at, proved = 2 * step, max(proved, _core_bound(exact, dual, gap))
+                core_at, proved = 2 * step, max(proved, _core_bound(exact, state.dual, gap))
                 lower = max(lower, proved)
-        move = excess + dual
+            state.retune(step)
         # Any distance this near the lower bound will do, so there is no need to push below it.
-        threshold = max(_l1_threshold(np.abs(move), radius, threshold), lower * (1 + gap / 4))
-        move.clip(-threshold, threshold, out=move)
-        move -= excess
-        move *= RELAXATION
-        iterate += move
-    proved = max(
-        proved, dual_bound(outer(dual_split.factor(positive=False).astype(float)), exact)[0]
-    )
-    return primal_split.factor(positive=True) * primal_shrink[:, None], proved, step
+        state.advance(floor=lower * (1 + gap / 4))
+    proved = max(proved, dual_bound(outer(best_dual.dual_factor().astype(float)), exact)[0])
+    return best_primal.primal_factor() * best_shrink[:, None], proved, step
 
 
 def _core_bound(S: Array, dual: Array, gap: float) -> float:
@@ -136,33 +125,3 @@ def _core_bound(S: Array, dual: Array, gap: float) -> float:
         return 0.0
     block = S[np.ix_(core, core)]
     return _search(block, np.float64, pair_bound(block), gap / 3, 300)[1]
-
-
-def _first_radius(lower: float, S: Array) -> float:
-    """The farther S is from the cone, the sparser the optimal N, and the smaller its best size.
-
-    The constants are fitted to corrected Gram matrices. They affect only the step count.
-    """
-    hardness = lower / max(float(np.abs(S.diagonal()).mean()), 1e-3)
-    return float(np.clip((0.013 / max(hardness, 1e-3)) ** 1.6, 0.003, 1.0))
-
-
-def _rebalance(excess: Array, dual: Array, old_excess: Array, old_dual: Array) -> float:
-    """A factor for N that brings K and N towards moving equally far."""
-    primal_move = float(np.square(excess - old_excess).sum())
-    dual_move = float(np.square(dual - old_dual).sum())
-    if not (primal_move and dual_move):
-        return 1.0
-    return float(np.clip((0.55 * primal_move / dual_move) ** 0.25, 0.3, 2.0))
-
-
-def _l1_threshold(sizes: Array, radius: float, guess: float) -> float:
-    """The t ≥ 0 at which Σ max(sizes − t, 0) = radius, by Newton's method."""
-    t = guess
-    for _ in range(100):
-        above = sizes > t
-        count = int(np.count_nonzero(above))
-        previous, t = t, max((float((sizes * above).sum()) - radius) / count, 0.0) if count else 0.0
-        if abs(t - previous) <= 1e-5 * t:
-            break
-    return t

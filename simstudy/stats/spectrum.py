@@ -3,6 +3,8 @@
 All products use SciPy's BLAS: alternating with NumPy's makes two thread pools fight.
 """
 
+from functools import cached_property
+
 import numpy as np
 from scipy import linalg
 
@@ -10,7 +12,7 @@ from simstudy.stats.sample import Array
 
 
 class Split:
-    """Eigenvectors stay in the tridiagonal basis until asked for, so half are never formed."""
+    """Eigenvectors stay in the tridiagonal basis until asked for, which some never are."""
 
     def __init__(self, matrix: Array) -> None:
         tridiagonalise, solve, self._rotate = linalg.get_lapack_funcs(
@@ -22,23 +24,50 @@ class Split:
         self._values, self._vectors, failed = solve(diagonal, off)
         if failed:
             raise np.linalg.LinAlgError("an eigendecomposition did not converge")
-        self._negatives = int(np.searchsorted(self._values, 0))
+        negatives = int(np.searchsorted(self._values, 0))
+        self._sides = {False: slice(negatives), True: slice(negatives, None)}
+        self._unformed = {False, True}
+        self._fewer_positive = 2 * negatives > len(matrix)
 
     def factor(self, positive: bool) -> Array:
         """B with BB' = K if `positive`, else N."""
-        side = slice(self._negatives, None) if positive else slice(self._negatives)
-        vectors = self._vectors[:, side] * np.sqrt(np.abs(self._values[side]))
-        if vectors.size:
+        sizes = np.abs(self._values[self._sides[positive]])
+        return np.asarray(self._eigenvectors(positive) * np.sqrt(sizes))
+
+    def negative_part(self) -> Array:
+        """N from its own factor: as K minus the matrix, a small N would be lost in rounding."""
+        return outer(self.factor(positive=False))
+
+    def nearby_negative_part(self, matrix: Array) -> Array:
+        """N for a matrix near the one that was split, to first order. It need not be PSD.
+
+        Four products replace the eigendecomposition, by Daleckii and Krein's formula.
+        """
+        few = self._eigenvectors(self._fewer_positive)
+        self._eigenvectors(not self._fewer_positive)
+        gemm = linalg.get_blas_funcs("gemm", (matrix,))
+        rotated = gemm(1.0, self._vectors, gemm(1.0, matrix.T, few), trans_a=True)
+        rotated *= self._slopes
+        half = gemm(1.0, gemm(1.0, self._vectors, rotated), few, trans_b=True)
+        part = np.add(half, half.T, order="C")
+        return np.asarray(part - matrix if self._fewer_positive else -part)
+
+    @cached_property
+    def _slopes(self) -> Array:
+        """Divided differences, halved within the smaller side, which the transpose adds again."""
+        own, other = self._sides[self._fewer_positive], self._sides[not self._fewer_positive]
+        slopes = np.full((len(self._values), len(self._values[own])), 0.5, self._values.dtype, "F")
+        slopes[other] = self._values[own] / (self._values[own] - self._values[other, None])
+        return slopes
+
+    def _eigenvectors(self, positive: bool) -> Array:
+        vectors: Array = self._vectors[:, self._sides[positive]]
+        if positive in self._unformed and vectors.size:
+            self._unformed.remove(positive)
             vectors[1:] = self._rotate(
                 "L", "N", self._reflectors, self._tau, vectors[1:], self._work
             )[0]
-        return np.asarray(vectors)
-
-    def negative_part(self, matrix: Array) -> Array:
-        """N, from whichever side has fewer eigenvectors. `matrix` is the one that was split."""
-        if self._negatives > 0.6 * len(matrix):
-            return np.asarray(outer(self.factor(positive=True)) - matrix)
-        return outer(self.factor(positive=False))
+        return vectors
 
 
 def outer(factor: Array) -> Array:

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simstudy import nearest_psd
+from simstudy.stats.spectrum import Split
 
 
 def assert_certified(S, result, gap=0.01):
@@ -56,6 +57,24 @@ def test_hard_corrected_gram_matrices(n, error_sd):
     Z, _, variances, _ = noisy_data(1, n, 100, error_sd=error_sd)
     S = Z.T @ Z / n - np.diag(variances)
     assert_certified(S, nearest_psd(S))
+
+
+@pytest.mark.parametrize("shift", [1e-6, 1e-7, 1e-8])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_low_rank_matrix_just_outside_the_cone(seed, shift):
+    Z = np.random.default_rng(seed).standard_normal((5, 60))
+    S = Z.T @ Z / 5 - shift * np.eye(60)
+    assert_certified(S, nearest_psd(S))
+
+
+@pytest.mark.parametrize("shift", [-30, -3, 3, 30])
+def test_the_cheap_negative_part_is_right_to_first_order(shift):
+    A, B = np.random.default_rng(0).standard_normal((2, 20, 20))
+    matrix = A + A.T + shift * np.eye(20)
+    nearby = matrix + 1e-5 * (B + B.T)
+    values, vectors = np.linalg.eigh(nearby)
+    expected = (vectors * np.maximum(-values, 0)) @ vectors.T
+    assert Split(matrix).nearby_negative_part(nearby) == pytest.approx(expected, abs=1e-8)
 
 
 def test_running_out_of_steps_is_reported():
