@@ -102,9 +102,9 @@ class Data:
 
 @dataclass(frozen=True, kw_only=True)
 class Fit:
-    """A method's result. Give one of `p_values`, `q_values` and `selected`; the rest is optional.
+    """A method's result. Give one of `p_values`, `q_values` and `selected`, or `scores` alone.
 
-    Arrays have an entry for each column of Z, on the scale of Z and y.
+    The rest is optional. Arrays have an entry for each column of Z, on the scale of Z and y.
     """
 
     p_values: Array | None = None  # thresholded by the study's rule, at any α

@@ -16,8 +16,9 @@ def validate(fit: Any, p: int) -> Fit:
     """`fit` with float vectors of length p and `selected` as sorted indices."""
     if not isinstance(fit, Fit):
         raise ValueError(f"fit must return a simstudy.Fit, not {type(fit).__name__}")
-    if sum(getattr(fit, name) is not None for name in DECISIONS) != 1:
-        raise ValueError(f"a Fit needs exactly one of {', '.join(DECISIONS)}")
+    decisions = sum(getattr(fit, name) is not None for name in DECISIONS)
+    if decisions > 1 or (not decisions and fit.scores is None):
+        raise ValueError(f"a Fit needs exactly one of {', '.join(DECISIONS)}, or scores alone")
     clean: dict[str, Any] = {
         name: _vector(name, getattr(fit, name), p)
         for name in VECTORS

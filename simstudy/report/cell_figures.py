@@ -24,7 +24,7 @@ CURVE_AXES = {
 def fdp_figures(results: Results, experiment: Experiment) -> Iterator[Figure]:
     manifest, alpha, fits = results.manifest, results.main_alpha, results.replicates
     fits = results.plain(fits[(fits.scenario == experiment.name) & (fits.alpha == alpha)])
-    fits = fits[fits.status == "ok"]
+    fits = fits[fits.fdp.notna()]
     if fits.empty:
         return
     methods = experiment.methods

@@ -51,8 +51,13 @@ def caveats(results: Results) -> list[str]:
         if counts.any():
             listed = ", ".join(f"{label} {count}" for label, count in counts[counts > 0].items())
             notes.append(f"Fits that {what} are counted, and marked in replicates.csv: {listed}.")
-    fixed = once[~once.uses_alpha & (once.failed < once.reps)].base_method.unique()
-    if len(fixed):
+    no_alpha = once[~once.uses_alpha & (once.failed < once.reps)]
+    if len(ranking := no_alpha[no_alpha.fdr.isna()].base_method.unique()):
+        notes.append(
+            f"Only a ranking comes from {', '.join(ranking)}: see the power at matched FDR, in the "
+            "comparison table."
+        )
+    if len(fixed := no_alpha[no_alpha.fdr.notna()].base_method.unique()):
         notes.append(
             f"No α enters {', '.join(fixed)}: the FDR there is only set beside the target."
         )

@@ -27,7 +27,7 @@ def selection_measures(series: Series, outcomes: dict[str, Array], alpha: float)
         **with_errors(
             fdr=montecarlo.mean(fdp),
             power=montecarlo.mean(outcomes["power"]),
-            fdp_exceed=montecarlo.proportion(fdp > alpha),
+            fdp_exceed=montecarlo.proportion(fdp[series.selects] > alpha),
         ),
         "fdr_holds": montecarlo.within_target(*montecarlo.mean(fdp), alpha),
         "fdr_lower_bound": fdp.sum() / attempted if attempted else np.nan,

@@ -39,7 +39,12 @@ class Series:
     @cached_property
     def has_levels(self) -> bool:
         """Whether the fits can be thresholded at any α."""
-        return any("selected" not in fit.facts for fit in self.fits)
+        return any(map(_has_levels, self.fits))
+
+    @cached_property
+    def selects(self) -> Array:
+        """False for a fit that only ranks, which has no FDP or power."""
+        return np.array([_has_levels(fit) or "selected" in fit.facts for fit in self.fits], bool)
 
     def levels(self, rule: str) -> Array:
         """The least α at which each variable is selected; 0 or 1 for a fixed selection."""
@@ -52,20 +57,21 @@ class Series:
                 elif "q_values" in fit.vectors:
                     row[:] = np.frombuffer(fit.vectors["q_values"], "<f8")
                 else:
-                    row[fit.facts["selected"]] = 0.0
+                    row[fit.facts.get("selected", [])] = 0.0
         return self._levels[rule]
 
     def outcomes(self, alpha: float, rule: str) -> dict[str, Array]:
         selected = self.levels(rule) <= alpha
         count, true = selected.sum(axis=1), (selected & self.signals).sum(axis=1)
         signals = self.signals.sum(axis=1)
-        return {
+        outcomes = {
             "selected": count.astype(float),
             "true_selected": true.astype(float),
             "false_selected": (count - true).astype(float),
             "fdp": (count - true) / np.maximum(count, 1),
             "power": np.where(signals > 0, true / np.maximum(signals, 1), np.nan),
         }
+        return {name: np.where(self.selects, values, np.nan) for name, values in outcomes.items()}
 
     @cached_property
     def strength(self) -> Array | None:
@@ -74,3 +80,7 @@ class Series:
             if (values := self.vectors(name)) is not None:
                 return sign * values
         return None
+
+
+def _has_levels(fit: Record) -> bool:
+    return "p_values" in fit.vectors or "q_values" in fit.vectors

@@ -159,11 +159,12 @@ def _comparison(results: Results, own: pd.DataFrame, rows: pd.DataFrame) -> Part
         margin = 2 * np.hypot(own.matched_power_mcse, rival.matched_power_mcse)[lead.index]
         wins, losses = int((lead > margin).sum()), int((lead < -margin).sum())
         held = int(rival.fdr_holds.sum())
+        holding = f"holds it in {held} of {len(rival)}" if rival.fdr.count() else "has no FDR"
         spec = results.manifest.methods[label]
         if not ({"X", "beta"} & set(spec.needs) or spec.target.endswith("DCoCoLassoPlus")):
-            ahead.append(wins >= losses and own.fdr_holds.mean() >= rival.fdr_holds.mean())
+            ahead.append(wins >= losses and own.fdr_holds.mean() >= held / len(rival))
         lines.append(
-            f"{method_name(results.manifest, label)} holds it in {held} of {len(rival)}, and at "
+            f"{method_name(results.manifest, label)} {holding}, and at "
             f"matched FDR is weaker in {wins} and stronger in {losses}"
         )
     if ahead:

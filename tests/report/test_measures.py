@@ -29,9 +29,9 @@ def test_a_quantiles_error_matches_scipy():
     assert montecarlo.quantile(values, 0.9)[1] == pytest.approx(expected, rel=0.1)
 
 
-def series(rows, signals, name="p_values", **facts):
+def series(rows, signals, name="p_values"):
     records = [
-        Record("", "", 0, rep, facts={"signals": signals} | facts, vectors={name: row.tobytes()})
+        Record("", "", 0, rep, facts={"signals": signals}, vectors={name: row.tobytes()})
         for rep, row in enumerate(np.array(rows, float))
     ]
     return Series(records, len(rows[0]), 0.1)
@@ -52,7 +52,7 @@ def test_the_estimated_and_true_fdp_by_hand():
 
 
 def test_ties_in_a_ranking_never_favour_the_first_columns():
-    tied = series([[2, 0, 0, 0]], [0, 1], "scores", selected=[])
+    tied = series([[2, 0, 0, 0]], [0, 1], "scores")
     assert ranking.separated(tied).tolist() == [False]
     assert ranking.fdp_along_ranking(tied)[0].tolist() == [0] * 5 + [0.5] * 5
 

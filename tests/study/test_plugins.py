@@ -45,6 +45,11 @@ class Caches:
         chosen = data.per_cell("precision", lambda: list(range(self.size)))
         return simstudy.Fit(selected=chosen, notes="one note")
 
+class Ranks:
+    needs = ("beta",)
+    def fit(self, data, rng):
+        return simstudy.Fit(scores=np.abs(data.beta))
+
 class Peeks:
     def fit(self, data, rng):
         return simstudy.Fit(selected=data.beta != 0)
@@ -71,7 +76,7 @@ def test_a_malformed_result_is_an_error_that_names_the_method(cli):
         "mask has length 2": ("constant", {"value": "[true,false]"}),
         "shape (1,)": ("Returns", {"p_values": "[0.5]"}),
         "between 0 and 1": ("Returns", {"p_values": str([2] * 12)}),
-        "exactly one of": ("Returns", {"scores": str([2] * 12)}),
+        "exactly one of": ("Returns", {"coef": str([2] * 12)}),
         "simstudy.Fit": ("Returns", {}),
     }
     words = [word for i, (t, s) in enumerate(cases.values()) for word in add(f"m{i}", t, **s)]
@@ -91,6 +96,14 @@ def test_masks_labels_and_declared_truths(cli):
     assert summary.loc["cheat", ["fdr", "power", "given"]].tolist() == [0, 1, "β"]
     assert summary.failed[["c", "Peeks"]].tolist() == [4, 4]
     assert "cheat (given β)" in result.out
+
+
+def test_a_ranking_alone_has_matched_power_and_no_fdr(cli):
+    result = cli(*TINY, "methods=[]", *add("Ranks"))
+    row = table().iloc[0]
+    assert row[["failed", "matched_power", "separation"]].tolist() == [0, 1, 1]
+    assert row[["fdr", "fdr_holds", "power", "fdp_exceed", "selected"]].isna().all()
+    assert result.code == 0 and "Only a ranking comes from Ranks" in result.out
 
 
 def test_a_plug_in_cannot_disturb_another(cli):
