@@ -29,6 +29,7 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "–": "--",
 }
 _LATEX_PATTERN = re.compile("|".join(map(re.escape, sorted(_LATEX, key=len, reverse=True))))
+WIDEST_ENTRY = 32  # characters; a column with a longer one is wrapped, to fit the page
 ROWS_ON_A_PAGE = 45
 
 
@@ -61,7 +62,12 @@ def latex(table: pd.DataFrame, caption: str) -> str:
     def escape(text: str) -> str:
         return _LATEX_PATTERN.sub(lambda match: _LATEX[match.group()], text)
 
-    styler = table.map(escape).rename(columns=escape).style.hide(axis="index")
+    wrapped = [name for name in table if table[name].str.len().max() > WIDEST_ENTRY]
+    cells = table.map(escape)
+    cells[wrapped] = cells[wrapped].map(
+        lambda text: rf"\parbox[t]{{15em}}{{\raggedright {text}\strut}}"
+    )
+    styler = cells.rename(columns=escape).style.hide(axis="index")
     body = styler.to_latex(
         hrules=True,
         caption=escape(caption),

@@ -79,4 +79,4 @@ def save(figure: Figure, stem: Path) -> None:
     figure.set_layout_engine("none")  # laid out once is enough
     figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
     # A palette makes the file, and the page that embeds it, a third of the size.
-    Image.open(buffer).convert("RGB").quantize(96, Image.Quantize.MAXCOVERAGE).save(f"{stem}.png")
+    Image.open(buffer).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(f"{stem}.png")
