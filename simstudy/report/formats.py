@@ -1,6 +1,7 @@
 """Writing a table as CSV, Markdown or LaTeX, so that users' text stays text."""
 
 import re
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
 }
 _LATEX_PATTERN = re.compile("|".join(map(re.escape, sorted(_LATEX, key=len, reverse=True))))
 WIDEST_ENTRY = 32  # characters; a column with a longer one is wrapped, to fit the page
+WIDEST_HEADING = 14
 ROWS_ON_A_PAGE = 45
 
 
@@ -62,12 +64,16 @@ def latex(table: pd.DataFrame, caption: str) -> str:
     def escape(text: str) -> str:
         return _LATEX_PATTERN.sub(lambda match: _LATEX[match.group()], text)
 
+    def heading(name: str) -> str:
+        lines = [escape(line) for line in textwrap.wrap(name, WIDEST_HEADING)]
+        return r"\shortstack[l]{" + r"\\{}".join(lines) + "}" if len(lines) > 1 else escape(name)
+
     wrapped = [name for name in table if table[name].str.len().max() > WIDEST_ENTRY]
     cells = table.map(escape)
     cells[wrapped] = cells[wrapped].map(
-        lambda text: rf"\parbox[t]{{15em}}{{\raggedright {text}\strut}}"
+        lambda text: rf"\parbox[t]{{12em}}{{\raggedright {text}\strut}}"
     )
-    styler = cells.rename(columns=escape).style.hide(axis="index")
+    styler = cells.rename(columns=heading).style.hide(axis="index")
     body = styler.to_latex(
         hrules=True,
         caption=escape(caption),

@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 from helpers import TINY, table
 
+from simstudy.report import formats
+
 LABEL = r"=_a%<b>&$\x|$"
 STUDY = f"""
 methods: [dlasso, '{LABEL}']
@@ -91,3 +93,8 @@ def test_a_new_report_removes_only_its_own_stale_files(cli, write):
     write("out/tables/mine.csv", "kept")
     cli("+scenario=block", *words)
     assert {path.stem.split("-")[0] for path in Path("out/tables").iterdir()} == {"block", "mine"}
+
+
+def test_long_latex_headings_are_stacked_and_stay_text():
+    text = formats.latex(pd.DataFrame({"FDR": ["1"], "Coverage of 95% intervals": ["2"]}), "c")
+    assert r"FDR & \shortstack[l]{Coverage of\\{}95\% intervals} \\" in text
