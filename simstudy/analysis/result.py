@@ -9,16 +9,10 @@ import numpy as np
 import pandas as pd
 
 from simstudy.stats.sample import Array
+from simstudy.stats.thresholds import RULES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-TARGETS = {
-    "bh": "FDR {alpha:g}",
-    "by": "FDR {alpha:g} (Benjamini–Yekutieli)",
-    "holm": "family-wise error rate {alpha:g}",
-    "lr": "P(FDP > {alpha:g}) ≤ {delta:g}",
-}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -49,7 +43,7 @@ class Selection:
         return selection_figure(self.table, self.alpha)
 
     def _headline(self) -> str:
-        target = TARGETS[self.rule].format(alpha=self.alpha, delta=self.delta)
+        target = RULES[self.rule].aim.format(alpha=self.alpha, delta=self.delta)
         return (
             f"{self.method} selected {len(self.selected)} of {len(self.table):,} variables at "
             f"{target}, from {self.rows:,} rows."

@@ -11,20 +11,14 @@ from simstudy.analysis.error_model import with_error
 from simstudy.analysis.inputs import Inputs, listing, prepare
 from simstudy.analysis.plausibility import implausibility
 from simstudy.analysis.result import Selection
-from simstudy.methods.debiased import DCoCoLasso, DLasso
 from simstudy.methods.limits import check_choice, check_width
-from simstudy.methods.plus import DCoCoLassoPlus
-from simstudy.methods.protocol import Data, Method, Replicate
+from simstudy.methods.protocol import Data, Replicate
+from simstudy.methods.registry import built_in
 from simstudy.methods.validation import validate
 from simstudy.stats.sample import Sample
 from simstudy.stats.thresholds import RULES, q_values
 
-METHODS: dict[str, Method] = {
-    "dcocolasso_plus": DCoCoLassoPlus(),
-    "dcocolasso": DCoCoLasso(),
-    "dcocolasso_cv": DCoCoLasso(tuning="cv"),
-    "dlasso": DLasso(),
-}
+METHODS = ("dcocolasso_plus", "dcocolasso", "dcocolasso_cv", "dlasso")
 TWO_VALUES = "the response has only two values, and this is a linear model, not a classifier"
 FEWEST_CHECKED_ROWS = 30
 
@@ -89,9 +83,10 @@ def select_checked(
     for name, value in (("alpha", alpha), ("delta", delta)):
         if not (isinstance(value, Real) and 0 < value < 1):
             raise ValueError(f"{name} must be strictly between 0 and 1, not {value!r}")
-    check_width(METHODS[method], method, len(names))
+    chosen = built_in(method)
+    check_width(chosen, method, len(names))
 
-    fit = validate(METHODS[method].fit(Data(replicate), np.random.default_rng(seed)), len(names))
+    fit = validate(chosen.fit(Data(replicate), np.random.default_rng(seed)), len(names))
     assert fit.p_values is not None and fit.estimate is not None and fit.std_error is not None
     levels, reach = q_values(fit.p_values, rule, delta), ndtri(0.975) * fit.std_error
     table = pd.DataFrame(

@@ -1,11 +1,24 @@
 """Selection rules. Each gives every variable the smallest α at which it is selected."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import special
 
 from simstudy.stats.sample import Array
 
-RULES = ("bh", "by", "holm", "lr")
+
+class Rule(NamedTuple):
+    title: str  # how it treats p-values
+    aim: str  # with {alpha} and {delta} to fill in
+
+
+RULES = {
+    "bh": Rule("the estimated FDP, which equals Benjamini–Hochberg", "FDR {alpha:g}"),
+    "by": Rule("Benjamini–Yekutieli", "FDR {alpha:g} (Benjamini–Yekutieli)"),
+    "holm": Rule("Holm", "family-wise error rate {alpha:g}"),
+    "lr": Rule("Lehmann and Romano's step-down", "P(FDP > {alpha:g}) ≤ {delta:g}"),
+}
 
 
 def two_sided(z: Array) -> Array:
