@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.methods.protocol import TRUTHS, Data, Fit
+from simstudy.methods.protocol import NEEDS, Data, Fit
 
 FUNCTION_ARGUMENTS = ("Z", "y", "error_cov", "alpha", "rng")
 
@@ -65,8 +65,8 @@ def adapt(target: Any, make_settings: Callable[[], dict[str, Any]]) -> Adapter:
 def _needs(method: Any) -> tuple[str, ...]:
     declared = getattr(method, "needs", ())
     needs = (declared,) if isinstance(declared, str) else tuple(declared)
-    if unknown := set(needs) - set(TRUTHS):
-        raise ValueError(f"needs may hold {', '.join(TRUTHS)}, not {', '.join(sorted(unknown))}")
+    if unknown := set(needs) - set(NEEDS):
+        raise ValueError(f"needs may hold {', '.join(NEEDS)}, not {', '.join(sorted(unknown))}")
     return needs
 
 

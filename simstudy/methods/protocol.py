@@ -4,14 +4,18 @@ import time
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from statistics import NormalDist
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from simstudy.stats.sample import Array, Sample, as_matrix
+from simstudy.stats.thresholds import posterior_q_values, q_values
 
 T = TypeVar("T")
-TRUTHS = ("Sigma", "X", "beta")
+TRUTHS = ("Sigma", "X", "beta", "noise_sd")  # what no analyst has
+NEEDS = (*TRUTHS, "repeats")
+Z_95 = NormalDist().inv_cdf(0.975)
 
 
 @dataclass
@@ -23,7 +27,7 @@ class Replicate:
     error_cov: Array  # a vector if diagonal
     error_df: float = np.inf  # degrees of freedom, if `error_cov` was estimated
     covariates: Array | None = None
-    truths: Mapping[str, Callable[[], Array]] = field(default_factory=dict)
+    truths: Mapping[str, Callable[[], Any]] = field(default_factory=dict)  # by name in NEEDS
     work: dict[Hashable, tuple[Any, float]] = field(default_factory=dict)
     cell_work: dict[Hashable, Any] = field(default_factory=dict)
 
@@ -36,7 +40,8 @@ class Replicate:
 class Data:
     """One method's view of a replicate. Its arrays are copies, so no other method sees a change.
 
-    `Sigma`, `X` and `beta` are open only to a method that lists them in its `needs`.
+    `Z`, `y` and `error_cov` are open to all. `Sigma`, `X`, `beta`, `noise_sd` and `repeats` are
+    open only to a method that lists them in its `needs`.
     """
 
     def __init__(self, replicate: Replicate, needs: tuple[str, ...] = (), label: str = "") -> None:
@@ -73,11 +78,20 @@ class Data:
     def beta(self) -> Array:
         return self._truth("beta")
 
+    @property
+    def noise_sd(self) -> float:
+        return float(self._truth("noise_sd"))
+
+    @cached_property
+    def repeats(self) -> Array:
+        """Further subjects, each measured more than once: subjects × measurements × p."""
+        return self._truth("repeats")
+
     def _truth(self, name: str) -> Array:
         if name not in self._needs:
-            raise PermissionError(
-                f"an analyst has no {name}: declare needs = ({name!r},) to use it"
-            )
+            raise PermissionError(f"to be handed {name}, declare needs = ({name!r},)")
+        if name not in self._replicate.truths:
+            raise ValueError(f"the method needs {name}, and these data have none")
         return np.array(self._replicate.truths[name]())
 
     def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
@@ -102,22 +116,56 @@ class Data:
 
 @dataclass(frozen=True, kw_only=True)
 class Fit:
-    """A method's result. Give one of `p_values`, `q_values` and `selected`, or `scores` alone.
+    """A method's result. Arrays have an entry for each column of Z, on the scale of Z and y.
 
-    The rest is optional. Arrays have an entry for each column of Z, on the scale of Z and y.
+    Give one of the first four, or `scores` alone. The rest is optional.
+
+    p_values       Thresholded by the study's rules, at any α.
+    probabilities  Of inclusion, thresholded likewise.
+    q_values       The smallest α at which each variable is selected.
+    selected       Indices or a mask, for a method that has no α.
+    scores         A ranking: larger is stronger.
+    false_counts   With `probabilities`, for the rules `holm` and `lr`. Entry [k − 1, v] is the
+                   chance that the k most probable columns hold exactly v nulls.
+    z              Statistics that should be N(0, 1) under the null.
+    estimate       With `std_error`, or with the 95% limits `ci_low` and `ci_high`.
+    coef           A sparse fit, scored by estimation and prediction error.
+    remainder      From β to the non-normal part of `estimate`.
+    converged      False is counted in the summary, and so are `notes`.
     """
 
-    p_values: Array | None = None  # thresholded by the study's rule, at any α
-    q_values: Array | None = None  # the smallest α at which each variable is selected
-    selected: Array | None = None  # indices or a mask, for a method that has no α
-    scores: Array | None = None  # a ranking: larger is stronger
-    z: Array | None = None  # statistics that should be N(0, 1) under the null
-    estimate: Array | None = None  # with `std_error`, scored by interval coverage
+    p_values: Array | None = None
+    probabilities: Array | None = None
+    q_values: Array | None = None
+    selected: Any = None
+    scores: Array | None = None
+    false_counts: Array | None = None
+    z: Array | None = None
+    estimate: Array | None = None
     std_error: Array | None = None
-    coef: Array | None = None  # scored by estimation and prediction error
-    remainder: Callable[[Array], Array] | None = None  # from β to the estimate's non-normal part
+    ci_low: Array | None = None
+    ci_high: Array | None = None
+    coef: Array | None = None
+    remainder: Callable[[Array], Array] | None = None
     converged: bool = True
     notes: tuple[str, ...] = ()
+
+    def levels(self, rule: str = "bh", delta: float = 0.1) -> Array | None:
+        """The least α at which each variable is selected; None for a method that has no α."""
+        if self.p_values is not None:
+            return q_values(self.p_values, rule, delta)
+        if self.probabilities is not None:
+            return posterior_q_values(self.probabilities, self.false_counts, rule, delta)
+        return self.q_values
+
+    @property
+    def interval(self) -> tuple[Array, Array] | None:
+        """The lower and upper 95% limits."""
+        if self.ci_low is not None and self.ci_high is not None:
+            return self.ci_low, self.ci_high
+        if self.estimate is None or self.std_error is None:
+            return None
+        return self.estimate - Z_95 * self.std_error, self.estimate + Z_95 * self.std_error
 
 
 class Method(Protocol):

@@ -8,8 +8,9 @@ import numpy as np
 from simstudy.methods.protocol import Fit
 from simstudy.stats.sample import Array
 
-DECISIONS = ("p_values", "q_values", "selected")
-VECTORS = ("p_values", "q_values", "scores", "z", "estimate", "std_error", "coef")
+SHARES = ("p_values", "probabilities", "q_values")
+DECISIONS = (*SHARES, "selected")
+VECTORS = (*SHARES, "scores", "z", "estimate", "std_error", "ci_low", "ci_high", "coef")
 
 
 def validate(fit: Any, p: int) -> Fit:
@@ -26,6 +27,10 @@ def validate(fit: Any, p: int) -> Fit:
     }
     if fit.selected is not None:
         clean["selected"] = _indices(fit.selected, p)
+    if fit.false_counts is not None:
+        clean["false_counts"] = _false_counts(fit.false_counts, p)
+    if (fit.ci_low is None) != (fit.ci_high is None):
+        raise ValueError("give both ci_low and ci_high, or neither")
     if isinstance(fit.notes, str):
         clean["notes"] = (fit.notes,)
     return replace(fit, **clean)
@@ -39,9 +44,18 @@ def _vector(name: str, values: Any, p: int) -> Array:
         raise ValueError(f"{name} has shape {vector.shape}, and Z has {p} columns")
     if not np.isfinite(vector).all():
         raise ValueError(f"{name} contains NaN or infinity")
-    if name in DECISIONS and not (vector.min() >= 0 and vector.max() <= 1):
+    if name in SHARES and not (vector.min() >= 0 and vector.max() <= 1):
         raise ValueError(f"{name} must lie between 0 and 1")
     return vector.astype(float)
+
+
+def _false_counts(values: Any, p: int) -> Array:
+    table = np.asarray(values, float)
+    if table.ndim != 2 or table.shape[1] != len(table) + 1 or len(table) > p:
+        raise ValueError(f"false_counts must be K × (K + 1) with K ≤ {p}, not {table.shape}")
+    if not ((table >= 0).all() and np.allclose(table.sum(axis=1), 1)):
+        raise ValueError("each row of false_counts must be probabilities that sum to 1")
+    return table
 
 
 def _indices(selected: Any, p: int) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 from simstudy.study.manifest import Experiment, Manifest, MethodSpec
 
 SYMBOLS = {"rho": "ρ", "s0": "s₀", "error_sd": "σ_w", "noise_sd": "σ", "amplitude": "|β|"}
-TRUTH_SYMBOLS = {"Sigma": "Σ", "X": "X", "beta": "β"}
+TRUTH_SYMBOLS = {"Sigma": "Σ", "X": "X", "beta": "β", "noise_sd": "σ"}
 AXIS_TITLES = {
     "n": "Sample size n",
     "p": "Number of variables p",

@@ -54,6 +54,29 @@ def q_values(p_values: Array, rule: str = "bh", delta: float = 0.1) -> Array:
     return result
 
 
+def posterior_q_values(
+    probabilities: Array, false_counts: Array | None, rule: str = "bh", delta: float = 0.1
+) -> Array:
+    """The same aims, for lists of columns by falling probability. None at or below ½ is selected.
+
+    Entry [k − 1, v] of `false_counts` is the chance that the first k hold exactly v nulls.
+    """
+    order = np.argsort(-probabilities, kind="stable")[: np.count_nonzero(probabilities > 0.5)]
+    if rule == "by":
+        raise ValueError("the rule `by` needs p-values; name a method such as dcocolasso_plus")
+    if rule == "bh":
+        levels = np.cumsum(1 - probabilities[order]) / np.arange(1, len(order) + 1)
+    elif false_counts is None:
+        raise ValueError(f"the rule `{rule}` needs false_counts beside the probabilities")
+    else:
+        order, counts = order[: len(false_counts)], false_counts[: len(order)]
+        allowed = (counts.cumsum(axis=1) < 1 - delta - 1e-9).sum(axis=1)
+        levels = 1 - counts[:, 0] if rule == "holm" else allowed / np.arange(1, len(order) + 1)
+    result = np.ones(len(probabilities))
+    result[order] = np.minimum.accumulate(levels[::-1])[::-1]
+    return result
+
+
 def knockoff_q_values(W: Array, offset: int = 1) -> Array:
     """The least (offset + #{W ≤ −t})/#{W ≥ t} over 0 < t ≤ W_j; 1 where W_j ≤ 0."""
     ordered = np.sort(W)

@@ -35,6 +35,7 @@ class CellRunner:
             "X": lambda: data.X,
             "beta": lambda: data.beta,
             "Sigma": lambda: scenario.covariance,
+            "noise_sd": lambda: self.cell.values["noise_sd"],
         }
         handed = error_cov * self.cell.values["error_cov_factor"]
         return Replicate(data.Z, data.y, handed, error_df, truths=truths, cell_work=cell_work)
