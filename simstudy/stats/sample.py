@@ -39,7 +39,7 @@ class Sample:
     error: Array  # the errors' expected share of Z'Z/n
     column_scale: Array
     y_scale: float
-    adjusted: int = 0  # error-free covariates regressed out, beside the intercept
+    nuisance: Array  # orthonormal columns spanning what was regressed out: intercept, covariates
     # The relative variance of each error variance: 2/df if estimated from repeats, 0 if known.
     error_uncertainty: float = 0.0
 
@@ -51,21 +51,44 @@ class Sample:
         columns = np.array(Z.T, dtype=float, order="C")
         columns -= columns.mean(axis=1, keepdims=True)
         y = y - y.mean()
-        adjusted = 0
+        nuisance = np.full((n, 1), n**-0.5)
         if covariates is not None:
             basis = np.linalg.qr(covariates - covariates.mean(axis=0))[0]
             columns -= (columns @ basis) @ basis.T
             y = y - basis @ (basis.T @ y)
-            adjusted = basis.shape[1]
-        scale = np.sqrt(np.einsum("ji,ji->j", columns, columns) / n)
-        y_scale = float(y.std())
+            nuisance = np.hstack([nuisance, basis])
+        return cls._scaled(columns, y, error_cov * ((n - nuisance.shape[1]) / n), nuisance)
+
+    @classmethod
+    def _scaled(cls, columns: Array, y: Array, error: Array, nuisance: Array) -> Self:
+        scale = np.sqrt(np.einsum("ji,ji->j", columns, columns) / len(y))
+        y_scale = float(np.sqrt(np.mean(y**2)))
         if not (scale.all() and y_scale):
             raise ValueError("the response or a column of Z is constant")
         columns /= scale[:, None]
-        error = rescale(error_cov, 1 / scale) * ((n - 1 - adjusted) / n)
+        error = rescale(error, 1 / scale)
         return cls(
-            frozen(columns), frozen(y / y_scale), frozen(error), frozen(scale), y_scale, adjusted
+            frozen(columns), frozen(y / y_scale), frozen(error), frozen(scale), y_scale, nuisance
         )
+
+    def weighted(self, weights: Array) -> Self:
+        """The sample with each row multiplied by its weight. Coefficients keep their meaning."""
+        nuisance = np.linalg.qr(self.nuisance * weights[:, None])[0]
+        columns, y = self.columns * weights, self.y * weights
+        columns -= (columns @ nuisance) @ nuisance.T
+        y -= nuisance @ (nuisance.T @ y)
+        kept = weights**2 @ (1 - np.square(nuisance).sum(axis=1)) / (self.effective_n - 1)
+        new = self._scaled(columns, y, self.error * kept, nuisance)
+        return replace(
+            new,
+            column_scale=frozen(self.column_scale * new.column_scale),
+            y_scale=self.y_scale * new.y_scale,
+            error_uncertainty=self.error_uncertainty,
+        )
+
+    def residualised(self, vector: Array) -> Array:
+        """`vector` with the intercept and covariates regressed out."""
+        return np.asarray(vector - self.nuisance @ (self.nuisance.T @ vector))
 
     @property
     def p(self) -> int:
@@ -77,7 +100,8 @@ class Sample:
 
     @property
     def effective_n(self) -> int:
-        return self.n - self.adjusted
+        """The rows, less one for each covariate."""
+        return self.n + 1 - int(self.nuisance.shape[1])
 
     @property
     def units(self) -> Array:

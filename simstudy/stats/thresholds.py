@@ -59,13 +59,16 @@ def posterior_q_values(
 ) -> Array:
     """The same aims, for lists of columns by falling probability. None at or below ½ is selected.
 
+    bh    The list's expected share of nulls is at most α.
+    holm  The chance that it holds any null is at most α.
+    lr    The chance that its share of nulls exceeds α is at most `delta`.
+
     Entry [k − 1, v] of `false_counts` is the chance that the first k hold exactly v nulls.
     """
-    order = np.argsort(-probabilities, kind="stable")[: np.count_nonzero(probabilities > 0.5)]
-    if rule == "by":
-        raise ValueError("the rule `by` needs p-values; name a method such as dcocolasso_plus")
+    check_posterior_rule(rule)
+    order = selectable(probabilities)
     if rule == "bh":
-        levels = np.cumsum(1 - probabilities[order]) / np.arange(1, len(order) + 1)
+        levels = expected_fdp(probabilities[order])
     elif false_counts is None:
         raise ValueError(f"the rule `{rule}` needs false_counts beside the probabilities")
     else:
@@ -75,6 +78,31 @@ def posterior_q_values(
     result = np.ones(len(probabilities))
     result[order] = np.minimum.accumulate(levels[::-1])[::-1]
     return result
+
+
+def check_posterior_rule(rule: str) -> None:
+    """Refuse a rule that inclusion probabilities cannot serve."""
+    if rule == "by":
+        raise ValueError("the rule `by` needs p-values; name a method such as dcocolasso_plus")
+    if rule not in RULES:
+        raise ValueError(f"rule must be one of {', '.join(RULES)}, not {rule!r}")
+
+
+def selectable(probabilities: Array) -> Array:
+    """Columns above ½, most probable first. With no floor, a sure list is padded with junk."""
+    return np.argsort(-probabilities, kind="stable")[: np.count_nonzero(probabilities > 0.5)]
+
+
+def expected_fdp(ranked: Array) -> Array:
+    """The expected share of nulls among the first 1, 2, ... of these inclusion probabilities."""
+    return np.asarray(np.cumsum(1 - ranked) / np.arange(1, len(ranked) + 1))
+
+
+def count_false(included: Array) -> Array:
+    """`false_counts`, from posterior draws (rows) of whether each listed column is a signal."""
+    draws, size = included.shape
+    nulls = np.cumsum(~included, axis=1) + (size + 1) * np.arange(size)
+    return np.bincount(nulls.ravel(), minlength=size * (size + 1)).reshape(size, size + 1) / draws
 
 
 def knockoff_q_values(W: Array, offset: int = 1) -> Array:

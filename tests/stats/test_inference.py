@@ -17,7 +17,9 @@ from simstudy.stats.score import leave_one_out_score
 def test_debiasing_matches_hidimstat():
     X, y = reference("c_X"), reference("c_y")
     expected = pd.read_csv(REFERENCE / "c_desparsified.csv")
-    sample = Sample((X - X.mean(0)).T.copy(), y - y.mean(), np.zeros(60), np.ones(60), 1.0)
+    sample = Sample(
+        (X - X.mean(0)).T.copy(), y - y.mean(), np.zeros(60), np.ones(60), 1.0, np.ones((len(y), 1))
+    )
     coef = lasso.solve(sample.gram, sample.rho, 0.15, y.var())
     directions = Directions.from_nodewise(sample, lasso.nodewise(sample.gram, 0.1)[0])
     np.testing.assert_allclose(coef, expected.beta_lasso, atol=1e-7)

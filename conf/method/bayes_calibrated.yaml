@@ -1,0 +1,2 @@
+description: "Ours: inclusion probabilities from a spike-and-slab posterior on E[X | Z]"
+_target_: simstudy.methods.bayes.BayesCalibrated

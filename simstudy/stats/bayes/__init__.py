@@ -1,0 +1,1 @@
+"""Calibration, and the spike-and-slab posterior on the calibrated columns."""

@@ -1,0 +1,91 @@
+"""Regression calibration: X̂ = E[X | Z] = Z − ZΩΣ_w, so that E[y | Z] = X̂β with the same β."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import linalg, sparse, special
+
+from simstudy.stats.bayes.nodes import Nodes
+from simstudy.stats.sample import Array, Sample, as_variances, rescale
+from simstudy.stats.score import MIN_RELIABILITY
+
+SINGULAR = 1e-4  # an eigenvalue of the errors' correlation matrix
+
+
+class Calibration:
+    """X̂ for a sample, and how uncertain it is.
+
+    columns  p × r: X̂' in the coordinates of `basis`, scaled so that X has unit variances.
+    basis    n × r, orthonormal.
+    scale    Divides a coefficient of `columns` to give that of the sample's column.
+    """
+
+    def __init__(self, sample: Sample) -> None:
+        error, self._doubt = _moderated(sample.error, sample.error_uncertainty)
+        self._mixing: Array | None = None
+        independent = sample.with_error(error)
+        if error.ndim == 2:
+            independent, self._mixing = _decorrelated(independent)
+        self._nodes = Nodes(independent)
+        self.basis = self._nodes.basis
+        # By chance, or if Σ_w is overstated, a residual can vary less than its error alone should.
+        self._errors = np.minimum(independent.error, (1 - MIN_RELIABILITY) / self._nodes.precisions)
+        expected = self._errors[:, None] * self._nodes.scores
+        if self._mixing is not None:
+            expected = self._mixing.T @ expected
+        self.scale = np.sqrt(np.maximum(1 - as_variances(error), MIN_RELIABILITY))
+        self.columns = (sample.columns @ self.basis - expected) / self.scale[:, None]
+
+    def uncertainty(self, draws: sparse.csr_array) -> Array:
+        """The r × r covariance of the error in X̂β, given draws of the coefficients of `columns`."""
+        coefs = draws * (1 / self.scale)
+        if self._mixing is not None:
+            coefs = coefs @ self._mixing.T
+        squares = (coefs**2).mean(axis=0) * self._errors**2
+        used = np.flatnonzero(squares)
+        spread = self._nodes.scores[used] * np.sqrt(self._doubt * squares[used, None])
+        return np.asarray(self._nodes.uncertainty(squares) + spread.T @ spread)
+
+
+def _moderated(error: Array, uncertainty: float) -> tuple[Array, float]:
+    """Posterior means of estimated error variances, and their relative variance.
+
+    The columns' shares of error get a common inverse χ² prior, fitted by the moments of their
+    logarithms, so that few repeats borrow strength as far as the columns are alike.
+    """
+    shares = as_variances(error)
+    noisy = shares > 0
+    if not (uncertainty and noisy.any()):
+        return error, 0.0
+    freedom, logs = 2 / uncertainty, np.log(shares[noisy])
+    chance = special.polygamma(1, freedom / 2)
+    # The spread beyond chance is taken a standard error high: columns are alike only if shown to be.
+    excess = max(logs.var() - chance, 0) + max(logs.var(), chance) * np.sqrt(3 / len(logs))
+    borrowed = 1 + 2 / excess  # inverts the trigamma function, nearly
+    log_bias = special.digamma([freedom / 2, borrowed / 2]) - np.log([freedom / 2, borrowed / 2])
+    typical = np.exp(logs.mean() - log_bias[0] + log_bias[1])
+    total = max(freedom + borrowed, 5.0)  # with fewer the posterior has no variance
+    factors = np.ones(len(shares))
+    factors[noisy] = (freedom + borrowed * typical / shares[noisy]) / (freedom + borrowed)
+    return rescale(error, np.sqrt(factors * total / (total - 2))), float(2 / (total - 4))
+
+
+def _decorrelated(sample: Sample) -> tuple[Sample, Array]:
+    """Combinations Y of the columns whose errors are independent, and M with Z = YM.
+
+    The symmetric root keeps each as near to its column as can be, and so keeps Ω sparse. If there
+    is no inverse root, the errors' principal axes serve.
+    """
+    variances = as_variances(sample.error)
+    noisy = np.flatnonzero(variances)
+    block, sd = np.ix_(noisy, noisy), np.sqrt(variances[noisy])
+    values, vectors = linalg.eigh(rescale(sample.error[block], 1 / sd))
+    mixing, errors = np.eye(sample.p), np.zeros(sample.p)
+    if values.min(initial=1) > SINGULAR:
+        mixing[block], errors[noisy] = (vectors * np.sqrt(values)) @ vectors.T * sd, 1.0
+    else:
+        mixing[block], errors[noisy] = vectors.T * sd, values.clip(0)
+    combined = np.linalg.solve(mixing.T, sample.columns)
+    scale = np.sqrt(np.square(combined).mean(axis=1))
+    independent = replace(sample, columns=combined / scale[:, None], error=errors / scale**2)
+    return independent, mixing * scale[:, None]

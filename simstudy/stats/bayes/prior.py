@@ -1,0 +1,77 @@
+"""The prior on β, which learns how many signals there are, how large, and whether they cluster.
+
+Each column lies in a *region*. In a sparse one it is a signal at a learned rate, with a
+coefficient from a learned mixture of three kinds. In a dense one it is a signal half of the time,
+nearly always with the region's sign. Regions spread along the tree of strongest correlations.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.stats.sample import Array
+
+# The share of a dense region's odds that counts for the column being judged. Clustering should
+# explain a column's association by its neighbours more readily than it vouches for the column.
+OWN_ODDS = 1 / 3
+REACH = 0.25  # a column shares its parent's region with chance |correlation| to this power
+LEAST_SIZE = 4.0  # in standard errors; signals that are typically smaller could not be told from 0
+NULLS_PER_COLUMN = 0.1  # prior counts against the rates, which so expect about ten signals
+
+
+class Slab(NamedTuple):
+    """Normal components, in units of a learned typical size, and how regions mix them.
+
+    Sparse regions mix three kinds: sizes that vary down to 0, a few that dwarf the rest, and sizes
+    that are alike, of either sign. The last two components serve only dense regions.
+    """
+
+    means: Array = np.array([0.0, 0.0, 1.0, -1.0, 1.0, -1.0])
+    spreads: Array = np.array([1.0, 6.0, 0.15, 0.15, 0.3, 0.3])
+    kinds: Array = np.array([0, 1, 2, 2, 2, 2])
+    within_kind: Array = np.array([1.0, 1.0, 0.5, 0.5, 0.0, 0.0])
+    kind_counts: Array = np.array([0.5, 0.1, 0.5])  # of the Dirichlet law on the kinds' shares
+    dense: Array = np.array([[0.09, 0.01, 0, 0, 0.9, 0], [0.09, 0.01, 0, 0, 0, 0.9]])
+
+
+class Prior(NamedTuple):
+    order: Array  # of the columns, parents first
+    parents: Array
+    links: Array  # the chance of sharing the parent's region, with the correlation's sign
+    least_size: float  # typical size ÷ noise SD is this over |N(0, 1)|
+    null_count: float  # the sparse rate is Beta(1, null_count), cut off at ½
+    unsampled: int  # further columns, known to be out
+    most: int  # members
+    dense_count: float = 0.3  # the share of dense regions is Beta(dense_count, null_count)
+    slab: Slab = Slab()
+
+
+def prior_for(gram: Array, rows: int, unsampled: int = 0) -> Prior:
+    """The prior for columns of unit true variance, given their Gram matrix."""
+    order, parents, correlations = _strongest_tree(gram)
+    return Prior(
+        order,
+        parents,
+        links=np.sign(correlations) * np.minimum(np.abs(correlations) ** REACH, 0.99),
+        least_size=LEAST_SIZE / rows**0.5,
+        null_count=max(1.0, (len(gram) + unsampled) * NULLS_PER_COLUMN),
+        unsampled=unsampled,
+        most=min(len(gram), rows // 2),
+    )
+
+
+def _strongest_tree(gram: Array) -> tuple[Array, Array, Array]:
+    """Prim's spanning tree of greatest |correlation|: an order, parents, and their correlations."""
+    p, scale = len(gram), 1 / np.sqrt(np.diag(gram))
+    order, parents = np.zeros((2, p), np.int64)
+    pull = np.zeros(p)  # of the tree on each column outside it, and −1 inside
+    for place in range(1, p):
+        newest = order[place - 1]
+        pull[newest] = -1.0
+        strength = np.abs(gram[newest]) * scale * scale[newest]
+        closer = (strength > pull) & (pull >= 0)
+        pull[closer], parents[closer] = strength[closer], newest
+        order[place] = pull.argmax()
+    correlations = gram[np.arange(p), parents] * scale * scale[parents]
+    correlations[0] = 0.0
+    return order, parents, correlations

@@ -1,0 +1,117 @@
+"""Bringing a regression's noise close to normal with one variance, without changing β."""
+
+import numpy as np
+from scipy import special
+
+from simstudy.stats import unprojected
+from simstudy.stats.sample import Array, Sample
+
+# A row's size counts this many average columns besides its own, or with few it could be near 0.
+SIZE_PADDING = 3.0
+LARGEST_SIZE = 2.0  # times the median; larger rows are scaled down to it, whatever their noise
+STEEPEST = 1.5  # the noise SD grows at most as this power of a row's size
+EVIDENCE = 2.0  # the |t| below which that power is taken as 0
+BANDWIDTH = 0.25  # of the residuals' smoothed law, in units of their 90% point
+KNOTS = 60  # at which the scores are computed; they are linear in between
+MOST_POINTS = 4000  # that stand for the residuals' law
+SPIKIEST = 8  # columns checked for heavy tails
+TAIL_Z = 4.0  # about where a column is selected
+
+
+def even_rows(sample: Sample) -> Sample:
+    """Weight the rows so that none dominates, and their noise no longer grows with their size.
+
+    The weights are a function of Z, so they bias no regression on it. They do not depend on Σ_w.
+    """
+    squares = np.einsum("ji,ji->i", sample.columns, sample.columns)
+    sizes = np.sqrt(squares + SIZE_PADDING * np.median(squares) / sample.p + 1e-12 * sample.p)
+    sizes /= np.median(sizes)
+    power = _noise_power(sizes, sample.y)
+    for _ in range(2):  # the first pilot can still be led by the largest rows
+        weights = _weights(sizes, power)
+        power = _noise_power(sizes, pilot_residual(sample.weighted(weights)) / weights)
+    weights = _weights(sizes, power)
+    if (weights == 1).all():
+        return sample
+    even = sample.weighted(weights)
+    # Rows whose errors happened to be large got less weight: Stein's lemma says by how much.
+    return even.with_error(even.error * (1 - 2 * power / (sample.p + SIZE_PADDING)))
+
+
+def _weights(sizes: Array, power: float) -> Array:
+    return np.asarray(sizes**-power * np.minimum(LARGEST_SIZE / sizes, 1) ** max(1 - power, 0))
+
+
+def pilot_residual(sample: Sample) -> Array:
+    """From least squares on the columns that an uncorrected Lasso picks."""
+    level = np.sqrt(2 * np.log(max(sample.p, 2)) / sample.effective_n)
+    picked = unprojected.fit_response(sample.with_error(np.zeros(sample.p)), level).coefs.indices
+    design = sample.columns[picked].T
+    return np.asarray(sample.y - design @ np.linalg.lstsq(design, sample.y)[0])
+
+
+def _noise_power(sizes: Array, residual: Array) -> float:
+    """The slope of log |residual| on log size, shrunk to 0 unless it is clear."""
+    spread = np.abs(residual - np.median(residual))
+    spread = np.log(spread + 0.1 * spread.mean() + 1e-9)  # ties must not count as −∞
+    size = np.log(sizes) - np.log(sizes).mean()
+    covariance, variance = size @ spread, size @ size
+    if covariance <= EVIDENCE * spread.std() * np.sqrt(variance) + 1e-9:
+        return 0.0
+    shrinkage = 1 - EVIDENCE**2 * spread.var() * variance / covariance**2
+    return float(min(shrinkage * covariance / variance, STEEPEST))
+
+
+def working_response(y: Array, fitted: Array) -> Array:
+    """`fitted` plus normal scores of the residuals: one step of a rank-based regression.
+
+    The scores are divided by their mean slope, so a small effect left in the residuals keeps its
+    size. Ranks come from a smoothed law, as plain ones would let `fitted` order tied responses.
+    """
+    residual = y - fitted
+    distances = np.abs(residual - np.median(residual))
+    width = BANDWIDTH * max(np.quantile(distances, 0.9), distances.mean())
+    if width < 1e-9:
+        return y
+    law = _representatives(residual)
+    reach = special.ndtri(1 - 0.5 / len(law))
+    levels = special.ndtr(np.linspace(-reach, reach, KNOTS))
+    knots = np.union1d(np.quantile(law, levels), law[[0, -1]])
+    gaps = (knots[:, None] - law) / width
+    scores = special.ndtri(special.ndtr(gaps).mean(axis=1))
+    slopes = np.exp((scores[:, None] ** 2 - gaps**2) / 2).mean(axis=1) / width
+    slope = np.interp(residual, knots, slopes).mean()
+    return np.asarray(fitted + np.interp(residual, knots, scores) / slope)
+
+
+def _representatives(values: Array) -> Array:
+    """The sorted values, evenly thinned if there are very many."""
+    count = min(len(values), MOST_POINTS)
+    return np.asarray(np.sort(values)[((np.arange(count) + 0.5) * len(values) / count).astype(int)])
+
+
+def spikiest(columns: Array) -> Array:
+    """The few columns whose length lies most in a few rows, scaled to length 1."""
+    squares = np.square(columns)
+    lengths = squares.sum(axis=1)
+    index = np.argsort(np.einsum("ji,ji->j", squares, squares) / lengths**2)[-SPIKIEST:]
+    return np.asarray(columns[index] / np.sqrt(lengths[index, None]))
+
+
+def tail_inflation(directions: Array, residual: Array) -> Array:
+    """For each unit direction, the factor on the residuals' variance that makes normal tails safe.
+
+    A direction with few large entries sums few residuals, so their skew reaches its statistic. The
+    factor is the least under which Chernoff's bound at ±TAIL_Z is no worse than a normal law's.
+    """
+    if residual.std() < 1e-9:
+        return np.ones(len(directions))
+    law = _representatives(residual)
+    standard = (law - law.mean()) / residual.std()
+    tilts = TAIL_Z * np.sinh(np.linspace(-3, 3, 24)) / np.sinh(3)  # denser near 0, but never 0
+    cumulants = special.logsumexp(tilts[:, None] * standard, axis=1, b=1 / len(standard))
+    ratios = [
+        (directions**2 * np.interp(z * directions, tilts, 2 * cumulants / tilts**2)).sum(axis=1)
+        for z in TAIL_Z * np.array([-1, -0.5, 0.5, 1])
+    ]
+    return np.asarray(np.max(ratios, axis=0, initial=1.0))
