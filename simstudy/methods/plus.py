@@ -3,17 +3,21 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtr
 
 from simstudy.methods.limits import check_positive
-from simstudy.methods.protocol import Data, Fit
+from simstudy.methods.protocol import Z_95, Data, Fit
 from simstudy.stats import unprojected
-from simstudy.stats.debias import Directions, debias, discount_for_error_estimate
+from simstudy.stats.debias import Directions, guarded_z
 from simstudy.stats.intervals import double_selection
+from simstudy.stats.noise import even_rows, normal_noise
 from simstudy.stats.relaxation import relax
 from simstudy.stats.sample import Array, Sample, as_variances, rescale
 from simstudy.stats.score import MIN_RELIABILITY, leave_one_out_score
 from simstudy.stats.thresholds import two_sided
+
+# Missed signals leak into a few nulls, which gives z the tails of a t law with about this freedom.
+LEAK_FREEDOM = 20
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,8 @@ class DCoCoLassoPlus:
         )
 
     def fit(self, data: Data, rng: np.random.Generator) -> Fit:
-        sample, capped = _cap_error(data.sample)
+        even = data.shared("even rows", lambda: even_rows(data.sample))
+        sample, capped = _cap_error(normal_noise(even))
         pilot = self._pilot(sample)
         coef = pilot.coefs.toarray()[0]
         rate = np.sqrt(np.log(max(sample.p, 2)) / sample.effective_n)
@@ -44,7 +49,9 @@ class DCoCoLassoPlus:
         if (caution := _caution(sample, coef, z)).any():
             directions = Directions.from_nodewise(sample, relax(sample, nodes.coefs))
             z += caution * (_statistic(sample, coef, directions, unexplained) - z)
-        estimate, std_error = double_selection(sample, coef, nodes.coefs)
+        freedom = max(sample.effective_n - 1 - pilot.coefs.nnz, 1)
+        z = _normal_equivalent(z, 1 / (1 / freedom + caution / LEAK_FREEDOM))
+        z, estimate, std_error = _reconciled(z, *double_selection(sample, coef, nodes.coefs))
         return Fit(
             p_values=two_sided(z),
             z=z,
@@ -70,7 +77,7 @@ def _statistic(sample: Sample, coef: Array, directions: Directions, unexplained:
     The better the other columns predict a variable, the more of their signal can leak into its
     debiased statistic, so the less that counts.
     """
-    wald = discount_for_error_estimate(sample, coef, directions, debias(sample, coef, directions))
+    wald = guarded_z(sample, coef, directions)
     score = leave_one_out_score(sample, np.flatnonzero(coef), directions)
     weight = 0.7 * unexplained
     damping = np.minimum(0.88 + 0.17 * unexplained, 1.0)
@@ -87,6 +94,22 @@ def _caution(sample: Sample, coef: Array, z: Array) -> Array:
     confirmed = np.count_nonzero(np.abs(z[coef != 0]) > 2.75) / expected
     doubt = np.clip((0.9 - confirmed) / 0.55, 0, 1)
     return np.asarray(doubt * np.clip(5 * (as_variances(sample.error) - 0.06), 0, 1))
+
+
+def _normal_equivalent(t: Array, freedom: Array) -> Array:
+    """The z that has the same p-value. Where that underflows, so do all differences of note."""
+    return np.asarray(np.copysign(ndtri(stdtr(freedom, -np.abs(t)).clip(1e-300)), t))
+
+
+def _reconciled(z: Array, estimate: Array, std_error: Array) -> tuple[Array, Array, Array]:
+    """The test and the interval come from different regressions; where signs differ, both yield.
+
+    The interval is centred on 0 and widened to hold the old one. If that excluded 0, z becomes 0.
+    """
+    opposed = z * estimate < 0
+    contradicted = opposed & (np.abs(estimate) > Z_95 * std_error)
+    widened = std_error + opposed * np.abs(estimate) / Z_95
+    return np.where(contradicted, 0.0, z), np.where(opposed, 0.0, estimate), widened
 
 
 def _cap_error(sample: Sample) -> tuple[Sample, int]:

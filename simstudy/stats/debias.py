@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from simstudy.stats.noise import least_variance
 from simstudy.stats.sample import Array, Sample, as_variances
 
 
@@ -50,13 +51,14 @@ def debias(sample: Sample, coef: Array, directions: Directions) -> Debiased:
     )
 
 
-def discount_for_error_estimate(
-    sample: Sample, coef: Array, directions: Directions, debiased: Debiased
-) -> Array:
-    """z, with the variance that estimating the other columns' error variances adds."""
+def guarded_z(sample: Sample, coef: Array, directions: Directions) -> Array:
+    """z, with a floor under its variance, and what estimating the other error variances adds."""
+    debiased = debias(sample, coef, directions)
+    sandwich = (debiased.std_error * directions.tau2) ** 2
+    floor = least_variance(directions.instruments, sample.residual(coef)) / sample.effective_n
     effects = (coef * as_variances(sample.error)) ** 2
     added = np.maximum(directions.theta**2 @ effects - effects, 0) * sample.error_uncertainty
-    return np.asarray(debiased.z / np.sqrt(1 + added / (debiased.std_error * directions.tau2) ** 2))
+    return np.asarray(debiased.z * np.sqrt(sandwich / (np.maximum(sandwich, floor) + added)))
 
 
 def remainder(sample: Sample, estimate: Array, directions: Directions, beta: Array) -> Array:

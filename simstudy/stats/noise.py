@@ -11,6 +11,10 @@ SIZE_PADDING = 3.0
 LARGEST_SIZE = 2.0  # times the median; larger rows are scaled down to it, whatever their noise
 STEEPEST = 1.5  # the noise SD grows at most as this power of a row's size
 EVIDENCE = 2.0  # the |t| below which that power is taken as 0
+# Only effects of this many standard errors are taken out before the residuals are ranked. A lesser
+# one might be a few outliers, which would then escape the ranking and confirm it.
+CLEAR_Z = 5.0
+RANK_STEPS = 4  # each moves the fit only part of the way when the noise is far from normal
 BANDWIDTH = 0.25  # of the residuals' smoothed law, in units of their 90% point
 KNOTS = 60  # at which the scores are computed; they are linear in between
 MOST_POINTS = 4000  # that stand for the residuals' law
@@ -44,10 +48,15 @@ def _weights(sizes: Array, power: float) -> Array:
 
 def pilot_residual(sample: Sample) -> Array:
     """From least squares on the columns that an uncorrected Lasso picks."""
+    return sample.residual(_pilot(sample))
+
+
+def _pilot(sample: Sample) -> Array:
     level = np.sqrt(2 * np.log(max(sample.p, 2)) / sample.effective_n)
     picked = unprojected.fit_response(sample.with_error(np.zeros(sample.p)), level).coefs.indices
-    design = sample.columns[picked].T
-    return np.asarray(sample.y - design @ np.linalg.lstsq(design, sample.y)[0])
+    coef = np.zeros(sample.p)
+    coef[picked] = np.linalg.lstsq(sample.columns[picked].T, sample.y)[0]
+    return coef
 
 
 def _noise_power(sizes: Array, residual: Array) -> float:
@@ -60,6 +69,17 @@ def _noise_power(sizes: Array, residual: Array) -> float:
         return 0.0
     shrinkage = 1 - EVIDENCE**2 * spread.var() * variance / covariance**2
     return float(min(shrinkage * covariance / variance, STEEPEST))
+
+
+def normal_noise(sample: Sample) -> Sample:
+    """The sample with `working_response` for y, about the clear effects of a pilot fit."""
+    working = sample.with_response(working_response(sample.y, np.zeros(sample.n)))
+    for _ in range(RANK_STEPS):
+        coef = _pilot(working)
+        coef *= coef**2 * sample.n > CLEAR_Z**2 * working.residual(coef).var()
+        fitted = (working.y - working.residual(coef)) * working.y_scale / sample.y_scale
+        working = sample.with_response(working_response(sample.y, fitted))
+    return working
 
 
 def working_response(y: Array, fitted: Array) -> Array:
@@ -96,6 +116,18 @@ def spikiest(columns: Array) -> Array:
     lengths = squares.sum(axis=1)
     index = np.argsort(np.einsum("ji,ji->j", squares, squares) / lengths**2)[-SPIKIEST:]
     return np.asarray(columns[index] / np.sqrt(lengths[index, None]))
+
+
+def least_variance(instruments: Array, residual: Array) -> Array:
+    """A floor for the sandwich variance of each instrument × residual, as if they were independent.
+
+    The sandwich alone is noisy, and is least just when a few rows happen to agree.
+    """
+    squares = np.einsum("ji,ji->j", instruments, instruments)
+    directions = instruments / np.sqrt(np.maximum(squares, 1e-300))[:, None]
+    return np.asarray(
+        squares / len(residual) * residual.var() * tail_inflation(directions, residual)
+    )
 
 
 def tail_inflation(directions: Array, residual: Array) -> Array:

@@ -86,6 +86,12 @@ class Sample:
             error_uncertainty=self.error_uncertainty,
         )
 
+    def with_response(self, y: Array) -> Self:
+        """The sample with another response, given in the units of the present one."""
+        y = self.residualised(y)
+        scale = float(np.sqrt(np.mean(y**2)))
+        return replace(self, y=frozen(y / scale), y_scale=self.y_scale * scale)
+
     def residualised(self, vector: Array) -> Array:
         """`vector` with the intercept and covariates regressed out."""
         return np.asarray(vector - self.nuisance @ (self.nuisance.T @ vector))

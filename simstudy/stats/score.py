@@ -4,6 +4,7 @@ import numpy as np
 from scipy import linalg
 
 from simstudy.stats.debias import Directions
+from simstudy.stats.noise import least_variance
 from simstudy.stats.sample import Array, Sample
 
 # No combination of the support's columns is taken to be less reliable than this.
@@ -29,13 +30,14 @@ def leave_one_out_score(sample: Sample, support: Array, directions: Directions) 
     coefs[support] -= coef[:, None] * removal
 
     terms = directions.instruments - shifts @ chosen
+    floor = least_variance(terms, sample.y - coef @ chosen)
     own = terms[support] * (sample.y - coefs[support] @ chosen)
     terms *= sample.y - coef @ chosen
     terms[support] = own
     effects = (theta_error - shifts @ error[support]) * coefs  # d'Σ_w[:, A]c, term by term
     freedom = max(sample.effective_n - len(support) - 1, 1)
-    # The floor matters only when the support fits y exactly, and the terms are rounding noise.
-    variance = np.maximum(terms.var(axis=1), 1e-14) / freedom
+    # The last floor matters only when the support fits y exactly, and the terms are rounding noise.
+    variance = np.maximum(terms.var(axis=1), floor).clip(1e-14) / freedom
     variance += sample.error_uncertainty * np.square(effects).sum(axis=1)
     return np.asarray((terms.mean(axis=1) + effects.sum(axis=1)) / np.sqrt(variance))
 

@@ -13,9 +13,6 @@ from simstudy.stats.sample import Array, Sample
 from simstudy.stats.unprojected import WIDE_P
 
 PILOTS = (10, 10, 10, 20)  # sweeps of each chain, with the residuals' law refitted in between
-# Only effects of this many standard errors are taken out before the residuals are ranked. A lesser
-# one might be a few outliers, which would then escape the ranking and confirm it.
-CLEAR_Z = 5.0
 TAILS = (0.025, 0.975)
 
 
@@ -108,7 +105,7 @@ class _Model:
         """The working response's coordinates, and the sum of squares that no column can explain."""
         sample, basis = self.sample, self.calibration.basis
         y = sample.y @ basis
-        least = CLEAR_Z**2 * self._noise(y, sample.n - y @ y, draws) / np.diag(self.gram)
+        least = noise.CLEAR_Z**2 * self._noise(y, sample.n - y @ y, draws) / np.diag(self.gram)
         clear = np.where(draws.data**2 > least[draws.indices], draws.data, 0)
         coef = np.bincount(draws.indices, clear, len(self.index)) / draws.shape[0]
         fitted = basis @ (coef @ self.columns)
