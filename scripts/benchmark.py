@@ -14,24 +14,30 @@ import numpy as np
 from benchmark_processes import overhead, scale, workers
 from threadpoolctl import threadpool_limits
 
-from simstudy import Data, nearest_psd
+from simstudy import Data, nearest_psd, simulate
 from simstudy.methods.debiased import DCoCoLasso
 from simstudy.methods.knockoff import Knockoff
 from simstudy.methods.lassos import CoCoLassoSupport
 from simstudy.methods.plus import DCoCoLassoPlus
 from simstudy.methods.protocol import TRUTHS, Fit, Replicate
 from simstudy.stats.crossval import FOLD_GAP, cross_validate
-from simstudy.study.cells import expand
-from simstudy.study.fitting import CellRunner
-from simstudy.study.plan import identify_cell
 
 DATA_SETS = 7
 
 
 def replicates(count: int = DATA_SETS, **keys: Any) -> list[Replicate]:
-    values = expand([{"n": 300, "p": 500} | keys], {})[0][0]
-    runner = CellRunner(identify_cell(values, 1, {}), seed=1)
-    return [runner.draw(rep) for rep in range(count)]
+    draws = (simulate({"n": 300, "p": 500} | keys, rep=rep) for rep in range(count))
+    shared: dict[Any, Any] = {}
+    return [
+        Replicate(
+            d.Z,
+            d.y,
+            np.diag(d.error_cov),
+            truths={"Sigma": d.Sigma.copy, "beta": d.beta.copy},
+            cell_work=shared,
+        )
+        for d in draws
+    ]
 
 
 def timed(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:

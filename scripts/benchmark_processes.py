@@ -1,7 +1,6 @@
 """The parts of benchmark.py that need a fresh process for each measurement."""
 
 import multiprocessing
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -47,32 +46,26 @@ def scale() -> None:
         print(f"select at ({n}, {p}), all cores: {seconds:.2f} s, {peak:.0f} MB")
 
 
-def _study(*words: str) -> tuple[float, float]:
-    """Seconds to fit and store, starting the workers included, and the runner's peak memory."""
-    from simstudy.study.plan import make_plan
-    from simstudy.study.runner import find_pending, run
-    from simstudy.study.store import open_store
+def _study(arguments: dict[str, Any]) -> tuple[float, float]:
+    """Seconds for a whole run but its report, and the peak memory of the caller's process."""
+    import simstudy.workflow
 
-    sys.path.insert(0, str(Path(__file__).parent))
     with tempfile.TemporaryDirectory() as folder:
-        plan = make_plan([*words, f"out={folder}"])
-        with open_store(plan.out, write=True) as store:
-            start = time.perf_counter()
-            run(plan, store, find_pending(plan, store), lambda count: None)
-            return time.perf_counter() - start, _peak_megabytes()
+        start = time.perf_counter()
+        simstudy.run(**arguments, out=folder, report=False, progress=False)
+        return time.perf_counter() - start, _peak_megabytes()
 
 
 def workers() -> None:
-    words = ("+scenario=toeplitz", "scenario.error_sd=0.5", "reps=150")
-    one, two = (_in_new_process(_study, *words, f"n_jobs={count}")[0] for count in (1, 2))
+    arguments = {"scenario": {"base": "toeplitz", "error_sd": 0.5}, "reps": 150}
+    one, two = (_in_new_process(_study, arguments | {"n_jobs": count})[0] for count in (1, 2))
     print(f"two workers against one: {one / two:.2f} times the throughput")
 
 
 def overhead() -> None:
-    words = ["+scenario=identity", "scenario.n=10", "scenario.p=2", "scenario.s0=1", "n_jobs=1"]
-    words += ["methods=[]", "+method.trivial._target_=benchmark_processes.trivial"]
+    arguments = {"scenario": {"n": 10, "p": 2, "s0": 1}, "methods": [trivial], "n_jobs": 1}
     for reps in (10_000, 100_000):
-        seconds, peak = _in_new_process(_study, *words, f"reps={reps}")
+        seconds, peak = _in_new_process(_study, arguments | {"reps": reps})
         print(
             f"{reps:,} trivial fits, one worker: {1e3 * seconds / reps:.2f} ms each, {peak:.0f} MB"
         )

@@ -23,8 +23,9 @@ def ensure(extra: str = "") -> str:
         if not PYTHON.exists():
             venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
         target = f"{ROOT}[{extra}]" if extra else str(ROOT)
-        # Compiling every installed module takes longer than importing the few that are used.
-        install = [PYTHON, "-m", "pip", "install", "--quiet", "--no-compile", "--editable", target]
+        # Compiling just the modules that are used is quicker, if Python may keep the result.
+        compiling = "--compile" if sys.dont_write_bytecode else "--no-compile"
+        install = [PYTHON, "-m", "pip", "install", "--quiet", compiling, "--editable", target]
         if subprocess.call(install):
             sys.exit("The installation failed; pip's message is above.")
         stamp.write_text(wanted)

@@ -1,28 +1,53 @@
 """Variable selection when covariates are measured with error, and its simulation study."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
-# Loaded on first use, so that the command line starts without numba or scikit-learn.
-_HOMES = {
-    "select": "analysis.selection",
-    "Selection": "analysis.result",
-    "sensitivity": "analysis.robustness",
-    "example_data": "analysis.example",
-    "CoCoLasso": "analysis.estimators",
-    "FDPSelector": "analysis.estimators",
-    "nearest_psd": "stats.projection",
-    "Data": "methods.protocol",
-    "Fit": "methods.protocol",
-}
-__all__ = list(_HOMES)
+if TYPE_CHECKING:
+    from simstudy.analysis.estimators import CoCoLasso as CoCoLasso
+    from simstudy.analysis.estimators import FDPSelector as FDPSelector
+    from simstudy.analysis.example import example_data as example_data
+    from simstudy.analysis.result import Selection as Selection
+    from simstudy.analysis.robustness import sensitivity as sensitivity
+    from simstudy.analysis.selection import select as select
+    from simstudy.api import MethodFailedError as MethodFailedError
+    from simstudy.api import load as load
+    from simstudy.api import merge as merge
+    from simstudy.api import run as run
+    from simstudy.api import simulate as simulate
+    from simstudy.errors import StudyError as StudyError
+    from simstudy.measures.measure import Measure as Measure
+    from simstudy.methods.protocol import Data as Data
+    from simstudy.methods.protocol import Fit as Fit
+    from simstudy.report.pivot import Table as Table
+    from simstudy.report.results import Results as Results
+    from simstudy.scenarios.dataset import Dataset as Dataset
+    from simstudy.stats.projection import nearest_psd as nearest_psd
+else:
+    # Loaded on first use, so that the command line starts without numba or scikit-learn. A type
+    # checker must not see this, or it would accept any name.
+    _HOMES = {
+        "analysis.estimators": ("CoCoLasso", "FDPSelector"),
+        "analysis.example": ("example_data",),
+        "analysis.result": ("Selection",),
+        "analysis.robustness": ("sensitivity",),
+        "analysis.selection": ("select",),
+        "api": ("MethodFailedError", "load", "merge", "run", "simulate"),
+        "errors": ("StudyError",),
+        "measures.measure": ("Measure",),
+        "methods.protocol": ("Data", "Fit"),
+        "report.pivot": ("Table",),
+        "report.results": ("Results",),
+        "scenarios.dataset": ("Dataset",),
+        "stats.projection": ("nearest_psd",),
+    }
+    __all__ = sorted(name for names in _HOMES.values() for name in names)
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    def __getattr__(name: str) -> object:
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"simstudy.{home}"), name)
         raise AttributeError(f"module 'simstudy' has no attribute {name!r}")
-    return getattr(import_module(f"simstudy.{_HOMES[name]}"), name)
 
-
-def __dir__() -> list[str]:
-    return __all__
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,10 +1,12 @@
 import sys
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+import simstudy
 from simstudy.cli.main import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -19,22 +21,17 @@ class Outcome:
 
 
 @pytest.fixture
-def cli(tmp_path, monkeypatch, capsys):
+def cli(tmp_path, monkeypatch, capfd):
     """Runs the command line in an empty folder. Figures are slow, so they are drawn on request."""
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments, figures=False):
         with monkeypatch.context() as patch:
             patch.setattr(sys, "argv", ["simstudy", *arguments])
-            patch.setattr(sys, "path", list(sys.path))
-            patch.setattr(sys, "dont_write_bytecode", True)
             if not figures:
-                patch.setattr("simstudy.report.figures.experiment_figures", lambda *_: [])
+                patch.setattr("simstudy.report.figures.scenario_figures", lambda *_: [])
             code = main()
-        for name, module in list(sys.modules.items()):
-            if str(module.__dict__.get("__file__")).startswith(str(tmp_path)):
-                del sys.modules[name]
-        return Outcome(code, *capsys.readouterr())
+        return Outcome(code, *capfd.readouterr())
 
     return run
 
@@ -46,3 +43,10 @@ def write(cli):
         Path(name).write_text(text, encoding="utf-8")
 
     return write_file
+
+
+@pytest.fixture
+def quick(tmp_path, monkeypatch):
+    """`simstudy.run` in an empty folder, on one worker and with no report unless asked."""
+    monkeypatch.chdir(tmp_path)
+    return partial(simstudy.run, reps=4, n_jobs=1, out="out", report=False, progress=False)

@@ -37,7 +37,7 @@ def spawn(*arguments, **options):
 
 def table(name="summary", folder="out"):
     """A run's table without its timings, in an order that does not depend on the command's."""
-    frame = pd.read_csv(Path(folder, f"{name}.csv"), dtype={"cell": str})
+    frame = pd.read_csv(Path(folder, f"{name}.csv"))
     frame = frame.drop(columns=frame.filter(like="seconds").columns)
-    order = [column for column in ("cell", "method", "alpha", "rep") if column in frame]
+    order = [column for column in ("cell", "method", "variant", "alpha", "rep") if column in frame]
     return frame.sort_values(order, ignore_index=True)

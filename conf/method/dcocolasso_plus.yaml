@@ -1,2 +1,3 @@
 description: "Ours, not the paper's: debiased and score statistics combined"
+_tags_: [ours]
 _target_: simstudy.methods.plus.DCoCoLassoPlus

@@ -1,2 +1,3 @@
 description: Gaussian knockoff+ on Z, blind to the error
+_tags_: [knockoff]
 _target_: simstudy.methods.knockoff.Knockoff

@@ -3,7 +3,7 @@
 import argparse
 from typing import NoReturn
 
-from simstudy.study.problems import StudyError
+from simstudy.errors import StudyError
 
 
 class Parser(argparse.ArgumentParser):

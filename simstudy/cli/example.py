@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 from simstudy.cli.arguments import Parser
+from simstudy.outputs import new_file
 
 
 def main(arguments: list[str]) -> int:
@@ -13,7 +14,8 @@ def main(arguments: list[str]) -> int:
 
     from simstudy.analysis.example import EFFECTS, ERROR_SD, example_data
 
-    example_data().to_csv(path, index=False, mode="x")
+    with new_file(path) as scratch:
+        example_data().to_csv(scratch, index=False)
     print(f"Wrote {path}, in which y depends on age and on {', '.join(EFFECTS)}. Try:")
     print(
         f"  python -m simstudy select {shlex.quote(str(path))} --response y --exclude id "

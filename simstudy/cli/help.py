@@ -3,7 +3,7 @@
 import textwrap
 
 from simstudy.scenarios.keys import KEYS
-from simstudy.study.library import Library
+from simstudy.study.config.files import ConfigFiles
 
 USAGE = """\
 Variable selection with error-prone covariates, and its simulation study.
@@ -18,29 +18,31 @@ Examples:
 Other commands, each with its own --help:
   report DIR     rebuild tables and figures from stored results
   replay DIR     rerun one fit in the foreground
+  merge OUT DIR  join the folders of several machines or shares
   select FILE    select variables in your own data
   example FILE   write a data set to try `select` on
 
 Flags:
-  --config-dir DIR   your own scenario/, method/ and study/ files
+  --config-dir DIR   your own scenario/, method/, measure/ and study/ files
   --cfg              print the resolved configuration, and run nothing
 """
 
 
-def help_text(library: Library) -> str:
+def help_text(files: ConfigFiles) -> str:
     parts = [USAGE]
     for title, group in (
         ("Scenarios (+scenario=NAME)", "scenario"),
         ("Studies (+study=NAME)", "study"),
         ("Methods (methods=[NAME,...])", "method"),
+        ("Further measures (measures=[NAME,...])", "measure"),
     ):
         lines = [
             textwrap.fill(f"  {name:<19} {text}", 80, subsequent_indent=" " * 22)
-            for name, text in library.descriptions(group).items()
+            for name, text in files.descriptions(group).items()
         ]
         parts.append("\n".join([f"{title}:", *lines, ""]))
     for title, names in (
-        ("Options (KEY=VALUE)", library.defaults()),
+        ("Options (KEY=VALUE)", files.defaults()),
         ("Scenario keys (scenario.KEY=VALUE; commas sweep it)", KEYS),
     ):
         listed = textwrap.fill(", ".join(names), 80, initial_indent="  ", subsequent_indent="  ")

@@ -1,11 +1,13 @@
 """`simstudy select FILE`: select variables in a user's own table."""
 
 import argparse
+import io
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from simstudy.cli.arguments import Parser
-from simstudy.study.problems import StudyError
+from simstudy.errors import StudyError
+from simstudy.outputs import staged
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,14 +66,13 @@ def main(arguments: list[str]) -> int:
         options["delta"] = args.delta
     try:
         options |= _read(args)
-        results = {"": select(**options)}
+        results: dict[str, Any] = {"": select(**options)}
         if args.sensitivity:
             results["-sensitivity"] = sensitivity(**options)
     except (ValueError, LookupError, ArithmeticError) as error:
         raise StudyError(str(error)) from None
-    print(*results.values(), sep="\n\n")
-    if args.out:
-        _write(results, args.out)
+    written = _write(results, args.out) if args.out else []  # first, since the pipe may be closed
+    print(*results.values(), *written, sep="\n\n")
     return 0
 
 
@@ -140,26 +141,33 @@ def _names(words: list[str], table: "pd.DataFrame") -> list[str]:
     return list(dict.fromkeys(name for part in parts for name in part))
 
 
-def _write(results: dict[str, Any], out: Path) -> None:
+def _write(results: dict[str, Any], out: Path) -> list[str]:
     import matplotlib
 
     matplotlib.use("agg")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    for tag, result in results.items():
-        table, *pictures = _outputs(out, tag)
-        _write_table(result.table, table)
-        figure = result.plot()
-        for picture in pictures:
-            figure.savefig(picture, dpi=200)
-        print(f"\nWrote {table}, {pictures[0]} and {pictures[1]}")
+    try:
+        with staged(out.parent) as scratch:
+            for tag, result in results.items():
+                table, *pictures = _outputs(scratch / out.name, tag)
+                _write_table(result.table, table)
+                figure = result.plot()
+                for picture in pictures:
+                    figure.savefig(picture, dpi=200)
+    except OSError as error:
+        raise StudyError(f"cannot write {out}: {error.strerror or error}") from None
+    return ["Wrote {}, {} and {}".format(*_outputs(out, tag)) for tag in results]
 
 
 def _write_table(table: "pd.DataFrame", path: Path) -> None:
     from simstudy.report.formats import write_csv
 
     if path.suffix.lower() == ".xlsx":
-        as_text = {"options": {"strings_to_formulas": False, "strings_to_urls": False}}
-        table.to_excel(path, index=False, engine="xlsxwriter", engine_kwargs=as_text)
+        options = {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
+        workbook = io.BytesIO()
+        table.to_excel(
+            workbook, index=False, engine="xlsxwriter", engine_kwargs={"options": options}
+        )
+        path.write_bytes(workbook.getvalue())
         return
     # Without the mark, Excel misreads names that are not ASCII.
     encoding = "utf-8" if all(name.isascii() for name in table.variable) else "utf-8-sig"

@@ -2,7 +2,6 @@
 
 import shlex
 import textwrap
-from pathlib import Path
 
 import pandas as pd
 from rich import box
@@ -12,15 +11,20 @@ from rich.table import Table
 from simstudy.report import findings
 from simstudy.report.results import Results
 from simstudy.report.tables import KEY, performance_table
-from simstudy.report.verdicts import verdicts
 
 WIDTH = 80
 MOST_ROWS = 120
+ADDED_PER_TABLE = 3
 METHOD_FAILED = 1
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError
+
+
 def make_console() -> Console:
-    return Console(width=WIDTH, markup=False, highlight=False, emoji=False)
+    return _Console(width=WIDTH, markup=False, highlight=False, emoji=False)
 
 
 def print_table(console: Console, frame: pd.DataFrame, title: str | None = None) -> None:
@@ -42,53 +46,62 @@ def print_table(console: Console, frame: pd.DataFrame, title: str | None = None)
     console.print()
 
 
-def show(results: Results, folder: Path) -> int:
+def show(results: Results, written: bool = True) -> int:
     """Print the results, and return the exit code."""
     console = make_console()
     if len(results.summary) <= MOST_ROWS:
         _print_cells(console, results)
     else:
         overview = findings.overview(results).drop(columns="Largest P(FDP > α)")
-        print_table(console, overview.replace(r" cells$", "", regex=True))
-    for verdict in verdicts(results):
+        short = {"FDR held": "held", "violated": "†", "undecided": "?"}
+        print_table(
+            console,
+            overview.rename(columns=short),
+            "Cells by their FDR: held, violated (†) or undecided (?)",
+        )
+    for verdict in results.verdicts:
         console.print(f"{verdict.outcome}. {verdict.claim}.")
     for caveat in findings.caveats(results):
         console.print(caveat)
-    print(f"\nTables, figures and report: {folder / 'report.html'}")
-    return _print_failures(results, folder)
+    if written:
+        print(f"\nTables, figures and report: {results.folder / 'report.html'}")
+    else:
+        print(f"\n{results.folder} is read-only; `merge OUT {results.folder}` reports elsewhere.")
+    return _print_failures(results)
 
 
 def _print_cells(console: Console, results: Results) -> None:
-    for experiment in results.manifest.experiments:
-        text = performance_table(results, experiment).text.drop(columns="Selected")
+    for scenario in results.manifest.scenarios:
+        text = performance_table(results, scenario).text.drop(columns="Selected")
         text["P(FDP > α)"] = text["P(FDP > α)"].str.split().str[0]
         if "FDR bounds" in text:
             text["FDR"] += text.pop("FDR bounds").map(lambda b: f"\n[{b}]" if b else "")
         text = text.rename(columns={"P(FDP > α)": "P(FDP>α)"})
+        added = list(text.columns[6:-1])  # they get a table of their own, to fit the width
         for (cell, alpha), rows in text.groupby(["Cell", "α"], sort=False):
-            title = f"{experiment.name}: {cell}, α={alpha}"
-            print_table(console, rows.drop(columns=["Cell", "α"]), title)
+            title = f"{scenario.name}: {cell}, α={alpha}"
+            print_table(console, rows.drop(columns=["Cell", "α", *added]), title)
+            for start in range(0, len(added), ADDED_PER_TABLE):
+                print_table(console, rows[["Method", *added[start : start + ADDED_PER_TABLE]]])
     console.print(KEY)
 
 
-def _print_failures(results: Results, folder: Path) -> int:
+def _print_failures(results: Results) -> int:
     failures = results.failures
     if failures.empty:
         return 0
-    counts = results.summary.groupby("base_method")[["failed", "reps"]].sum()
-    hopeless = counts.index[(counts.failed == counts.reps) & (counts.reps > 0)]
-    if len(hopeless):
+    if hopeless := results.hopeless():
         print(f"Failed every time: {', '.join(hopeless)}")
     first = failures.iloc[0]
     cause = textwrap.shorten(first.message, 300)
     print(
         textwrap.fill(
-            f"First failure: {first.base_method}, cell {first.cell}, replicate {first.rep} "
+            f"First failure: {first.variant}, cell {first.cell}, replicate {first.rep} "
             f"({first.status}): {cause}",
             WIDTH,
         )
     )
-    command = ["python", "-m", "simstudy", "replay", str(folder), "--method", first.base_method]
+    command = ["python", "-m", "simstudy", "replay", str(results.folder), "--method", first.variant]
     command += ["--cell", first.cell, "--rep", str(first.rep), "--alpha", str(first.alpha)]
     print(f"Rerun it with:\n  {shlex.join(command)}")
-    return METHOD_FAILED if len(hopeless) else 0
+    return METHOD_FAILED if hopeless else 0

@@ -1,10 +1,11 @@
 """Plain functions, classes and scikit-learn selectors behind one interface."""
 
+import copy
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -18,7 +19,7 @@ class Adapter:
     """`build` makes the method afresh, so that no state passes from one fit to the next."""
 
     build: Callable[[], Any]
-    kind: str  # "function", "selector" or "class"
+    kind: Literal["function", "selector", "class"]
     needs: tuple[str, ...]
 
     @property
@@ -28,14 +29,11 @@ class Adapter:
     def fit(self, data: Data, alpha: float, rng: np.random.Generator) -> Any:
         method = self.build()
         if self.kind == "function":
-            truths = {name: getattr(data, name) for name in self.needs}
-            chosen = method(data.Z, data.y, data.error_cov, alpha, rng, **truths)
-            if chosen is None or isinstance(chosen, Fit):
-                raise ValueError(
-                    "a function must return the selected column indices, or [] for none; "
-                    "only a class returns a Fit"
-                )
-            return Fit(selected=chosen)
+            needed = {name: getattr(data, name) for name in self.needs}
+            chosen = method(data.Z, data.y, data.error_cov, alpha, rng, **needed)
+            if chosen is None:
+                raise ValueError("a function must return the selected columns, or [] for none")
+            return chosen if isinstance(chosen, Fit) else Fit(selected=chosen)
         if self.kind == "selector":
             method.fit(data.Z, data.y)
             return Fit(selected=method.get_support())
@@ -46,20 +44,33 @@ def adapt(target: Any, make_settings: Callable[[], dict[str, Any]]) -> Adapter:
     """Wrap `target`, or raise a ValueError or TypeError that says why it is not a method."""
     settings = make_settings()
     if inspect.isclass(target):
-        instance: Any = target(**settings)
-        if not callable(getattr(instance, "fit", None)):
-            raise TypeError("a method class needs fit(self, data, rng)")
-        kind = "selector" if hasattr(instance, "get_support") else "class"
-        if kind == "class":
-            _check_call(instance.fit, ("data", "rng"), {}, "fit must take (self, data, rng)")
-        return Adapter(lambda: target(**make_settings()), kind, _needs(instance))
+        return _adapt_object(lambda: target(**make_settings()))
+    if hasattr(target, "fit"):
+        if settings:
+            raise TypeError(f"it is built already, so give its class to set {', '.join(settings)}")
+        return _adapt_object(lambda: copy.deepcopy(target))
     if not callable(target):
         raise TypeError("it is neither a function nor a class")
-    needs = _needs(target)
+    needs = _needs(target.func if isinstance(target, partial) else target)
     keywords = dict.fromkeys(needs) | settings
     usage = f"it must take ({', '.join((*FUNCTION_ARGUMENTS, *keywords))})"
     _check_call(target, FUNCTION_ARGUMENTS, keywords, usage)
     return Adapter(lambda: partial(target, **make_settings()), "function", needs)
+
+
+def _adapt_object(build: Callable[[], Any]) -> Adapter:
+    instance = build()
+    if not callable(getattr(instance, "fit", None)):
+        raise TypeError("a method class needs fit(self, data, rng)")
+    if hasattr(instance, "get_support"):
+        return Adapter(build, "selector", _needs(instance))
+    if list(inspect.signature(instance.fit).parameters)[1:2] in (["y"], ["Y"]):
+        raise TypeError(
+            "its fit takes (X, y), but it has no get_support() to say what it selects; wrap it in "
+            "sklearn.feature_selection.SelectFromModel, or give it fit(self, data, rng)"
+        )
+    _check_call(instance.fit, ("data", "rng"), {}, "fit must take (self, data, rng)")
+    return Adapter(build, "class", _needs(instance))
 
 
 def _needs(method: Any) -> tuple[str, ...]:

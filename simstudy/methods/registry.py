@@ -2,16 +2,23 @@
 
 import pkgutil
 from functools import cache
+from typing import Any
 
 import yaml
 
 from simstudy.home import CONF
 from simstudy.methods.protocol import Method
 
+# Keys of a config that describe its target. The others are the target's arguments.
+DESCRIBING_KEYS = ("_target_", "_tags_", "description", "display_name")
+
+
+def arguments(config: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in config.items() if key not in DESCRIBING_KEYS}
+
 
 @cache
 def built_in(name: str) -> Method:
     settings = yaml.safe_load((CONF / "method" / f"{name}.yaml").read_bytes())
-    del settings["description"]
-    method: Method = pkgutil.resolve_name(settings.pop("_target_"))(**settings)
+    method: Method = pkgutil.resolve_name(settings["_target_"])(**arguments(settings))
     return method

@@ -1,1 +1,1 @@
-"""Summaries, tables, figures and the page, from stored results alone."""
+"""Drawing and typesetting the numbers of a study."""

@@ -2,87 +2,110 @@
 
 import json
 import re
+import shutil
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
+from simstudy.errors import StudyError
+from simstudy.outputs import files_in
 from simstudy.report import formats
-from simstudy.report.results import Results, aggregate
-from simstudy.report.tables import experiment_tables
-from simstudy.study.manifest import Experiment, Manifest
+from simstudy.report.ownership import FOLDERS, check_free, own_files, replace_report
+from simstudy.report.results import Results
+from simstudy.report.tables import scenario_tables
 from simstudy.study.seeds import digest
-from simstudy.study.store import Store
+from simstudy.study.store.database import Store
+from simstudy.study.store.locks import claimed
 
 INDEX = "run.json"
+SCRATCH = ".staged-report"
+WAIT_SECONDS = 3600  # for another report into the same folder
 
 
-def write_report(folder: Path, store: Store, manifest: Manifest, reuse: bool = False) -> Results:
+def write_report(results: Results, store: Store, reuse: bool = False) -> None:
     """With `reuse`, files that already show exactly these results are left as they are."""
-    with FileLock(folder / "report.lock"):
-        config = {key: value for key, value in asdict(manifest).items() if key != "folders"}
-        state = digest(config, store.size())
-        results = aggregate(store, manifest)
-        previous = _read_index(folder)
-        intact = all((folder / name).exists() for name in previous["files"])
-        if reuse and intact and previous["state"] == state:
-            return results
-
-        # Marked stale first, so that a report cut short is never mistaken for a finished one.
-        _write_index(folder, previous | {"state": None})
-        files = sorted(path.relative_to(folder).as_posix() for path in _write(folder, results))
-        for name in set(previous["files"]) - set(files):
-            if Path(name).parent.name in ("figures", "tables") and len(Path(name).parts) == 2:
-                (folder / name).unlink(missing_ok=True)
-        _write_index(folder, config | {"state": state, "files": files})
-    return results
-
-
-def _read_index(folder: Path) -> dict[str, Any]:
-    try:
-        return {"files": [], "state": None} | dict(json.loads((folder / INDEX).read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return {"files": [], "state": None}
+    folder, scratch = results.folder, results.folder / SCRATCH
+    config = {k: v for k, v in asdict(results.manifest).items() if k not in ("folders", "run")}
+    state = digest(config, results.summary.to_csv())
+    with claimed(folder, "report", WAIT_SECONDS):
+        check_free(folder, store)
+        if not (reuse and _shows(folder, store, state)):
+            shutil.rmtree(scratch, ignore_errors=True)  # of a report that was killed
+            try:
+                _write(scratch, results)
+                index = config | {"state": state, "files": files_in(scratch)}
+                (scratch / INDEX).write_text(json.dumps(index, indent=1) + "\n")
+                replace_report(folder, store, scratch)
+            except OSError as error:
+                raise StudyError(
+                    f"cannot write the report in {folder}: {error.strerror or error}. The fits and "
+                    "any earlier report are kept"
+                ) from None
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
+        store.show(results.manifest)
 
 
-def _write_index(folder: Path, content: dict[str, Any]) -> None:
-    (folder / INDEX).write_text(json.dumps(content, indent=1) + "\n")
+def _shows(folder: Path, store: Store, state: str) -> bool:
+    if INDEX not in (own := own_files(folder, store)):
+        return False
+    index = json.loads((folder / INDEX).read_bytes())
+    return bool(index["state"] == state and own >= set(index["files"]))
 
 
-def _write(folder: Path, results: Results) -> list[Path]:
+def _write(folder: Path, results: Results) -> None:
     from matplotlib import rc_context
 
     from simstudy.report import page, style
-    from simstudy.report.figures import experiment_figures
+    from simstudy.report.figures import BARS, scenario_figures
 
-    files = [folder / name for name in ("summary.csv", "replicates.csv", "report.html")]
-    formats.write_csv(results.summary, files[0], float_format="%.12g")
-    formats.write_csv(results.replicates, files[1], float_format="%.12g")
-    for name in ("figures", "tables"):
-        (folder / name).mkdir(exist_ok=True)
+    for name in FOLDERS:
+        (folder / name).mkdir(parents=True)
+    formats.write_csv(results.summary, folder / "summary.csv", float_format="%.12g")
+    formats.write_csv(results.replicates, folder / "replicates.csv", float_format="%.12g")
 
-    sections = []
-    for experiment in results.manifest.experiments:
-        prefix, figures = _file_prefix(experiment), []
+    def save(name: str, caption: str, figure: Any) -> page.Picture:
+        style.save(figure, stem := _free_stem(folder / "figures", name, "png"))
+        return Path(f"{stem}.png"), caption
+
+    manifest, sections = results.manifest, []
+    for scenario in manifest.scenarios:
         with rc_context(style.RC):
-            for name, caption, figure in experiment_figures(results, experiment):
-                stem = folder / "figures" / f"{prefix}-{name}"
-                style.save(figure, stem)
-                files += [Path(f"{stem}.pdf"), Path(f"{stem}.png")]
-                figures.append((files[-1], caption))
-        tables = experiment_tables(results, experiment)
-        for table in tables:
-            stem = folder / "tables" / f"{prefix}-{table.name}"
-            files += [Path(f"{stem}.{suffix}") for suffix in ("csv", "md", "tex")]
-            formats.write_csv(table.numbers, files[-3], float_format="%.6g")
-            files[-2].write_text(formats.markdown(table.text, table.caption), encoding="utf-8")
-            files[-1].write_text(formats.latex(table.text, table.caption), encoding="utf-8")
-        sections.append(page.Section(experiment, figures, tables))
-    files[2].write_text(page.render(results, sections), encoding="utf-8")
-    return files
+            figures = [
+                save(f"{_safe(scenario.name)}-{name}", caption, figure)
+                for name, caption, figure in scenario_figures(results, scenario)
+            ]
+        listings = scenario_tables(results, scenario, results.claims)
+        for item in listings:
+            texts = (write(item.text, item.caption) for write in (formats.markdown, formats.latex))
+            _write_table(folder, f"{_safe(scenario.name)}-{item.name}", item.numbers, *texts)
+        sections.append(page.Section(scenario, figures, listings))
+
+    chosen = [save(k, f"{k}. {BARS}", results.plot(**v)) for k, v in manifest.figures.items()]
+    tables = []
+    for name, choices in manifest.tables.items():
+        labelled: dict[str, Any] = {"label": f"tab:{name}"}
+        tables.append(table := results.table(**labelled | choices))
+        _write_table(folder, name, table.flat_numbers(), table.to_markdown(), table.to_latex())
+    (folder / "report.html").write_text(
+        page.render(results, sections, chosen, tables), encoding="utf-8", errors="backslashreplace"
+    )
 
 
-def _file_prefix(experiment: Experiment) -> str:
-    safe = re.sub(r"[^\w-]", "_", experiment.name)
-    return safe if safe == experiment.name else f"{safe}-{digest(experiment.name)[:6]}"
+def _write_table(folder: Path, name: str, numbers: Any, markdown: str, latex: str) -> None:
+    stem = _free_stem(folder / "tables", name, "csv")
+    formats.write_csv(numbers, Path(f"{stem}.csv"), float_format="%.6g")
+    for suffix, text in (("md", markdown), ("tex", latex)):
+        Path(f"{stem}.{suffix}").write_text(text, encoding="utf-8")
+
+
+def _free_stem(folder: Path, name: str, suffix: str) -> Path:
+    stem = folder / _safe(name, ".")
+    if Path(f"{stem}.{suffix}").exists():
+        raise StudyError(f"two of the report's {folder.name} would be called {stem.name}")
+    return stem
+
+
+def _safe(name: str, also: str = "") -> str:
+    safe = re.sub(rf"[^\w{also}-]", "_", name)
+    return safe if safe == name else f"{safe}-{digest(name)[:6]}"

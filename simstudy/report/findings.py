@@ -2,45 +2,41 @@
 
 import pandas as pd
 
-from simstudy.report.labels import method_name
-from simstudy.report.results import Results
+from simstudy.measures.numbers import Numbers, distinct
+from simstudy.study.naming import estimate_text, method_name
 
 
-def distinct(rows: pd.DataFrame) -> pd.DataFrame:
-    """A cell that two scenarios share counts once."""
-    return rows.drop_duplicates(["cell", "method", "alpha"])
+def overview(results: Numbers) -> pd.DataFrame:
+    nan = float("nan")
+    return pd.DataFrame(
+        {
+            "α": f"{row.alpha:g}",
+            "Method": method_name(results.manifest, row.variant, row.rule),
+            "FDR held": str(row.held),
+            "violated": str(row.violated),
+            "undecided": str(row.undecided),
+            "Largest FDR": estimate_text(row.fdr, nan),
+            "Mean power": estimate_text(row.power, nan),
+            "Largest P(FDP > α)": estimate_text(row.fdp_exceed, nan),
+            "Failed": f"{row.failed}/{row.reps}",
+        }
+        for row in results.overview().itertuples()
+    )
 
 
-def overview(results: Results) -> pd.DataFrame:
-    """Each method over the cells in which it ran. Means weigh those cells equally."""
-    lines = []
-    for (alpha, base, method), rows in distinct(results.summary).groupby(
-        ["alpha", "base_method", "method"], sort=False
-    ):
-        lines.append(
-            {
-                "α": f"{alpha:g}",
-                "Method": method_name(results.manifest, base, method),
-                "FDR held in": f"{rows.fdr_holds.sum()} of {rows.fdr_holds.count()} cells",
-                "Largest FDR": _number(rows.fdr.max()),
-                "Mean power": _number(rows.power.mean()),
-                "Largest P(FDP > α)": _number(rows.fdp_exceed.max()),
-                "Failed": f"{rows.failed.sum()}/{rows.reps.sum()}",
-            }
-        )
-    return pd.DataFrame(lines).sort_values("α", key=pd.to_numeric, kind="stable")
-
-
-def _number(value: float) -> str:
-    return "–" if pd.isna(value) else f"{value:.3f}"
-
-
-def caveats(results: Results) -> list[str]:
+def caveats(results: Numbers) -> list[str]:
     manifest, summary = results.manifest, distinct(results.summary)
-    once = results.plain(summary[summary.alpha == results.main_alpha])
-    notes = []
+    once = results.plain(summary[summary.alpha == manifest.main_alpha])
+    notes = list(results.notes)
+    if manifest.share[1] > 1:
+        notes.append("This is share {} of {}; `merge` joins the shares.".format(*manifest.share))
     if summary.missing.any():
         notes.append("Some fits have not been run, and are counted as `missing` in summary.csv.")
+    if manifest.target_mcse and (rough := summary[summary.fdr_mcse > manifest.target_mcse]).size:
+        notes.append(
+            f"{rough.cell.nunique()} cell(s) reached `reps` before target_mcse="
+            f"{manifest.target_mcse:g}; the largest error is {rough.fdr_mcse.max():.4f}."
+        )
     if failed := len(results.failures):
         notes.append(
             f"{failed} fit(s) failed. Estimates use the other replicates, and no data was redrawn. "
@@ -61,9 +57,9 @@ def caveats(results: Results) -> list[str]:
         notes.append(
             f"No α enters {', '.join(fixed)}: the FDR there is only set beside the target."
         )
-    knockoffs = [k for k, spec in manifest.methods.items() if spec.target.endswith(".Knockoff")]
-    if "s0" in summary:
-        rows = summary[summary.base_method.isin(knockoffs) & (summary.s0 > 0)]
+    knockoffs = [name for name, spec in manifest.methods.items() if "knockoff" in spec.tags]
+    if "s0" in summary and summary.s0.dtype.kind in "if":
+        rows = summary[summary.variant.isin(knockoffs) & (summary.s0 > 0)]
         if (rows.s0 * rows.alpha <= 1).any():
             notes.append(
                 "Knockoff+ selects at least 1/α variables or none, so it loses power where s₀ is "

@@ -1,36 +1,26 @@
 """The data-generating models that a run used, in words."""
 
+from simstudy.scenarios.parts import SLOTS, catalogue
 from simstudy.study.manifest import Manifest
+from simstudy.study.naming import value_text
 
-PARTS = {
-    ("design", "toeplitz"): "Rows of X are Gaussian with Σ_jk = ρ^|j−k|",
-    ("design", "block"): "Rows of X are Gaussian, with correlation ρ within blocks and 0 between",
-    ("design", "equicorrelated"): "Rows of X are Gaussian, with correlation ρ between all columns",
-    ("design", "identity"): "Entries of X are independent standard normals",
-    ("design", "sparse_graph"): "Rows of X are Gaussian, and Σ⁻¹ is a sparse random graph",
-    ("design", "factor"): "Gaussian common factors explain a share ρ of each column of X",
-    ("design", "file"): "X is read from a file, standardised and held fixed",
-    ("signal", "random"): "β has s₀ entries of size |β|, at places redrawn for each replicate",
-    ("signal", "first"): "The first s₀ entries of β have size |β|",
-    ("signal", "alternate"): "Every other entry of β, s₀ in all, has size |β|",
-    ("signal", "explicit"): "β is the stated vector, padded with zeros",
-    ("error", "equal"): "Columns of W are independent, with SD σ_w",
-    ("error", "unequal"): "Error SDs cycle through 0, 0.4, 0.8, 1.2 and 1.6 times σ_w",
-    ("error", "correlated"): "Errors have SD σ_w and correlation error_rho^|j−k|",
-    ("error", "partial"): "An evenly spread share of the columns has error, with SD σ_w",
+# Keys that do nothing at these values.
+TWISTS = {
+    ("row_scale", 0): "A row's X and noise are multiplied by exp(row_scale · N(0, 1)).",
+    ("outliers", 0): "The first `outliers` rows of Z and y are multiplied by outlier_size.",
+    ("error_cov_factor", 1): "Methods are handed Σ_w multiplied by error_cov_factor.",
+    ("repeats", 0): "Methods are handed a Σ_w estimated from `repeats` subjects measured twice.",
 }
 
 
 def glossary(manifest: Manifest) -> list[str]:
-    cells = [cell.values for cell in manifest.cells]
-    lines = [
-        f"{slot}={name}: {text}."
-        for (slot, name), text in PARTS.items()
-        if any(cell[slot] == name for cell in cells)
-    ]
-    lines.append("ε has SD σ. error_law and noise_law are scaled to the stated variances.")
-    if any(cell["error_cov_factor"] != 1 for cell in cells):
-        lines.append("Methods are handed Σ_w multiplied by error_cov_factor.")
-    if any(cell["repeats"] for cell in cells):
-        lines.append("Methods are handed a Σ_w estimated from `repeats` subjects measured twice.")
+    cells, lines = [cell.values for cell in manifest.cells], []
+    for slot in SLOTS:
+        for name in dict.fromkeys(cell[slot] for cell in cells if slot in cell):
+            part = catalogue()[slot].get(name, {"description": "This study's own function"})
+            lines.append(f"{slot}={value_text(name)}: {part['description']}.")
+    for (key, idle), text in TWISTS.items():
+        ours = (c for c in cells if "generator" not in c or key == "error_cov_factor")
+        if any(cell.get(key, idle) != idle for cell in ours):
+            lines.append(text)
     return lines

@@ -1,35 +1,36 @@
 """report.html: one self-contained page."""
 
 import base64
-import shlex
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from simstudy.report import findings, labels
+from simstudy.measures.control import RULE
+from simstudy.report import findings
 from simstudy.report.glossary import glossary
+from simstudy.report.pivot import Table
 from simstudy.report.results import Results
-from simstudy.report.tables import VIOLATION, Table
-from simstudy.report.verdicts import verdicts
-from simstudy.study.manifest import Experiment
+from simstudy.report.tables import VIOLATION, Listing
+from simstudy.stats.thresholds import RULES
+from simstudy.study import naming
+from simstudy.study.manifest import Manifest, Scenario
 
-RULE_NAMES = {
-    "bh": "the estimated FDP, which equals Benjamini–Hochberg",
-    "by": "Benjamini–Yekutieli",
-    "holm": "Holm",
-    "lr": "Lehmann and Romano's step-down",
-}
+Picture = tuple[Path, str]  # a PNG with its caption
 
 
 @dataclass(frozen=True)
 class Section:
-    experiment: Experiment
-    figures: list[tuple[Path, str]]  # each PNG with its caption
-    tables: list[Table]
+    scenario: Scenario
+    figures: list[Picture]
+    tables: list[Listing]
 
 
-def render(results: Results, sections: list[Section]) -> str:
+def render(
+    results: Results, sections: list[Section], figures: list[Picture], tables: list[Table]
+) -> str:
+    """`figures` and `tables` are those that the study chose."""
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -41,23 +42,31 @@ def render(results: Results, sections: list[Section]) -> str:
     return environment.get_template("page.html.jinja").render(
         manifest=manifest,
         sections=sections,
-        anchors={section.experiment.name: f"s{i}" for i, section in enumerate(sections)},
-        verdicts=verdicts(results),
+        chosen_figures=figures,
+        chosen_tables=tables,
+        anchors={section.scenario.name: f"s{i}" for i, section in enumerate(sections)},
+        verdicts=results.verdicts,
         overview=findings.overview(results),
         caveats=findings.caveats(results),
-        command=shlex.join(["python", "-m", "simstudy", *manifest.arguments]),
-        rules=[f"{RULE_NAMES[rule]} ({rule})" for rule in manifest.rules],
-        labels=labels,
+        control_rule=RULE,
+        rules=[f"{RULES[rule].title} ({rule})" for rule in manifest.rules],
+        naming=naming,
         violation=VIOLATION,
         swept=_swept,
+        replicates=partial(_replicates, manifest),
         glossary=glossary(manifest),
         embed=lambda path: base64.b64encode(path.read_bytes()).decode(),
     )
 
 
-def _swept(experiment: Experiment) -> str:
+def _swept(scenario: Scenario) -> str:
     lines = []
-    for key in experiment.axes:
-        values = [labels.value_text(c.values[key]) for c in experiment.cells if key in c.values]
-        lines.append(f"{labels.SYMBOLS.get(key, key)} ∈ {{{', '.join(dict.fromkeys(values))}}}")
+    for key in scenario.axes:
+        values = [naming.value_text(c.values[key]) for c in scenario.cells if key in c.values]
+        lines.append(f"{naming.SYMBOLS.get(key, key)} ∈ {{{', '.join(dict.fromkeys(values))}}}")
     return "; ".join(lines)
+
+
+def _replicates(manifest: Manifest, scenario: Scenario) -> str:
+    counts = [len(manifest.replicates(scenario, cell)) for cell in scenario.cells]
+    return " to ".join(map(str, sorted({min(counts), max(counts)})))

@@ -1,163 +1,158 @@
-"""Aggregating a run's stored fits into tables."""
+"""What `run` and `load` return."""
 
+import html
+import inspect
+import re
+import textwrap
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
-from simstudy.report import measures, montecarlo, ranking
-from simstudy.report.labels import given, value_text
-from simstudy.report.series import Series
-from simstudy.study.manifest import Cell, Experiment, Manifest, MethodSpec
-from simstudy.study.store import Store
+from simstudy.errors import StudyError, blamed_on, unknown
+from simstudy.measures.numbers import Numbers
+from simstudy.paper.claim import Claim, Verdict, judge_claims
+from simstudy.paper.published import judge_published
+from simstudy.report import findings
+from simstudy.report.layout import Layout, lay_out
+from simstudy.report.pivot import Table, pivot
+from simstudy.report.tables import KEY, performance_table
+from simstudy.report.view import Names, View, listed
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_ROWS_SHOWN = 60
 
 
-@dataclass(frozen=True)
-class Results:
-    manifest: Manifest
-    summary: pd.DataFrame  # a row for each scenario, cell, method and α
-    replicates: pd.DataFrame  # and for each replicate
-    curves: pd.DataFrame
+@dataclass(frozen=True, repr=False, eq=False)
+class Results(Numbers):
+    """A study's results.
 
-    @property
-    def main_alpha(self) -> float:
-        """The α of the figures and verdicts that show only one."""
-        return min(self.manifest.alpha, key=lambda alpha: abs(alpha - 0.1))
+    summary     A DataFrame with a row for each scenario, cell, method and α, as in summary.csv.
+    replicates  A row for each replicate of those, as in replicates.csv.
+    failures    A row for each fit that failed.
+    folder      Where the store and the report are.
+    """
 
-    def rows(self, experiment: Experiment, alpha: float | None = None) -> pd.DataFrame:
-        rows = self.summary[self.summary.scenario == experiment.name]
-        return rows if alpha is None else rows[rows.alpha == alpha]
+    folder: Path
+    claims: dict[str, Claim]
 
-    def plain(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """Each method once: under the run's first rule, where it has p-values."""
-        return rows[rows.rule.isin(["", self.manifest.rules[0]])]
-
-    @property
-    def failures(self) -> pd.DataFrame:
-        """A row for each failed fit, however many rows of the summary it touches."""
-        failed = self.replicates[self.replicates.status != "ok"]
-        per_alpha = failed.base_method.map(lambda label: self.manifest.methods[label].per_alpha)
-        failed = failed.assign(fit_alpha=failed.alpha.where(per_alpha.astype(bool)))
-        return failed.drop_duplicates(["cell", "base_method", "fit_alpha", "rep"])
-
-
-def aggregate(store: Store, manifest: Manifest) -> Results:
-    collected = _Collector(store, manifest)
-    for experiment in manifest.experiments:
-        for cell in experiment.cells:
-            collected.add_cell(experiment, cell)
-
-    measured = pd.DataFrame(collected.summary).astype({"fdr_holds": "boolean"})
-    replicates = pd.concat(collected.replicates, ignore_index=True)
-    keys = _cell_keys(manifest, taken={*measured.columns, *replicates.columns})
-    summary = pd.concat([keys.loc[measured.cell].reset_index(drop=True), measured], axis=1)
-    front = ["scenario", "cell", *keys.columns]
-    summary = summary[front + [column for column in summary.columns if column not in front]]
-    varying = [key for key in keys.columns if keys[key].nunique(dropna=False) > 1]
-    columns = ["scenario", "cell", "base_method", "curve", "x", "y", "y_mcse"]
-    return Results(
-        manifest,
-        summary,
-        replicates.join(keys[varying], on="cell"),
-        pd.DataFrame(collected.curves, columns=columns),
-    )
-
-
-def _cell_keys(manifest: Manifest, taken: set[str]) -> pd.DataFrame:
-    """A row for each cell. A key that a cell lacks is empty there."""
-    values = {
-        cell.name: {
-            f"scenario.{key}" if key in taken else key: (
-                value_text(value) if isinstance(value, list | dict) else value
-            )
-            for key, value in cell.values.items()
-        }
-        for cell in manifest.cells
-    }
-    return pd.DataFrame(list(values.values()), index=list(values))
-
-
-class _Collector:
-    def __init__(self, store: Store, manifest: Manifest) -> None:
-        self.store, self.manifest = store, manifest
-        self.summary: list[dict[str, Any]] = []
-        self.replicates: list[pd.DataFrame] = []
-        self.curves: list[dict[str, Any]] = []
-
-    def add_cell(self, experiment: Experiment, cell: Cell) -> None:
-        start = len(self.summary)
-        for label in experiment.methods:
-            spec = self.manifest.methods[label]
-            for stored in spec.stored_alphas(self.manifest.alpha):
-                records = self.store.records(cell.key, spec.key, stored, experiment.reps)
-                series = Series(records, cell.values["p"], self.manifest.delta)
-                alphas = [stored] if spec.per_alpha else self.manifest.alpha
-                self._add_series(experiment, cell, spec, series, alphas)
-        self._pair(self.summary[start:], self.replicates[start:])
-
-    def _add_series(
+    def plot(
         self,
-        experiment: Experiment,
-        cell: Cell,
-        spec: MethodSpec,
-        series: Series,
-        alphas: list[float],
-    ) -> None:
-        rules = self.manifest.rules
-        where = {"scenario": experiment.name, "cell": cell.name}
-        common = measures.fit_measures(series)
-        matched = ranking.matched_power(series, alphas)
-        for point in measures.curves(series, experiment.claims, rules[0]):
-            self.curves.append(where | {"base_method": spec.label} | point)
-        fits = _fit_table(series)
-        for rule in rules if series.has_p_values else [""]:
-            method = spec.label if rule in ("", "bh") else f"{spec.label}+{rule}"
-            for alpha in alphas:
-                outcomes = series.outcomes(alpha, rule or "bh")
-                row = where | {"method": method, "alpha": alpha}
-                self.summary.append(
-                    row
-                    | measures.selection_measures(series, outcomes, alpha)
-                    | measures.with_errors(matched_power=matched[alpha])
-                    | common
-                    | {
-                        "missing": experiment.reps - len(series.records),
-                        "base_method": spec.label,
-                        "rule": rule,
-                        "given": given(spec),
-                        "uses_alpha": spec.per_alpha or series.has_levels,
-                    }
-                )
-                scored = pd.DataFrame(outcomes, index=np.flatnonzero(series.succeeded))
-                ids = pd.DataFrame(
-                    row | {"base_method": spec.label, "rule": rule}, index=fits.index
-                )
-                self.replicates.append(pd.concat([ids, fits, scored], axis=1))
+        x: str | None = None,
+        y: Names = ("fdr", "power"),
+        methods: Names | Mapping[str, str] | None = None,
+        *,
+        facets: Names | None = None,
+        where: Mapping[str, Any] | None = None,
+        names: Mapping[str, str] | None = None,
+        size: Sequence[float] | None = None,
+        fdr_axis: str = "compressed",
+    ) -> "Figure":
+        """A matplotlib Figure of measures against one key, with 95% Monte Carlo intervals.
 
-    def _pair(self, rows: list[dict[str, Any]], tables: list[pd.DataFrame]) -> None:
-        """Differences from the baseline, over the replicates in which both methods succeeded."""
-        baselines: dict[float, pd.DataFrame] = {}
-        scores = [table.set_index("rep")[["power", "fdp"]] for table in tables]
-        for row, score in zip(rows, scores, strict=True):
-            if row["base_method"] == self.manifest.baseline:
-                baselines.setdefault(row["alpha"], score)
-        for row, score in zip(rows, scores, strict=True):
-            difference = score - baselines.get(row["alpha"], np.nan)
-            row["baseline"] = self.manifest.baseline
-            row |= measures.with_errors(
-                power_diff=montecarlo.mean(difference.power.to_numpy(float)),
-                fdp_diff=montecarlo.mean(difference.fdp.to_numpy(float)),
-            )
+        x         A scenario key, `method.SETTING`, `alpha`, `method` or `cell`. By default, the
+                  numeric key with the most values.
+        y         Measures, by their columns in `summary`.
+        methods   Which ones, in order; a dict also names them. `dlasso+holm` picks a rule.
+        facets    Keys whose values each get a panel. So does any other key that varies.
+        where     Keeps the rows with these values, as in {"alpha": 0.1, "n": [100, 200]}.
+        names     What to call methods, measures and keys.
+        size      Width and height in inches.
+        fdr_axis  "compressed", a square-root scale, or "linear".
+        """
+        from simstudy.report.plot import draw
 
+        return draw(self._layout(x, y, methods, facets, where, names, size, fdr_axis))
 
-def _fit_table(series: Series) -> pd.DataFrame:
-    rows = [
-        (r.rep, r.status, r.facts.get("converged"), r.seconds, r.message or _warnings(r.facts))
-        for r in series.records
-    ]
-    return pd.DataFrame(rows, columns=["rep", "status", "converged", "seconds", "message"])
+    def _layout(
+        self,
+        x: Any,
+        y: Any,
+        methods: Any,
+        facets: Any,
+        where: Any,
+        names: Any,
+        size: Any,
+        fdr_axis: Any,
+    ) -> Layout:
+        view = View.choose(self, methods, where, names, all_rules="rule" in (x, *listed(facets)))
+        return lay_out(view, x, listed(y), listed(facets), size, fdr_axis)
 
+    def table(
+        self,
+        rows: Names | None = None,
+        columns: Names | None = "method",
+        values: Names = ("fdr", "power"),
+        *,
+        methods: Names | Mapping[str, str] | None = None,
+        where: Mapping[str, Any] | None = None,
+        names: Mapping[str, str] | None = None,
+        digits: int | None = None,
+        errors: bool = True,
+        caption: str | None = None,
+        label: str = "tab:results",
+    ) -> Table:
+        """A table for a paper, with `to_latex()`, `to_markdown()` and its `numbers`.
 
-def _warnings(facts: dict[str, Any]) -> str:
-    return " | ".join(facts.get("warnings", []))
+        rows, columns  Keys, as for `plot`'s x. Any other key that varies is added to the rows.
+        values         Measures, by their columns in `summary`.
+        methods, where, names  As for `plot`.
+        digits         Decimals; three for most measures by default.
+        errors         Whether Monte Carlo standard errors follow in brackets.
+        caption        Plain text. By default it gives the measures, α and the replicates.
+        label          For LaTeX's \\ref.
+        """
+        view = View.choose(self, methods, where, names, all_rules=True)
+        across = [key for key in listed(columns) if key != "method" or key not in listed(rows)]
+        return pivot(view, listed(rows), across, listed(values), digits, errors, caption, label)
+
+    def check_choices(self) -> None:
+        """That the study's own figures and tables can be made. It needs no fits."""
+        for kind, make in (("figure", self.plot), ("table", self.table)):
+            signature = inspect.signature(make)
+            for name, choices in getattr(self.manifest, f"{kind}s").items():
+                try:
+                    if not re.fullmatch(r"\w[\w.-]*", str(name), re.ASCII):
+                        raise StudyError("that is no name for a file")
+                    for key in choices.keys() - signature.parameters.keys():
+                        raise unknown("choice", key, signature.parameters)
+                    (bound := signature.bind(**choices)).apply_defaults()
+                    with blamed_on("a choice has the wrong form"):
+                        (self._layout if kind == "figure" else self.table)(**bound.arguments)
+                except StudyError as error:
+                    raise StudyError(f"{kind} {name!r}: {error}") from None
+
+    @cached_property
+    def verdicts(self) -> list[Verdict]:
+        published = (v for s in self.manifest.scenarios for v in judge_published(self, s))
+        with blamed_on("judging the claims"):
+            return [*judge_claims(self, self.claims), *published]
+
+    def _shown(self) -> tuple[str, pd.DataFrame, list[str]]:
+        manifest, notes = self.manifest, findings.caveats(self)
+        title = (
+            f"{manifest.name}: {len(manifest.methods)} method(s) in {len(manifest.cells)} cell(s), "
+            f"kept in {self.folder}"
+        )
+        if len(self.summary) > MOST_ROWS_SHOWN:
+            return title, findings.overview(self).set_index(["α", "Method"]), notes
+        tables = {s.name: performance_table(self, s).text for s in manifest.scenarios}
+        text = pd.concat(tables, names=["Scenario", None]).droplevel(1).fillna("")
+        text = text.set_index(["Cell", "α", "Method"], append=len(tables) > 1)
+        return title, text.drop(columns=["P(FDP > α)", "Selected"]), [KEY, *notes]
+
+    def __repr__(self) -> str:
+        title, table, notes = self._shown()
+        return "\n\n".join(
+            [title, table.to_string(), "\n".join(textwrap.fill(n, 100) for n in notes)]
+        )
+
+    def _repr_html_(self) -> str:
+        title, table, notes = self._shown()
+        before, *after = (f"<p>{html.escape(text)}</p>" for text in (title, *notes))
+        return "".join([before, table.to_html(), *after])

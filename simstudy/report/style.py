@@ -1,27 +1,28 @@
 """The look of figures. A method keeps its colour, marker and dashes everywhere."""
 
+import colorsys
 import io
 from pathlib import Path
 from typing import Any
 
-import seaborn as sns
+from matplotlib import colors, rc_context
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from PIL import Image
 
-from simstudy.report.labels import method_name
 from simstudy.study.manifest import Manifest
 
 WIDTH = 7.2  # inches: a journal's full text width
 RC: Any = {
-    **sns.axes_style("ticks"),
-    **sns.plotting_context("paper"),
     "font.family": "DejaVu Sans",
+    "font.size": 8.5,
     "axes.titlesize": 8.5,
     "axes.labelsize": 8.5,
     "xtick.labelsize": 7.5,
     "ytick.labelsize": 7.5,
     "legend.fontsize": 7.5,
+    "legend.title_fontsize": 7.5,
+    "lines.linewidth": 1.2,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "pdf.fonttype": 42,
@@ -32,6 +33,8 @@ LOOKS = {
     "dcocolasso_plus": ("#D55E00", "s", "-"),
     "dcocolasso_cv": ("#56B4E9", "p", "-."),
     "dcocolasso_known": ("#332288", "h", ":"),
+    "bayes_calibrated": ("#332288", "8", "-"),
+    "bayes_limit": ("#000000", "_", ":"),
     "dlasso": ("#E69F00", "^", "--"),
     "dlasso_clean": ("#999933", "<", ":"),
     "oracle_precision": ("#000000", "*", ":"),
@@ -42,19 +45,58 @@ LOOKS = {
     "knockoff_calibrated": ("#CC79A7", "P", "-."),
     "knockoff_calibrated_estimated": ("#AA4499", ">", ":"),
 }
-SPARE_COLOURS = ("#117733", "#661100", "#6699CC", "#DDCC77", "#CC6677")
-SPARE_MARKERS = ("x", "+", "1", "2", "3", "4")
+SPARE_COLOURS = ("#117733", "#661100", "#6699CC", "#CC6677", "#999933")
+MARKERS = ("o", "s", "^", "D", "v", "P")
+DASHES = ("-", "--", "-.", ":")
+CHARACTERS_PER_INCH = 15  # of the legend's text
 
 
-def look(manifest: Manifest, label: str) -> dict[str, Any]:
-    if label in LOOKS:
-        colour, marker, dashes = LOOKS[label]
+class StyledFigure(Figure):
+    """Keeps the style when it is saved, and shows in a notebook without pyplot."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with rc_context(RC):
+            super().savefig(*arguments, **options)
+
+    def _repr_png_(self) -> bytes:
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png", dpi=110)
+        return buffer.getvalue()
+
+
+def new_figure(width: float, height: float) -> Figure:
+    return StyledFigure((width, height), layout="constrained")
+
+
+def look(manifest: Manifest, variant: str, place: int = 0, count: int = 1) -> dict[str, Any]:
+    """The `count` lines of one label share its hue, and differ in shade, marker and dashes."""
+    label = manifest.methods[variant].label
+    streams = {spec.label: spec.stream for spec in manifest.methods.values()}
+    # A built-in method keeps its look under another label, unless it runs under two.
+    names = {k: s if list(streams.values()).count(s) == 1 else k for k, s in streams.items()}
+    if names[label] in LOOKS:
+        colour, marker, dashes = LOOKS[names[label]]
+        face = {}
     else:
-        place = sorted(manifest.methods.keys() - LOOKS.keys()).index(label)
-        colour, dashes = SPARE_COLOURS[place % len(SPARE_COLOURS)], "-"
-        marker = SPARE_MARKERS[place % len(SPARE_MARKERS)]
-    size = 6.0 if marker in ("*", *SPARE_MARKERS) else 4.0
-    return {"color": colour, "marker": marker, "linestyle": dashes, "markersize": size}
+        spare = [k for k, name in names.items() if name not in LOOKS].index(label)
+        colour, dashes = SPARE_COLOURS[spare % len(SPARE_COLOURS)], "-"
+        marker, face = MARKERS[spare % len(MARKERS)], {"markerfacecolor": "white"}
+    if count > 1:
+        colour = with_lightness(colour, 0.55 - 0.4 * place / (count - 1))
+        marker, dashes = MARKERS[place % len(MARKERS)], DASHES[place % len(DASHES)]
+    size = 6.0 if marker in "*_" else 4.0
+    return {"color": colour, "marker": marker, "linestyle": dashes, "markersize": size, **face}
+
+
+def variant_look(manifest: Manifest, variant: str) -> dict[str, Any]:
+    label = manifest.methods[variant].label
+    siblings = [name for name, spec in manifest.methods.items() if spec.label == label]
+    return look(manifest, variant, siblings.index(variant), len(siblings))
+
+
+def with_lightness(colour: str, lightness: float) -> str:
+    hue, _, saturation = colorsys.rgb_to_hls(*colors.to_rgb(colour))
+    return colors.to_hex(colorsys.hls_to_rgb(hue, lightness, min(saturation, 0.7)))
 
 
 def typeset(text: str) -> str:
@@ -62,15 +104,18 @@ def typeset(text: str) -> str:
     return text.replace("$", r"\$").replace("σ_w", r"$\sigma_w$").replace("Σ_w", r"$\Sigma_w$")
 
 
-def add_legend(figure: Figure, manifest: Manifest, labels: list[str], lines: bool = True) -> None:
-    rule = "" if manifest.rules[0] == "bh" else f"Rule for p-values: {manifest.rules[0]}"
-    hidden: dict[str, Any] = {} if lines else {"linestyle": "none"}
-    handles = [Line2D([], [], **look(manifest, label) | hidden) for label in labels]
-    names = [typeset(method_name(manifest, label)) for label in labels]
-    columns = 3 if max(map(len, names), default=0) <= 34 else 2
-    figure.legend(
-        handles, names, loc="outside lower center", ncols=columns, frameon=False, title=rule or None
+def add_legend(figure: Figure, looks: dict[str, dict[str, Any]], title: str = "") -> None:
+    fitting = figure.get_figwidth() * CHARACTERS_PER_INCH // (max(map(len, looks)) + 6)
+    legend = figure.legend(
+        [Line2D([], [], **look) for look in looks.values()],
+        ["."] * len(looks),  # matplotlib would drop a name that starts with _
+        loc="outside lower center",
+        ncols=int(min(max(fitting, 1), 4)),
+        frameon=False,
+        title=title or None,
     )
+    for text, name in zip(legend.get_texts(), looks, strict=True):
+        text.set_text(typeset(name))
 
 
 def save(figure: Figure, stem: Path) -> None:

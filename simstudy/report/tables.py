@@ -1,89 +1,99 @@
-"""The tables of one scenario, as numbers and as text."""
+"""The tables that every scenario gets: a row for each cell, α and method."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import pandas as pd
 
-from simstudy.report.labels import MEASURES, cell_names, estimate_text, method_name
-from simstudy.report.published import compare_with_published
-from simstudy.report.results import Results
-from simstudy.study.manifest import Experiment
+from simstudy.measures.control import Control
+from simstudy.measures.numbers import Numbers
+from simstudy.paper.claim import Claim
+from simstudy.paper.published import compare_with_published
+from simstudy.study.manifest import Scenario
+from simstudy.study.naming import cell_names, estimate_text, method_name
 
 VIOLATION = "†"
-KEY = f"Standard errors are in brackets; {VIOLATION} marks an FDR more than two of them above α."
-CLAIM_MEASURES = {
-    "normality": ["null_rejection", "signal_coverage", "null_coverage", "remainder"],
-    "ranking": ["separation"],
-    "consistency": ["fdp_error"],
-}
+MARKS = {Control.VIOLATED.value: VIOLATION, Control.UNDECIDED.value: "?"}
+KEY = (
+    f"Standard errors are in brackets; {VIOLATION} marks an FDR that is violated, and ? one that "
+    "needs more replicates to decide."
+)
 
 
 @dataclass(frozen=True)
-class Table:
+class Listing:
     name: str
     caption: str
     numbers: pd.DataFrame
     text: pd.DataFrame
 
 
-def experiment_tables(results: Results, experiment: Experiment) -> list[Table]:
-    rows = results.rows(experiment)
-    baseline = results.manifest.baseline
+def scenario_tables(
+    results: Numbers, scenario: Scenario, claims: Mapping[str, Claim]
+) -> list[Listing]:
+    manifest, rows = results.manifest, results.rows(scenario)
     tables = [
-        performance_table(results, experiment),
-        _table(
+        performance_table(results, scenario),
+        _listing(
             results,
-            experiment,
+            scenario,
             "comparison",
-            f"Paired differences from {baseline}, power at matched realised FDR, and time a fit.",
+            f"Paired differences from {manifest.baseline}, power at matched realised FDR, and time "
+            "a fit.",
             results.plain(rows),
-            ["power_diff", "fdp_diff", "matched_power", "seconds"],
+            [f"{name}_diff" for name in ("power", "fdp", *manifest.measures)]
+            + ["matched_power", "seconds"],
         ),
     ]
-    for claim in experiment.claims:
-        if claim in CLAIM_MEASURES:
-            shown = results.plain(results.rows(experiment, results.main_alpha))
-            caption = f"Measures of {claim}."
-            tables.append(_table(results, experiment, claim, caption, shown, CLAIM_MEASURES[claim]))
-    if (comparison := compare_with_published(results, experiment)) is not None:
+    for name in scenario.claims:
+        if name in claims and (measures := [measure.name for measure in claims[name].tabled]):
+            shown = results.plain(results.rows(scenario, manifest.main_alpha))
+            tables.append(
+                _listing(results, scenario, name, f"Measures of {name}.", shown, measures)
+            )
+    if (comparison := compare_with_published(results, scenario)) is not None:
         tables.insert(
-            0, Table("published", comparison.caption, comparison.numbers, comparison.text)
+            0, Listing("published", comparison.caption, comparison.numbers, comparison.text)
         )
     return tables
 
 
-def performance_table(results: Results, experiment: Experiment) -> Table:
-    rows, measures = results.rows(experiment), ["fdr", "power", "fdp_exceed", "selected"]
-    return _table(results, experiment, "performance", f"FDR and power. {KEY}", rows, measures)
+def performance_table(results: Numbers, scenario: Scenario) -> Listing:
+    measures = ["fdr", "power", "fdp_exceed", "selected", *results.manifest.measures]
+    caption = f"FDR and power. {KEY}"
+    return _listing(results, scenario, "performance", caption, results.rows(scenario), measures)
 
 
-def _table(
-    results: Results,
-    experiment: Experiment,
+def _listing(
+    results: Numbers,
+    scenario: Scenario,
     name: str,
     caption: str,
     rows: pd.DataFrame,
     measures: list[str],
-) -> Table:
-    order = {cell.name: place for place, cell in enumerate(experiment.cells)}
-    rows = rows.assign(place=rows.cell.map(order)).sort_values(["place", "alpha"], kind="stable")
-    names = zip(rows.base_method, rows.method, strict=True)
-    text = pd.DataFrame({"Cell": rows.cell.map(cell_names(experiment))})
+) -> Listing:
+    order = {cell.name: place for place, cell in enumerate(scenario.cells)}
+    rows = rows.sort_values("alpha", kind="stable")
+    rows = rows.sort_values("cell", key=lambda cells: cells.map(order), kind="stable")
+    names = zip(rows.variant, rows.rule, strict=True)
+    text = pd.DataFrame({"Cell": rows.cell.map(cell_names(scenario))})
     text["α"] = rows.alpha.map("{:g}".format)
-    text["Method"] = [method_name(results.manifest, base, variant) for base, variant in names]
-    for measure in measures:
-        pairs = zip(rows[measure], rows[f"{measure}_mcse"], strict=True)
-        digits = 1 if measure == "selected" else 3
-        text[MEASURES[measure]] = [estimate_text(*pair, digits) for pair in pairs]
+    text["Method"] = [method_name(results.manifest, variant, rule) for variant, rule in names]
+    for measure in (results.measures[column] for column in measures):
+        pairs = zip(rows[measure.name], rows[f"{measure.name}_mcse"], strict=True)
+        is_taken = measure.label in (*text.columns, "Failed", "FDR bounds")
+        heading = f"{measure.label} ({measure.name})" if is_taken else measure.label
+        text[heading] = [estimate_text(*pair, measure.digits) for pair in pairs]
     text["Failed"] = rows.failed.astype(str) + "/" + rows.reps.astype(str)
 
     columns = [column for measure in measures for column in (measure, f"{measure}_mcse")]
     if "fdr" in measures:
-        text["FDR"] += rows.fdr_holds.map(lambda holds: VIOLATION if holds is False else "")
-        columns += ["fdr_holds", "fdr_lower_bound", "fdr_upper_bound"]
+        text["FDR"] += [MARKS.get(verdict, "") for verdict in rows.fdr_verdict]
+        columns += ["fdr_verdict", "fdr_holds", "fdr_lower_bound", "fdr_upper_bound"]
         if rows.failed.any():
             bounds = zip(rows.fdr_lower_bound, rows.fdr_upper_bound, rows.failed, strict=True)
             text["FDR bounds"] = [f"{lo:.2f}–{hi:.2f}" if bad else "" for lo, hi, bad in bounds]
-    axes = [key for key in experiment.axes if key in rows]
-    numbers = rows[["cell", *axes, "method", "given", "alpha", "reps", "failed", *columns]]
-    return Table(name, f"{experiment.name}: {caption}", numbers, text)
+    axes = [results.key_columns[key] for key in scenario.axes]
+    swept = [column for column in rows if column.startswith("method.")]
+    numbers = rows[["cell", *axes, "method", *swept, "given", "alpha", "reps", "failed", *columns]]
+    return Listing(name, f"{scenario.name}: {caption}", numbers, text)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from simstudy.scenarios import Array
+from simstudy.arrays import Array
 
 
 def read_design(path: str) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simstudy.scenarios import Array
+from simstudy.arrays import Array
 from simstudy.scenarios.design_file import read_design
 
 
@@ -21,6 +21,11 @@ class Design:
         if self.quadratic is not None:
             return self.quadratic(vector)
         return float(vector @ self.covariance() @ vector)
+
+    def sample(self, rows: int, rng: np.random.Generator) -> Array:
+        """Exactly `rows` rows, although a fixed design draws all of its own."""
+        X = self.draw(rows, rng)
+        return np.asarray(X[np.arange(rows) % len(X)])
 
 
 def gaussian(covariance: Array) -> Design:
@@ -114,6 +119,28 @@ def factor(p: int, rho: float, factors: int, design_seed: int) -> Design:
         draw,
         lambda: loadings.T @ loadings + (1 - rho) * np.eye(p),
         lambda v: (1 - rho) * v @ v + ((loadings @ v) ** 2).sum(),
+    )
+
+
+def lognormal(p: int, rho: float, log_sd: float) -> Design:
+    """exp(log_sd · x) for Toeplitz Gaussian x, with mean 0 and variance 1."""
+    latent, variance = toeplitz(p, rho), np.expm1(log_sd**2)
+    return Design(
+        lambda n, rng: np.expm1(log_sd * latent.draw(n, rng) - log_sd**2 / 2) / np.sqrt(variance),
+        lambda: np.expm1(log_sd**2 * latent.covariance()) / variance,
+    )
+
+
+def rare(p: int, min_frequency: float, max_frequency: float, design_seed: int) -> Design:
+    """Independent counts of 0, 1 or 2, as of rare alleles. They are not standardised."""
+    if min_frequency > max_frequency:
+        raise ValueError(f"min_frequency={min_frequency} exceeds max_frequency={max_frequency}")
+    frequencies = np.random.default_rng(design_seed).uniform(min_frequency, max_frequency, p)
+    variances = 2 * frequencies * (1 - frequencies)
+    return Design(
+        lambda n, rng: rng.binomial(2, frequencies, (n, p)).astype(float),
+        lambda: np.diag(variances),
+        lambda v: float(variances @ v**2),
     )
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simstudy.scenarios import Array
+from simstudy.arrays import Array
 from simstudy.scenarios.designs import toeplitz
 
 

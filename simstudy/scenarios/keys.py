@@ -1,7 +1,7 @@
 """The scenario keys: their defaults and ranges."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,12 +49,16 @@ def _correlation(default: float) -> Key:
     return Key(default, float, wanted, lambda value: abs(value) < 1)
 
 
+def _share(default: float) -> Key:
+    return Key(default, float, "above 0 and at most 1", lambda value: 0 < value <= 1)
+
+
 def _name(default: str | None) -> Key:
     return Key(default, str, "a name", bool)
 
 
 SIGNS = ("random", "positive", "alternating")
-KEYS = {
+_FIRST_KEYS = {
     "design": _name("toeplitz"),
     "rho": _correlation(0.5),
     "block_size": whole(10, 1),
@@ -80,5 +84,37 @@ KEYS = {
     "error_cov_factor": _non_negative(1.0),
     "repeats": Key(0, int, "0 (Σ_w is known) or at least 2", lambda value: value == 0 or value > 1),
 }
-# Keys that the scenario reads itself, whatever its parts are.
-CORE_KEYS = ("n", "p", "noise_sd", "error_cov_factor", "repeats")
+# A new key goes here. At its default it is no part of a cell's name, so it reseeds nothing.
+_LATER_KEYS = {
+    "generator": _name(None),
+    "outcome": _name("linear"),
+    "corruption": _name("additive"),
+    "log_sd": positive(0.7),
+    "min_frequency": _share(0.01),
+    "max_frequency": _share(0.05),
+    "min_amplitude": positive(0.1),
+    "max_amplitude": positive(2.0),
+    "nonzero_share": _share(1.0),
+    "row_scale": _non_negative(0.0),
+    "outliers": whole(0, 0),
+    "outlier_size": positive(10.0),
+}
+KEYS = _FIRST_KEYS | _LATER_KEYS
+# Keys that a scenario made of parts reads itself, whatever those are.
+CORE_KEYS = ("n", "p", "error_cov_factor", "repeats", "row_scale", "outliers")
+
+
+def with_later_keys(values: Mapping[str, Any]) -> dict[str, Any]:
+    """A stored cell lacks the keys that came after it, and means their defaults."""
+    return {k: key.default for k, key in _LATER_KEYS.items() if key.default is not None} | dict(
+        values
+    )
+
+
+def naming_values(values: dict[str, Any]) -> dict[str, Any]:
+    """Those of a cell's values that its name and its seed are made from."""
+    return {
+        name: value
+        for name, value in values.items()
+        if name not in _LATER_KEYS or value != _LATER_KEYS[name].default
+    }

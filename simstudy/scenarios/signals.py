@@ -2,11 +2,26 @@
 
 import numpy as np
 
-from simstudy.scenarios import Array
+from simstudy.arrays import Array
 
 
 def random(p: int, s0: int, amplitude: float, signs: str, rng: np.random.Generator) -> Array:
     return _place(p, np.sort(rng.choice(p, s0, replace=False)), amplitude, signs, rng)
+
+
+def mixed(
+    p: int,
+    s0: int,
+    min_amplitude: float,
+    max_amplitude: float,
+    signs: str,
+    rng: np.random.Generator,
+) -> Array:
+    """Random places, and sizes whose logarithms are uniform."""
+    if min_amplitude > max_amplitude:
+        raise ValueError(f"min_amplitude={min_amplitude} exceeds max_amplitude={max_amplitude}")
+    sizes = np.exp(rng.uniform(np.log(min_amplitude), np.log(max_amplitude), p))
+    return np.asarray(sizes * random(p, s0, 1.0, signs, rng))
 
 
 def first(p: int, s0: int, amplitude: float, signs: str, rng: np.random.Generator) -> Array:

@@ -1,6 +1,6 @@
 """What a run asked for: all that the runner, the report and `replay` need to know."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 # The α under which a method that fits once, for every α, is stored.
@@ -11,38 +11,59 @@ ANY_ALPHA = 0.0
 class Cell:
     name: str  # a digest of `values`
     values: dict[str, Any]
-    key: str  # also covers the seed, the code and any file, so stale rows never match
+    stream: str  # seeds its data; cells that differ only in what methods are told share it
+    key: str  # also covers the seed and the code, so stale fits never match
 
 
 @dataclass(frozen=True)
 class MethodSpec:
+    """A method at one point of its sweep."""
+
     label: str
+    swept: dict[str, Any]  # the settings that tell it from the label's other variants
     target: str
     settings: dict[str, Any]
+    stream: str  # seeds its own draws, whatever its label and settings
+    key: str
+    display_name: str
     description: str
+    tags: list[str]
     needs: list[str]
     per_alpha: bool
-    key: str
 
     def stored_alphas(self, alphas: list[float]) -> list[float]:
         return alphas if self.per_alpha else [ANY_ALPHA]
 
 
 @dataclass(frozen=True)
-class Experiment:
-    """One scenario of a study, with its sweep."""
+class MeasureSpec:
+    target: str
+    settings: dict[str, Any]
+    key: str
+    display_name: str
+    summary: str
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """A sweep of cells, and how it is studied."""
 
     name: str
     description: str
     cells: list[Cell]
-    methods: list[str]
-    reps: int
+    methods: list[str]  # names of variants
+    reps: dict[str, int]  # by cell name
     claims: list[str]
     published: dict[str, Any] | None
 
     @property
     def axes(self) -> list[str]:
-        return varying_keys(self.cells)
+        """A key that only comes and goes with a part, as block_size does, is not one of them."""
+        levels: dict[str, set[str]] = {}
+        for cell in self.cells:
+            for key, value in cell.values.items():
+                levels.setdefault(key, set()).add(repr(value))
+        return [key for key, values in levels.items() if len(values) > 1]
 
     @property
     def fixed(self) -> dict[str, Any]:
@@ -54,33 +75,48 @@ class Experiment:
 class Manifest:
     name: str
     description: str
-    arguments: list[str]
+    command: str  # what to type to run it again
     seed: int
     alpha: list[float]
     rules: list[str]
     delta: float
     baseline: str
     timeout: float | None
-    experiments: list[Experiment]
-    methods: dict[str, MethodSpec]
+    scenarios: list[Scenario]
+    methods: dict[str, MethodSpec]  # by the variant's name: its label, and any swept settings
     versions: dict[str, str]
-    folders: list[str]  # the working folder, then the config folder: where plug-ins live
+    folders: list[str]  # the working folder, then any config folder: where plug-ins live
+    claims: dict[str, str]  # the target of each
+    measures: dict[str, MeasureSpec] = field(default_factory=dict)
+    figures: dict[str, dict[str, Any]] = field(default_factory=dict)
+    tables: dict[str, dict[str, Any]] = field(default_factory=dict)
+    study: str | None = None
+    share: list[int] = field(default_factory=lambda: [1, 1])  # which, and of how many
+    target_mcse: float | None = None
+    in_script: list[str] = field(default_factory=list)  # targets that no file can supply
+    run: int = 0  # its number in the store
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Self:
-        experiments = [
-            Experiment(**entry | {"cells": [Cell(**cell) for cell in entry["cells"]]})
-            for entry in plain["experiments"]
-        ]
-        methods = {label: MethodSpec(**entry) for label, entry in plain["methods"].items()}
-        return replace(cls(**plain), experiments=experiments, methods=methods)
+        return replace(
+            cls(**plain),
+            scenarios=[
+                Scenario(**entry | {"cells": [Cell(**cell) for cell in entry["cells"]]})
+                for entry in plain["scenarios"]
+            ],
+            methods={name: MethodSpec(**entry) for name, entry in plain["methods"].items()},
+            measures={k: MeasureSpec(**entry) for k, entry in plain.get("measures", {}).items()},
+        )
 
     @property
     def cells(self) -> list[Cell]:
-        return list({cell.key: cell for e in self.experiments for cell in e.cells}.values())
+        return list({cell.name: cell for s in self.scenarios for cell in s.cells}.values())
 
+    @property
+    def main_alpha(self) -> float:
+        """The α of the figures and verdicts that show only one."""
+        return min(self.alpha, key=lambda alpha: abs(alpha - 0.1))
 
-def varying_keys(cells: list[Cell]) -> list[str]:
-    """A key that only comes and goes with a part, as block_size does, is not one of them."""
-    keys = dict.fromkeys(key for cell in cells for key in cell.values)
-    return [k for k in keys if len({repr(c.values[k]) for c in cells if k in c.values}) > 1]
+    def replicates(self, scenario: Scenario, cell: Cell) -> range:
+        """The numbers of those that fall to this run."""
+        return range(self.share[0] - 1, scenario.reps[cell.name], self.share[1])

@@ -65,7 +65,7 @@ def test_report_at_a_new_alpha_equals_a_run_at_that_alpha(cli, monkeypatch):
     words = [*TINY, "methods=[dlasso,knockoff]", "reps=20", "scenario.amplitude=0.5"]
     cli(*words)
     cli(*words, "alpha=0.4", "out=direct")
-    monkeypatch.delattr("simstudy.study.sandbox.Sandbox")
+    monkeypatch.delattr("simstudy.study.execution.sandbox.Sandbox")
     assert cli("report", "out", "alpha=0.4").code == 0
     pd.testing.assert_frame_equal(table(), table(folder="direct"))
 

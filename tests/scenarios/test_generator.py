@@ -2,15 +2,17 @@ import numpy as np
 import pytest
 from scipy import linalg, stats
 
-from simstudy.scenarios.scenario import Scenario
-from simstudy.study.cells import expand
+from simstudy.scenarios.simulator import FromParts
+from simstudy.study.code.targets import Code
+from simstudy.study.config.cells import expand
 
 P = 7
 TOEPLITZ = linalg.toeplitz(0.5 ** np.arange(P))
 
 
 def build(**keys):
-    return Scenario(expand([{"n": 100_000, "p": P, "s0": 2} | keys], {})[0][0])
+    code = Code([])
+    return FromParts(expand([{"n": 100_000, "p": P, "s0": 2} | keys], {}, code)[0][0], code.resolve)
 
 
 def draw(**keys):
@@ -30,11 +32,12 @@ def equal(size, rho):
         ({"design": "block", "block_size": 4}, linalg.block_diag(equal(4, 0.5), equal(3, 0.5))),
         ({"design": "factor", "factors": 2}, None),
         ({"design": "sparse_graph"}, None),
+        ({"design": "lognormal", "log_sd": 0.4, "rho": 0.7}, None),
     ],
 )
 def test_rows_have_the_stated_covariance(keys, expected):
     scenario, vector = build(**keys), np.array([1.0, 0, -2, 0, 0, 3, 1])
-    Sigma = scenario.covariance
+    Sigma = scenario.design.covariance()
     np.testing.assert_allclose(np.diag(Sigma), 1)
     np.testing.assert_allclose(Sigma, Sigma if expected is None else expected, atol=1e-12)
     np.testing.assert_allclose(np.cov(draw(**keys).X.T), Sigma, atol=0.02)
@@ -42,7 +45,7 @@ def test_rows_have_the_stated_covariance(keys, expected):
 
 
 def test_the_graph_has_a_sparse_precision():
-    precision = np.linalg.inv(build(design="sparse_graph", p=200, degree=3).covariance)
+    precision = np.linalg.inv(build(design="sparse_graph", p=200, degree=3).design.covariance())
     assert (np.abs(precision) > 1e-9).sum(axis=1).mean() - 1 == pytest.approx(3, abs=0.5)
 
 

@@ -1,3 +1,4 @@
+import io
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +9,19 @@ import pytest
 import yaml
 from helpers import ROOT, TINY, table
 
-from simstudy.study import memory
+from simstudy.study.execution import memory
+from simstudy.study.seeds import never_a_number
+
+PARTS = """
+def shifted(shape, rng): return rng.chisquare(3, shape)
+def narrow(shape, rng): return rng.uniform(-1, 1, shape)
+def needy(p, width): ...
+def count(selected): return len(selected)
+def typo(selcted): ...
+class Pairs:
+    needs = ("repeats",)
+    def fit(self, data, rng): ...
+"""
 
 
 @pytest.mark.parametrize(
@@ -36,6 +49,25 @@ from simstudy.study import memory
         ("scenario.p=5000", "dcocolasso_plus scales"),
         ("methods=[a,", "cannot parse"),
         ("scenario.n=range(10,20,0)", "cannot parse"),
+        ("scenario.n=range(10,1000000000)", "999,999,990 cells, and the limit"),
+        ("scenario.n=range(10,1010) scenario.p=range(10,1010)", "1,000,000 cells, and the limit"),
+        ("scenario.n=range(10,210) +method.dlasso.penalty=range(1,101)", "20,000 cells"),
+        ("+method.l._target_=sklearn.linear_model.Lasso", "SelectFromModel"),
+        ("+method.a.base=b +method.b.base=a", "is its own base"),
+        ("+method.a._target_=x.f,x.g", "needs one _target_"),
+        ("scenario.error_law=parts.shifted", "mean 3.00 and variance"),
+        ("scenario.noise_law=parts.narrow", "mean 0 and variance 1"),
+        ("scenario.design=parts.needy", "set scenario.width"),
+        ("scenario.signal=signal.decay", "signal.py has the name of a module of Python's"),
+        ("+method.m._target_=parts.Pairs", "needs repeats"),
+        ("measures=[mc]", "did you mean 'mcc'"),
+        ("+measure.power._target_=parts.count", "cannot be called 'power'"),
+        ("+measure.m._target_=parts.typo", "did you mean 'selected'"),
+        ("+measure.m._target_=parts.count +measure.m.k=1", "takes no k"),
+        ("share=3/2", "share must be K/N"),
+        ("share=1/2 target_mcse=0.01", "cannot take a share"),
+        ("figures={f:{x:nn}}", "figure 'f': unknown key 'nn'; did you mean 'n'"),
+        ("tables={t:{value:fdr}}", "did you mean 'values'"),
         ("+method.dcocolasso_cv.penalty=1", "no effect"),
         ("+scenario=block --config-dir mine", "inherits from itself"),
         ("+study=typo --config-dir mine", "did you mean 'dlasso'"),
@@ -47,6 +79,8 @@ from simstudy.study import memory
     ],
 )
 def test_bad_input_gets_one_line_and_writes_nothing(cli, write, words, message):
+    write("parts.py", PARTS)
+    write("signal.py", "def decay(p): ...")
     write("mine/scenario/broken.yaml", "n: [1, 2\np: 3")
     write("mine/scenario/block.yaml", "defaults: [block, _self_]")
     write("mine/study/typo.yaml", "method: {dlaso: {penalty: 1}}")
@@ -119,8 +153,59 @@ def test_a_design_file_is_checked_and_its_changes_are_seen(cli):
 
 
 def test_large_cells_get_fewer_workers():
-    size = memory.worker_bytes(
-        {"n": 10**5, "p": 10**4, "repeats": 0, "design": "", "error": ""}, []
-    )
-    assert memory.affordable_workers(10**4, size) < 100
-    assert memory.affordable_workers(2, 1000) == 2
+    size = memory.worker_bytes({"n": 10**5, "p": 10**4}, [])
+    assert memory.affordable_workers(100, size, 3 * 10**11) == 2
+    assert memory.affordable_workers(2, 1000, 10**9) == 2
+
+
+@pytest.mark.parametrize(
+    ("line", "mount", "names"),
+    [
+        ("0::/job/step", "", ("memory.max", "memory.current", "inactive_file")),
+        (
+            "4:cpu,memory:/job/step",
+            "memory",
+            ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+        ),
+    ],
+)
+def test_the_tightest_enclosing_cgroup_limits_memory(write, line, mount, names):
+    write("proc/self/cgroup", f"9:name=systemd:/\n{line}\n")
+    for group, limit in (("", 9000), ("job", 5000), ("job/step", "max")):
+        folder = Path("sys/fs/cgroup", mount, group)
+        write(folder / names[0], f"{limit}\n")
+        write(folder / names[1], "3000\n")
+        write(folder / "memory.stat", f"anon 2500\n{names[2]} 400\n")
+    assert memory.available_bytes(Path.cwd()) == 5000 - 3000 + 400
+
+
+@pytest.mark.parametrize(
+    ("sweep", "values"),
+    [
+        ("range(0.1,0.4,0.1)", [0.1, 0.2, 0.3]),
+        ("range(0.9,0.6,-0.1)", [0.9, 0.8, 0.7]),
+        ("sort(range(20,45,10),reverse=true)", [40, 30, 20]),
+        ("sort(range(9,0,-4))", [1, 5, 9]),
+        ("range(3)", [0, 1, 2]),
+    ],
+)
+def test_a_range_is_the_values_that_one_would_type(cli, sweep, values):
+    config = yaml.safe_load(cli(*TINY, f"scenario.error_sd={sweep}", "--cfg").out)
+    assert [cell["error_sd"] for cell in config["scenarios"]["toeplitz"]["cells"]] == values
+
+
+def test_no_cell_id_reads_back_as_a_number():
+    names = ["210e222050", "0123456789", "9e00000001", "abcdef0123", "1e2e345678"]
+    for name in map(never_a_number, names):
+        assert pd.read_csv(io.StringIO(f"cell\n{name}")).cell.item() == name
+    assert never_a_number("abcdef0123") == "abcdef0123"
+
+
+@pytest.mark.parametrize("key", ["power", "alpha", "method", "cell"])
+def test_a_key_named_like_a_column_keeps_its_values(cli, write, key):
+    write("parts.py", f"import numpy as np\ndef scaled(p, {key}): return {key} * np.eye(p)")
+    words = ["+scenario.design._target_=parts.scaled", f"+scenario.{key}=2,3"]
+    assert cli(*TINY, "methods=[oracle_precision]", *words, figures=key == "method").code == 0
+    for name in ("summary", "tables/toeplitz-performance"):
+        assert sorted(table(name)[f"scenario.{key}"]) == [2, 3]
+        assert table(name).alpha.tolist() == [0.1, 0.1] and table(name).power.max() <= 1

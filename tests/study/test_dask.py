@@ -59,9 +59,9 @@ def test_a_cluster_that_loses_a_worker_gives_a_local_runs_numbers(
             Path("plugin.py").unlink()  # so only the copy that travels with the tasks can serve
             return real_run(*arguments)
 
-        from simstudy.study.runner import run as real_run
+        from simstudy.workflow import run_pending as real_run
 
-        monkeypatch.setattr("simstudy.study.runner.run", run_without_the_file)
+        monkeypatch.setattr("simstudy.workflow.run_pending", run_without_the_file)
         threading.Thread(target=kill_in_mid_fit, daemon=True).start()
         assert cli(*RUN, f"dask={address}").code == 0
         assert victim.poll() == -9

@@ -38,12 +38,12 @@ def fits_made(cli, *words):
 
 
 def test_only_what_is_missing_is_computed(cli, monkeypatch):
-    more = ["reps=6", "scenario.n=40,50", "+method.b._target_=plugin.pick"]
+    more = ["reps=6", "scenario.n=40,50", "+method.b.base=a", "+method.b.extra=1"]
     assert fits_made(cli) == 4
     assert fits_made(cli, "reps=6") == 2
     assert fits_made(cli, *more) == 18
     assert fits_made(cli, *more, "alpha=0.1,0.2") == 24
-    monkeypatch.delattr("simstudy.scenarios.scenario.Scenario.draw")
+    monkeypatch.delattr("simstudy.scenarios.simulator.FromParts.draw")
     assert fits_made(cli, "reps=2") == 0
     assert table().reps.tolist() == [2]
     assert fits_made(cli, *more, "scenario.n=50,40", "alpha=0.2,0.1") == 0
@@ -62,7 +62,7 @@ def test_a_change_never_reuses_old_rows_and_never_destroys_them(cli, write, monk
     pd.testing.assert_frame_equal(table(), original)
     write("helper.py", "SIZE = 3")
     assert fits_made(cli) == 0
-    monkeypatch.setattr("simstudy.study.plan.numerics_fingerprint", lambda: "changed")
+    monkeypatch.setattr("simstudy.study.config.cells.own_fingerprint", lambda: "changed")
     assert fits_made(cli) == 4
 
 
@@ -98,7 +98,7 @@ def test_an_interrupted_run_resumes_to_the_same_numbers(cli, write, stop):
         finally:
             process.kill()
     assert second.code == 2 and "another run is writing" in second.err
-    assert len(workers) == 2
+    assert len(workers) == 3  # with their guardian
     assert "Traceback" not in errors
     assert process.returncode == (130 if stop == signal.SIGINT else -9)
 
@@ -110,7 +110,7 @@ def test_an_interrupted_run_resumes_to_the_same_numbers(cli, write, stop):
 
 def test_a_full_disk_stops_the_run_and_loses_nothing(cli):
     resource = pytest.importorskip("resource")
-    limit = (150_000, 150_000)
+    limit = (20_000, 20_000)
     result = spawn(
         *RUN, "reps=60", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit)
     )
@@ -123,9 +123,12 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(cli):
 def test_a_newer_or_foreign_store_is_refused_untouched(cli):
     fits_made(cli)
     path = Path("out/results.sqlite")
-    for version, message in ((99, "format version 99"), (0, "not a simstudy store")):
+    for version, message in (
+        ("user_version = 99", "format version 99"),
+        ("application_id = 7", "not a simstudy store"),
+    ):
         with closing(sqlite3.connect(path)) as connection:
-            connection.execute(f"PRAGMA user_version = {version}")
+            connection.execute(f"PRAGMA {version}")
         before = path.read_bytes()
         for result in (cli(*RUN), cli("report", "out")):
             assert result.code == 2 and message in result.err

@@ -1,6 +1,8 @@
 """Compiled inner loops. Importing one loads numba, so callers import them at first use."""
 
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -25,6 +27,8 @@ def kernel(*arguments: Any) -> Callable[[Callable[..., Any]], Any]:
     }
 
     def compile_function(function: Callable[..., Any]) -> Any:
+        # numba names its cache after the function, and would not see a change to this file.
+        function.__qualname__ += f"_{zlib.crc32(Path(__file__).read_bytes()):x}"
         try:
             return numba.njit([arguments], cache=True, **options)(function)
         except RuntimeError:  # neither the package's folder nor the user's cache is writable

@@ -1,0 +1,83 @@
+# The built-in parts of a scenario, by slot. A report quotes the descriptions of those that it used.
+generator: {}
+design:
+  toeplitz:
+    _target_: simstudy.scenarios.designs.toeplitz
+    description: Rows of X are Gaussian with Σ_jk = ρ^|j−k|
+  block:
+    _target_: simstudy.scenarios.designs.block
+    description: Rows of X are Gaussian, with correlation ρ within blocks and 0 between
+  equicorrelated:
+    _target_: simstudy.scenarios.designs.equicorrelated
+    description: Rows of X are Gaussian, with correlation ρ between all columns
+  identity:
+    _target_: simstudy.scenarios.designs.identity
+    description: Entries of X are independent standard normals
+  sparse_graph:
+    _target_: simstudy.scenarios.designs.sparse_graph
+    description: Rows of X are Gaussian, and Σ⁻¹ is a sparse random graph
+  factor:
+    _target_: simstudy.scenarios.designs.factor
+    description: Gaussian common factors explain a share ρ of each column of X
+  lognormal:
+    _target_: simstudy.scenarios.designs.lognormal
+    description: Entries of X are exp(log_sd · x) for Toeplitz Gaussian x, standardised
+  rare:
+    _target_: simstudy.scenarios.designs.rare
+    description: Entries of X are Binomial(2, f), with a small f for each column
+  file:
+    _target_: simstudy.scenarios.designs.file
+    description: X is read from a file, standardised and held fixed
+signal:
+  random:
+    _target_: simstudy.scenarios.signals.random
+    description: β has s₀ entries of size |β|, at places redrawn for each replicate
+  mixed:
+    _target_: simstudy.scenarios.signals.mixed
+    description: β has s₀ entries of log-uniform size, at places redrawn for each replicate
+  first:
+    _target_: simstudy.scenarios.signals.first
+    description: The first s₀ entries of β have size |β|
+  alternate:
+    _target_: simstudy.scenarios.signals.alternate
+    description: Every other entry of β, s₀ in all, has size |β|
+  explicit:
+    _target_: simstudy.scenarios.signals.explicit
+    description: β is the stated vector, padded with zeros
+outcome:
+  linear:
+    _target_: simstudy.scenarios.observation.linear
+    description: y = Xβ + ε, where ε has SD σ and is independent of X
+corruption:
+  additive:
+    _target_: simstudy.scenarios.observation.additive
+    description: Methods see Z = X + W, where W is independent of X and ε
+error:
+  equal:
+    _target_: simstudy.scenarios.errors.equal
+    description: Columns of W are independent, with SD σ_w
+  unequal:
+    _target_: simstudy.scenarios.errors.unequal
+    description: Error SDs cycle through 0, 0.4, 0.8, 1.2 and 1.6 times σ_w
+  correlated:
+    _target_: simstudy.scenarios.errors.correlated
+    description: Errors have SD σ_w and correlation error_rho^|j−k|
+  partial:
+    _target_: simstudy.scenarios.errors.partial
+    description: An evenly spread share of the columns has error, with SD σ_w
+error_law: &laws
+  gaussian:
+    _target_: simstudy.scenarios.laws.gaussian
+    description: Gaussian
+  t:
+    _target_: simstudy.scenarios.laws.t
+    description: Student's t, scaled to the stated variance
+  laplace:
+    _target_: simstudy.scenarios.laws.laplace
+    description: Laplace, scaled to the stated variance
+  exponential:
+    _target_: simstudy.scenarios.laws.exponential
+    description: >-
+      Exponential with probability nonzero_share and otherwise 0, centred and scaled to the stated
+      variance
+noise_law: *laws

@@ -1,0 +1,7 @@
+"""The type of a NumPy array."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]

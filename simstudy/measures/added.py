@@ -1,0 +1,59 @@
+"""The measures that a run adds to the standard ones, made ready from their specs."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from simstudy.errors import StudyError, blamed_on, unknown
+from simstudy.measures.fits import OFFERS
+from simstudy.measures.measure import SUMMARIES, Measure
+from simstudy.scenarios.parts import required
+from simstudy.study.code.targets import Code, plain_name, plug_ins
+from simstudy.study.manifest import Manifest, MeasureSpec
+
+
+@dataclass(frozen=True)
+class Added:
+    measure: Measure
+    key: str = ""  # under which the store keeps its values, if its code is the user's
+    from_store: bool = False  # its code is not at hand, so only kept values can be shown
+
+
+def added_measures(manifest: Manifest, code: Code, runnable: set[str]) -> list[Added]:
+    """Of the user's measures, only those named in `runnable` are imported."""
+    added = []
+    for name, spec in manifest.measures.items():
+        if spec.summary not in SUMMARIES:
+            raise unknown("summary of a measure", spec.summary, SUMMARIES)
+        key = spec.key if plug_ins([spec.target]) else ""
+        if key and name not in runnable:
+            added.append(Added(_measure(name, spec, _not_at_hand), key, from_store=True))
+            continue
+        with blamed_on(f"measure {name!r} ({plain_name(spec.target)})"):
+            measure = _measure(name, spec, code.resolve(spec.target))
+            if settings := code.build(spec.settings):
+                if stray := settings.keys() - measure.parameters.keys():
+                    raise ValueError(f"it takes no {min(stray)}")
+                measure = replace(measure, function=partial(measure.function, **settings))
+            _check_arguments(measure, manifest)
+        added.append(Added(measure, key))
+    return added
+
+
+def _not_at_hand() -> None:
+    raise StudyError("the measure's code is not at hand")
+
+
+def _measure(name: str, spec: MeasureSpec, target: Any) -> Measure:
+    if isinstance(target, Measure):
+        return replace(target, name=name, label=spec.display_name or target.label)
+    if not callable(target):
+        raise ValueError("it is not a function")
+    return Measure(name, spec.display_name or name, target, SUMMARIES[spec.summary])
+
+
+def _check_arguments(measure: Measure, manifest: Manifest) -> None:
+    known = {*OFFERS, *(key for cell in manifest.cells for key in cell.values)}
+    for name in required(measure.parameters):
+        if name not in known:
+            raise ValueError(str(unknown("argument", name, known)))

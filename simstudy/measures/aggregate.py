@@ -1,0 +1,261 @@
+"""Aggregating a run's stored fits into tables."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.arrays import Array
+from simstudy.errors import StudyError, blamed_on
+from simstudy.measures import control, montecarlo, ranking
+from simstudy.measures.added import Added
+from simstudy.measures.fits import Fits, Redraw, Setting, is_at_a_setting
+from simstudy.measures.measure import Measure
+from simstudy.measures.numbers import Numbers, failures_of
+from simstudy.measures.standard import BY_REPLICATE, PAIRED, STANDARD
+from simstudy.study.manifest import Cell, Manifest, Scenario
+from simstudy.study.naming import given, under_rule, value_text
+from simstudy.study.store.database import Store
+
+# From one method's fits and a rule, the points' x and a row of y for each replicate.
+Curve = Callable[[Fits, str], tuple[Array, Array] | None]
+IDENTITY = ("scenario", "cell", "method", "alpha", "base_method", "variant", "rule")
+FIT_COLUMNS = ("rep", "status", "converged", "seconds", "message")
+OTHER_COLUMNS = (
+    *("reps", "failed", "missing", "unconverged", "warned", "given", "uses_alpha", "baseline"),
+    *("fdr_verdict", "fdr_holds", "fdr_lower_bound", "fdr_upper_bound", "matched_power"),
+)
+
+
+def with_errors(name: str, pair: tuple[float, float]) -> dict[str, float]:
+    return {name: pair[0], f"{name}_mcse": pair[1]}
+
+
+def check_names(added: Sequence[Added]) -> None:
+    taken = {*IDENTITY, *FIT_COLUMNS, *OTHER_COLUMNS, *STANDARD, *BY_REPLICATE}
+    for name in (item.measure.name for item in added):
+        if name in taken or name.endswith(("_mcse", "_diff")) or name.startswith("method."):
+            raise StudyError(f"a measure cannot be called {name!r}, which the summary uses itself")
+
+
+def each_series(
+    store: Store | None, manifest: Manifest, scenario: Scenario, cell: Cell, redraw: Redraw | None
+) -> Iterator[tuple[str, Fits, list[float], list[str]]]:
+    """Each variant's fits, with the levels and rules that they serve."""
+    for name in scenario.methods:
+        spec, reps = manifest.methods[name], manifest.replicates(scenario, cell)
+        for stored in spec.stored_alphas(manifest.alpha):
+            records = (
+                store.records((cell.key, spec.key, stored), reps, manifest.run) if store else []
+            )
+            fits = Fits(records, cell, manifest.delta, redraw)
+            alphas = [stored] if spec.per_alpha else manifest.alpha
+            yield name, fits, alphas, manifest.rules if fits.takes_rules else [""]
+
+
+def fdps_in(store: Store, manifest: Manifest, scenario: Scenario, cell: Cell) -> list[Array]:
+    return [
+        fits.measure(STANDARD["fdr"], Setting(alpha, rule or "bh"))
+        for _, fits, alphas, rules in each_series(store, manifest, scenario, cell, None)
+        for alpha in alphas
+        for rule in rules
+    ]
+
+
+@dataclass
+class Aggregator:
+    """With no store, it gives the tables of a run that has no fits yet."""
+
+    store: Store | None
+    manifest: Manifest
+    added: Sequence[Added] = ()
+    curves: Mapping[str, Curve] = field(default_factory=dict)  # by claim
+    redraw: Redraw | None = None
+
+    def __post_init__(self) -> None:
+        check_names(self.added)
+        self.to_keep: list[tuple[int, str, str, float]] = []  # values of the user's measures
+        self._measures = STANDARD | {item.measure.name: item.measure for item in self.added}
+        self._by_replicate = BY_REPLICATE | {a.measure.name: a.measure.name for a in self.added}
+        self._paired = [*PAIRED, *(item.measure.name for item in self.added)]
+        self._summary: list[dict[str, Any]] = []
+        self._replicates: list[dict[str, Any]] = []
+        self._points: list[dict[str, Any]] = []
+        self._notes: list[str] = []
+
+    def numbers(self) -> Numbers:
+        for scenario in self.manifest.scenarios:
+            for cell in scenario.cells:
+                start = len(self._summary)
+                for series in each_series(self.store, self.manifest, scenario, cell, self.redraw):
+                    self._add(scenario, *series)
+                self._pair(self._summary[start:], self._replicates[start:])
+
+        summary = pd.DataFrame(self._summary).astype({"fdr_holds": "boolean"})
+        sizes = [len(table["rep"]) for table in self._replicates]
+        replicates = summary.loc[summary.index.repeat(sizes), list(IDENTITY)].reset_index(drop=True)
+        for column in self._replicates[0]:
+            pieces = [table[column] for table in self._replicates]
+            replicates[column] = np.concatenate([p for p in pieces if len(p)] or pieces).tolist()
+        taken = {*summary.columns, *replicates.columns}
+        keys = (key for cell in self.manifest.cells for key in cell.values)
+        columns = {key: f"scenario.{key}" if key in taken else key for key in keys}
+        cells = _frame({cell.name: cell.values for cell in self.manifest.cells})
+        cells = cells.rename(columns=columns)
+        swept = _frame({k: spec.swept for k, spec in self.manifest.methods.items()})
+        swept = swept.add_prefix("method.")
+
+        order = ["scenario", "cell", *cells.columns, "method", *swept.columns]
+        summary = summary.join(cells, on="cell").join(swept, on="variant")
+        varying = cells.loc[:, cells.nunique(dropna=False) > 1]
+        replicates = replicates.join(varying, on="cell").join(swept, on="variant")
+        points = ["scenario", "cell", "variant", "curve", "x", "y", "y_mcse"]
+        return Numbers(
+            self.manifest,
+            summary[order + [column for column in summary if column not in order]],
+            replicates,
+            failures_of(replicates, self.manifest),
+            pd.DataFrame(self._points, columns=points),
+            self._measures | self._derived(),
+            columns,
+            list(dict.fromkeys(self._notes)),
+        )
+
+    def _derived(self) -> dict[str, Measure]:
+        """Columns that are no summary of one number a replicate, so that they too have labels."""
+        labels = {"matched_power": "Power at realised FDR α", "fdp_diff": "FDP difference"}
+        for name in self._paired:
+            labels.setdefault(
+                f"{name}_diff", f"{self._measures.get(name, STANDARD['fdr']).label} difference"
+            )
+        return {k: Measure(k, v, float, is_share=k == "matched_power") for k, v in labels.items()}
+
+    def _add(
+        self, scenario: Scenario, variant: str, fits: Fits, alphas: list[float], rules: list[str]
+    ) -> None:
+        spec, attempted = self.manifest.methods[variant], len(fits.records)
+        where = {"scenario": scenario.name, "cell": fits.cell.name}
+        self._add_curves(scenario, where | {"variant": variant}, fits)
+        matched, table = ranking.matched_power(fits, alphas), _fit_table(fits)
+        summarised: dict[Any, dict[str, float]] = {}
+        for rule in rules:
+            for alpha in alphas:
+                row: dict[str, Any] = where | {"method": under_rule(spec.label, rule)}
+                row |= {"alpha": alpha, "reps": attempted, "failed": attempted - len(fits.outcomes)}
+                values = self._values(variant, fits, Setting(alpha, rule or "bh"))
+                for name, measure in self._measures.items():
+                    key = (name, values[name].tobytes())  # most do not change with α
+                    if key not in summarised:
+                        summarised[key] = with_errors(name, measure.summary(values[name]))
+                    row |= summarised[key]
+                row |= control.fdr_columns(values["fdr"], attempted, alpha)
+                row |= with_errors("matched_power", matched[alpha])
+                row |= {
+                    "unconverged": sum(not outcome.fit.converged for outcome in fits.outcomes),
+                    "warned": sum(bool(outcome.fit.notes) for outcome in fits.outcomes),
+                    "missing": len(self.manifest.replicates(scenario, fits.cell)) - attempted,
+                    "base_method": spec.label,
+                    "variant": variant,
+                    "rule": rule,
+                    "given": given(spec),
+                    "uses_alpha": spec.per_alpha or fits.uses_alpha,
+                }
+                self._summary.append(row)
+                scores = {column: np.full(attempted, np.nan) for column in self._by_replicate}
+                for column, name in self._by_replicate.items():
+                    scores[column][table["status"] == "ok"] = values[name]
+                self._replicates.append(table | scores)
+        for rule, reason in fits.refusals.items():
+            self._notes.append(f"{spec.label} is blank under `{rule}`: {reason}.")
+
+    def _values(self, variant: str, fits: Fits, setting: Setting) -> dict[str, Array]:
+        values = {}
+        for name, measure in STANDARD.items():
+            # A store of format 1 has these numbers in place of the estimates behind them.
+            kept = [o.scored.get(measure.function.__name__, np.nan) for o in fits.outcomes]
+            is_kept = not np.isnan(kept).all()
+            needs_beta = "beta" in measure.parameters and any(o.beta is None for o in fits.outcomes)
+            values[name] = (
+                np.array(kept) if is_kept or needs_beta else fits.measure(measure, setting)
+            )
+        for item in self.added:
+            name = item.measure.name
+            with blamed_on(f"measure {name!r}, for {variant} in cell {fits.cell.name}"):
+                values[name] = found = self._added_values(item, fits, setting)
+            if 0 < np.isnan(found).sum() < len(found):
+                self._notes.append(
+                    f"{name} has no value in some replicates of {variant}; its summary is over "
+                    "the others."
+                )
+        return values
+
+    def _added_values(self, item: Added, fits: Fits, setting: Setting) -> Array:
+        at = f"{setting.alpha} {setting.rule}" + f" {self.manifest.delta}" * (setting.rule == "lr")
+        if not item.from_store:
+            values = fits.measure(item.measure, setting)
+            if item.key:
+                at = at if is_at_a_setting(item.measure) else ""
+                pairs = zip(fits.succeeded, values.tolist(), strict=True)
+                self.to_keep += [(record.id, item.key, at, value) for record, value in pairs]
+            return values
+        kept = [self.store.measured(record.id) if self.store else {} for record in fits.succeeded]
+        found = [k.get((item.key, at), k.get((item.key, ""), "lacking")) for k in kept]
+        if "lacking" in found:
+            self._notes.append(
+                f"{item.measure.name} is blank where no value was kept, since its code is not at "
+                "hand; pass it to simstudy.load as `measures`."
+            )
+            return np.full(len(found), np.nan)
+        return np.array(found, float)
+
+    def _add_curves(self, scenario: Scenario, where: dict[str, str], fits: Fits) -> None:
+        for claim in (claim for claim in scenario.claims if claim in self.curves):
+            if (curve := self.curves[claim](fits, self.manifest.rules[0])) is not None:
+                for x, column in zip(curve[0], curve[1].T, strict=True):
+                    point = with_errors("y", montecarlo.mean(column))
+                    self._points.append({**where, "curve": claim, "x": x, **point})
+
+    def _pair(self, rows: list[dict[str, Any]], tables: list[dict[str, Any]]) -> None:
+        """Differences from the baseline, over the replicates in which both methods succeeded."""
+        baselines: dict[float, dict[str, Any]] = {}
+        for row, table in zip(rows, tables, strict=True):
+            if row["variant"] == self.manifest.baseline:
+                baselines.setdefault(row["alpha"], table)
+        for row, table in zip(rows, tables, strict=True):
+            other = baselines.get(row["alpha"], {column: [] for column in table})
+            _, ours, theirs = np.intersect1d(table["rep"], other["rep"], return_indices=True)
+            row["baseline"] = self.manifest.baseline
+            for name in self._paired:
+                differences = table[name][ours] - np.asarray(other[name], float)[theirs]
+                row |= with_errors(f"{name}_diff", montecarlo.mean(differences))
+
+
+def _fit_table(fits: Fits) -> dict[str, Array]:
+    outcomes = {r.rep: o.fit for r, o in zip(fits.succeeded, fits.outcomes, strict=True)}
+    rows = [
+        (
+            r.rep,
+            r.status.value,
+            fit and fit.converged,
+            r.seconds,
+            " | ".join(fit.notes) if fit else r.message,
+        )
+        for r in fits.records
+        for fit in [outcomes.get(r.rep)]
+    ]
+    kinds = (int, object, object, float, object)
+    return {
+        name: np.array([row[place] for row in rows], kind)
+        for place, (name, kind) in enumerate(zip(FIT_COLUMNS, kinds, strict=True))
+    }
+
+
+def _frame(rows: dict[str, dict[str, Any]]) -> pd.DataFrame:
+    """A key that a row lacks is empty there."""
+    values = [
+        {k: value_text(v) if isinstance(v, list | dict) else v for k, v in row.items()}
+        for row in rows.values()
+    ]
+    return pd.DataFrame(values, index=list(rows))

@@ -1,0 +1,174 @@
+"""One method's stored fits in one cell, and what they offer to a measure's arguments."""
+
+from collections.abc import Callable
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simstudy.arrays import Array
+from simstudy.measures.measure import Measure
+from simstudy.methods.protocol import Fit
+from simstudy.scenarios.dataset import Dataset
+from simstudy.scenarios.parts import required
+from simstudy.study.manifest import Cell
+from simstudy.study.store.record import Outcome, Record
+
+
+class Setting(NamedTuple):
+    alpha: float = 0.1
+    rule: str = "bh"
+
+
+Redraw = Callable[[Cell, int, Outcome], Dataset]
+AT_A_SETTING = ("selected", "is_selected", "q_values", "alpha")
+FROM_THE_FIT = ("p_values", "probabilities", "scores", "z", "estimate", "std_error", "coef")
+SCORED = ("remainder", "prediction_error")
+REDRAWN = ("Z", "y", "X", "Sigma", "error_cov")
+OFFERS = (
+    *AT_A_SETTING,
+    *FROM_THE_FIT,
+    *("ci_low", "ci_high", "strength", "seconds", "beta", "is_signal"),
+    *SCORED,
+    *REDRAWN,
+)
+USUAL = Setting()
+
+
+class Fits:
+    """Values are given for the successful fits only, in the order of their replicates."""
+
+    def __init__(
+        self, records: list[Record], cell: Cell, delta: float, redraw: Redraw | None = None
+    ) -> None:
+        self.records, self.cell, self._delta, self._redraw = records, cell, delta, redraw
+        self.succeeded = [record for record in records if record.packed is not None]
+        self.outcomes = [Outcome.unpack(record.packed or b"") for record in self.succeeded]
+        self.refusals: dict[str, str] = {}  # why a rule does not apply to this method
+        self._known: dict[Any, Any] = {}
+        if len({len(outcome.is_signal) for outcome in self.outcomes}) > 1:
+            raise ValueError("the number of columns changes between replicates")
+
+    @property
+    def takes_rules(self) -> bool:
+        fits = (outcome.fit for outcome in self.outcomes)
+        return any(fit.p_values is not None or fit.probabilities is not None for fit in fits)
+
+    @property
+    def uses_alpha(self) -> bool:
+        return self.takes_rules or any(o.fit.q_values is not None for o in self.outcomes)
+
+    def stack(self, name: str, setting: Setting = USUAL) -> Array | None:
+        """A row for each fit; None unless all of them offer it."""
+        values = self._offer(name, setting)
+        return None if not values or any(value is None for value in values) else np.array(values)
+
+    def measure(self, measure: Measure, setting: Setting = USUAL) -> Array:
+        """NaN for a fit that lacks something that the measure cannot do without."""
+        key = (id(measure.function), setting if is_at_a_setting(measure) else None)
+        if key not in self._known:
+            self._known[key] = self._evaluate(measure, setting)
+        values: Array = self._known[key]
+        return values
+
+    def _evaluate(self, measure: Measure, setting: Setting) -> Array:
+        needed = required(measure.parameters)
+        names = [name for name in measure.parameters if name in OFFERS and name not in REDRAWN]
+        offers = {name: self._offer(name, setting) for name in names}
+        keys = {
+            k: v for k, v in self.cell.values.items() if k in measure.parameters.keys() - OFFERS
+        }
+        values = np.full(len(self.outcomes), np.nan)
+        if set(needed) - {*OFFERS, *keys}:  # a key that only other cells have
+            return values
+        places = range(len(values))
+        for name in offers.keys() & needed:
+            places = [i for i in places if offers[name][i] is not None]  # type: ignore[assignment]
+        if measure.batched and places:
+            stacks = {name: np.array([offer[i] for i in places]) for name, offer in offers.items()}
+            with np.errstate(invalid="ignore", divide="ignore"):
+                values[places] = measure.function(**stacks, **keys)
+            return values
+        for i in places:
+            given = {name: offer[i] for name, offer in offers.items()}
+            given |= self._redrawn(i, [name for name in measure.parameters if name in REDRAWN])
+            if all(given[name] is not None for name in given.keys() & needed):
+                copies = {k: _copy(v) for k, v in given.items() if v is not None}
+                try:
+                    values[i] = _number(measure.function(**copies, **keys))
+                except Exception as error:
+                    error.add_note(f"in replicate {self.succeeded[i].rep}")
+                    raise
+        return values
+
+    def _offer(self, name: str, setting: Setting) -> list[Any]:
+        if name == "alpha":
+            return [setting.alpha] * len(self.outcomes)
+        key = (
+            name,
+            setting.rule if name == "q_values" else setting if name in AT_A_SETTING else "",
+        )
+        if key not in self._known:
+            self._known[key] = [self._one(name, i, setting) for i in range(len(self.outcomes))]
+        values: list[Any] = self._known[key]
+        return values
+
+    def _one(self, name: str, i: int, setting: Setting) -> Any:
+        outcome = self.outcomes[i]
+        fit = outcome.fit
+        match name:
+            case "is_signal":
+                return outcome.is_signal
+            case "q_values":
+                try:
+                    return fit.levels(setting.rule, self._delta)
+                except ValueError as error:
+                    self.refusals[setting.rule] = str(error)
+                    return None
+            case "is_selected" if fit.selected is not None:
+                return np.bincount(fit.selected, minlength=len(outcome.is_signal)) > 0
+            case "is_selected":
+                levels = self._offer("q_values", setting)[i]
+                return None if levels is None else levels <= setting.alpha
+            case "selected":
+                mask = self._offer("is_selected", setting)[i]
+                return None if mask is None else np.flatnonzero(mask)
+            case "ci_low" | "ci_high":
+                return (fit.interval or (None, None))[name == "ci_high"]
+            case "strength":
+                return _strength(fit)
+            case "seconds":
+                return self.succeeded[i].seconds
+            case "beta":
+                return self._redrawn(i, [name])[name] if outcome.beta is None else outcome.beta
+        return outcome.scored.get(name) if name in SCORED else getattr(fit, name)
+
+    def _redrawn(self, i: int, names: list[str]) -> dict[str, Any]:
+        if not names or self._redraw is None:
+            return dict.fromkeys(names)
+        data = self._redraw(self.cell, self.succeeded[i].rep, self.outcomes[i])
+        return {name: getattr(data, name) for name in names}
+
+
+def is_at_a_setting(measure: Measure) -> bool:
+    return not measure.parameters.keys().isdisjoint(AT_A_SETTING)
+
+
+def _strength(fit: Fit) -> Array | None:
+    """The method's ranking, larger being stronger."""
+    for name, sign in (("scores", 1), ("probabilities", 1), ("p_values", -1), ("q_values", -1)):
+        if (values := getattr(fit, name)) is not None:
+            return np.asarray(sign * values)
+    return None
+
+
+def _copy(value: Any) -> Any:
+    return value.copy() if isinstance(value, np.ndarray) else value
+
+
+def _number(value: Any) -> float:
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if not isinstance(value, Real | np.bool_) or np.isinf(float(value)):
+        raise ValueError(f"it must return one finite number, or NaN for none, not {value!r:.60}")
+    return float(value)

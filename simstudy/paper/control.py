@@ -1,0 +1,58 @@
+"""Corollary 3.9: the FDR is controlled, and so is the FDP itself."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from simstudy.arrays import Array
+from simstudy.measures.control import Control
+from simstudy.measures.fits import Fits, Setting
+from simstudy.measures.standard import STANDARD
+from simstudy.paper.claim import Claim, CurveFigure, Evidence, Verdict, outcome, text
+
+ALPHAS = np.array([0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3])
+
+
+def fdp_by_alpha(fits: Fits, rule: str) -> tuple[Array, Array] | None:
+    if not fits.uses_alpha:
+        return None
+    return ALPHAS, np.array([fits.measure(STANDARD["fdr"], Setting(a, rule)) for a in ALPHAS]).T
+
+
+def judge(evidence: Evidence) -> Iterator[Verdict]:
+    own, alpha = evidence.own, evidence.numbers.manifest.main_alpha
+    held, violated, undecided = (int((own.fdr_verdict == kind).sum()) for kind in Control)
+    # The worst is the cell that is furthest above α in its own standard errors.
+    worst = own.loc[((own.fdr - alpha) / own.fdr_mcse.clip(lower=1e-9)).idxmax()]
+    if violated:
+        result = "Partly supported" if held or undecided else "Not supported"
+    else:
+        result = "Undecided" if undecided else "Supported"
+    yield Verdict(
+        "Corollary 3.9: the FDR is controlled",
+        result,
+        f"At α = {alpha:g} it is held in {held} of {len(own)} cells, violated in {violated} and "
+        f"undecided in {undecided}. The worst is {text(worst, 'fdr')} at {worst['name']}."
+        + evidence.others(worst, "fdr"),
+        "The FDR is held in every cell.",
+    )
+    yield Verdict(
+        "Corollary 3.9: the FDP itself stays below α",
+        outcome(*(own.fdp_exceed <= 0.1)),
+        f"The FDP exceeds {alpha:g} in {own.fdp_exceed.min():.0%} to {own.fdp_exceed.max():.0%} "
+        "of data sets, depending on the cell.",
+        "P(FDP > α) is at most 0.1 in every cell.",
+    )
+
+
+CLAIM = Claim(
+    judge,
+    CurveFigure(
+        fdp_by_alpha,
+        "Realised against nominal FDR. A method in control lies on or below the diagonal.",
+        "Nominal level α",
+        "Realised FDR",
+    ),
+    drawn=(STANDARD["fdp_exceed"],),
+    caption="How often a single data set's FDP exceeds the target.",
+)

@@ -1,0 +1,130 @@
+"""Drawing the data sets of one cell: from its parts, or from a user's whole generator."""
+
+from collections.abc import Mapping
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from simstudy.arrays import Array
+from simstudy.scenarios.dataset import Dataset, checked, checked_error
+from simstudy.scenarios.designs import Design, gaussian
+from simstudy.scenarios.keys import with_later_keys
+from simstudy.scenarios.laws import check_standardised
+from simstudy.scenarios.parts import SLOTS, Part, Resolver, own_parts
+
+
+def simulator(values: Mapping[str, Any], resolve: Resolver) -> "FromParts | FromGenerator":
+    return (FromGenerator if "generator" in values else FromParts)(values, resolve)
+
+
+class FromGenerator:
+    design = None  # any Σ comes with each data set
+
+    def __init__(self, values: Mapping[str, Any], resolve: Resolver) -> None:
+        self.values = values
+        self._generator = Part.find("generator", values["generator"], resolve).bind(values)
+
+    def draw(self, rng: np.random.Generator) -> Dataset:
+        data = self._generator(rng=lambda: rng)
+        if not isinstance(data, Dataset):
+            raise ValueError(f"a generator returns a simstudy.Dataset, not {type(data).__name__}")
+        data = data.checked()
+        for key, size in zip("np", data.Z.shape, strict=True):
+            if self.values.get(key, size) != size:
+                raise ValueError(
+                    f"the generator was given {key}={self.values[key]}, and its Z has shape "
+                    f"{data.Z.shape}"
+                )
+        return data
+
+    def check_laws(self, rng: np.random.Generator) -> None:
+        """A generator has none."""
+
+
+class FromParts:
+    """Building it checks Σ and Σ_w and does the work that draws share."""
+
+    def __init__(self, values: Mapping[str, Any], resolve: Resolver) -> None:
+        values = with_later_keys(values)
+        self.values, self.n, self.p = values, values["n"], values["p"]
+        self._parts = {
+            slot: Part.find(slot, values[slot], resolve).bind(values)
+            for slot in SLOTS
+            if slot in values
+        }
+        design = self._parts["design"]()
+        if not isinstance(design, Design):
+            design = gaussian(checked("the design part's Σ", design, (self.p, self.p)))
+        self._unscaled: Design = design
+        self._error_cov = checked_error("the error part's Σ_w", self._parts["error"](), self.p)
+
+    @cached_property
+    def design(self) -> Design:
+        """The law of a row of X, whose scale adds to its covariance."""
+        inflation, design = np.exp(2 * self.values["row_scale"] ** 2), self._unscaled
+        return Design(
+            design.draw,
+            lambda: inflation * design.covariance(),
+            lambda vector: inflation * design.quadratic_form(vector),
+        )
+
+    def draw(self, rng: np.random.Generator) -> Dataset:
+        """The order of the draws is fixed for good: a seed must keep giving the same data."""
+        n, p, values = self.n, self.p, self.values
+        beta = checked("the signal part's β", self._parts["signal"](rng=lambda: rng), (p,))
+        X = checked("the design part's X", self._unscaled.draw(n, rng), (n, p))
+        scales = np.ones(n)
+        if values["row_scale"]:
+            scales = rng.lognormal(0, values["row_scale"], n)
+            X = X * scales[:, None]
+        y = self._parts["outcome"](
+            X=lambda: X,
+            beta=lambda: beta,
+            noise=lambda: values["noise_sd"] * self._unit("noise_law", (n,), rng) * scales,
+            rng=lambda: rng,
+        )
+        y = checked("the outcome part's y", y, (n,))
+        Z, error_cov = self._corrupt(X, rng)
+        if values["outliers"]:
+            sizes = np.where(np.arange(n) < values["outliers"], values["outlier_size"], 1.0)
+            Z, y = Z * sizes[:, None], y * sizes
+        if not values["repeats"]:
+            return Dataset(Z, y, beta, error_cov, X, noise_sd=values.get("noise_sd"))
+        subjects = self._unscaled.sample(values["repeats"], rng.spawn(1)[0])
+        repeats = self._corrupt(np.repeat(subjects, 2, axis=0), rng)[0].reshape(-1, 2, p)
+        return Dataset(Z, y, beta, None, X, noise_sd=values.get("noise_sd"), repeats=repeats)
+
+    def check_laws(self, rng: np.random.Generator) -> None:
+        for slot, shape in (("error_law", (self.n, self.p)), ("noise_law", (self.n,))):
+            if slot in own_parts(self.values):
+                check_standardised(slot, partial(self._unit, slot, shape, rng))
+
+    def _corrupt(self, X: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Z, and the Σ_w to tell methods, which the part may return beside Z."""
+        Z = self._parts["corruption"](
+            X=lambda: X,
+            errors=lambda: self._errors(len(X), rng),
+            error_cov=lambda: self._error_cov,
+            rng=lambda: rng,
+        )
+        error_cov = self._error_cov
+        if isinstance(Z, tuple):
+            Z, error_cov = Z[0], checked_error("the corruption part's Σ_w", Z[1], self.p)
+        return checked("the corruption part's Z", Z, X.shape), error_cov
+
+    def _errors(self, rows: int, rng: np.random.Generator) -> Array:
+        unit, root = self._unit("error_law", (rows, self.p), rng), self._error_root
+        return np.asarray(unit * root if root.ndim == 1 else unit @ root)
+
+    @cached_property
+    def _error_root(self) -> Array:
+        """The symmetric square root: unique, and defined even if some columns have no error."""
+        if self._error_cov.ndim == 1:
+            return np.sqrt(self._error_cov)
+        values, vectors = np.linalg.eigh(self._error_cov)
+        return np.asarray((vectors * np.sqrt(values.clip(0))) @ vectors.T)
+
+    def _unit(self, slot: str, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+        draws = self._parts[slot](shape=lambda: shape, rng=lambda: rng)
+        return checked(f"the {slot} part's draw", draws, shape)

@@ -1,0 +1,1 @@
+"""Which code and files a fit depends on, and carrying that code to workers."""

@@ -1,0 +1,117 @@
+"""The YAML files of each config group: the user's folder first, then ours."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import yaml
+from hydra import compose, initialize_config_dir
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.singleton import Singleton
+from hydra.errors import HydraException
+from hydra.version import VersionBase
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from simstudy.errors import StudyError, unknown
+from simstudy.home import CONF
+
+
+class ConfigFiles:
+    def __init__(self, user_folder: Path | None = None) -> None:
+        if user_folder is not None and not user_folder.is_dir():
+            raise StudyError(f"the config folder {user_folder} does not exist")
+        self.folders = [CONF] if user_folder is None else [user_folder.resolve(), CONF]
+        self._composed: dict[tuple[str, ...], dict[str, Any]] = {}
+
+    def files(self, group: str) -> dict[str, Path]:
+        paths = (path for folder in self.folders[::-1] for path in (folder / group).glob("*.yaml"))
+        return dict(sorted({path.stem: path for path in paths}.items()))
+
+    def descriptions(self, group: str) -> dict[str, str]:
+        return {
+            name: _read(path).get("description", "") for name, path in self.files(group).items()
+        }
+
+    def defaults(self) -> dict[str, Any]:
+        return _read(CONF / "simstudy.yaml")
+
+    def load(self, group: str, name: str) -> dict[str, Any]:
+        """The whole composed config: the file under `group`, unless it chose another package."""
+        self._check(group, name)
+        return self._compose(f"+{group}={_quoted(name)}")
+
+    def load_each(self, group: str, names: list[str]) -> dict[str, dict[str, Any]]:
+        """Several files in one composition, which is the slow step."""
+        if not names:
+            return {}
+        for name in names:
+            self._check(group, name)
+        loaded = self._compose(*(f"+{group}@_{i}={_quoted(name)}" for i, name in enumerate(names)))
+        return {name: loaded.get(f"_{i}", {}) for i, name in enumerate(names)}
+
+    def _check(self, group: str, name: str) -> None:
+        files = self.files(group)
+        if name not in files:
+            raise unknown(group, name, files)
+        _read(files[name])
+
+    def _compose(self, *choices: str) -> dict[str, Any]:
+        if choices not in self._composed:
+            fallback = f"hydra.searchpath=[{_quoted(f'file://{CONF.as_posix()}')}]"
+            try:
+                with _own_hydra(), initialize_config_dir(str(self.folders[0]), version_base="1.3"):
+                    self._composed[choices] = _plain(compose(overrides=[fallback, *choices]))
+            except RecursionError:
+                raise StudyError(
+                    f"{' '.join(choices)} inherits from itself; a file cannot extend the built-in "
+                    "that it replaces, so give it another name"
+                ) from None
+            except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
+                cause = str(error).split("\n\n")[0]
+                raise StudyError(f"cannot load {' '.join(choices)}: {cause}") from None
+        return self._composed[choices]
+
+
+def _quoted(text: str) -> str:
+    return QuotedString(text, Quote.single).with_quotes()
+
+
+@contextmanager
+def _own_hydra() -> Iterator[None]:
+    """The caller may be a Hydra app, whose global state is set aside and put back."""
+    state = Singleton._instances
+    theirs = {kind: state.pop(kind, None) for kind in (GlobalHydra, VersionBase)}
+    try:
+        yield
+    finally:
+        for kind, instance in theirs.items():
+            state.pop(kind, None)
+            state.update({} if instance is None else {kind: instance})
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        content = _plain(OmegaConf.load(path))
+    except (yaml.YAMLError, OmegaConfBaseException, OSError, UnicodeError) as error:
+        raise StudyError(f"{path} is not valid YAML: {error}") from None
+    if not isinstance(content, dict):
+        raise StudyError(f"{path} must hold `key: value` lines")
+    return content
+
+
+def _plain(config: Any) -> Any:
+    # Interpolations wait until the axes are expanded, so that ${scenario.n} follows the cell.
+    return OmegaConf.to_container(config, resolve=False)
+
+
+def resolve(node: Any, root: dict[str, Any]) -> Any:
+    """`node` with its ${...} references looked up in `root`."""
+    if "${" not in repr(node):
+        return node
+    try:
+        return OmegaConf.to_container(OmegaConf.create({**root, "_": [node]})._, resolve=True)[0]  # type: ignore[index]
+    except OmegaConfBaseException as error:
+        raise StudyError(f"cannot resolve a reference: {str(error).splitlines()[0]}") from None

@@ -1,0 +1,120 @@
+"""Drawing one replicate and fitting methods to it. Workers, `replay` and `simulate` share this."""
+
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from simstudy.arrays import Array
+from simstudy.methods.adapters import Adapter
+from simstudy.methods.limits import DENSE_MAX_P
+from simstudy.methods.protocol import NEEDS, Data, Replicate
+from simstudy.methods.validation import validate
+from simstudy.scenarios.dataset import Dataset
+from simstudy.scenarios.simulator import simulator
+from simstudy.stats.repeats import estimate_error_cov
+from simstudy.stats.sample import as_matrix
+from simstudy.study.code.targets import Code
+from simstudy.study.manifest import Cell, MethodSpec
+from simstudy.study.seeds import seeded_generator
+from simstudy.study.store.record import Outcome, storable
+
+MOST_NOTES = 5
+
+
+class CellRunner:
+    def __init__(self, cell: Cell, seed: int, code: Code) -> None:
+        self.cell, self.seed = cell, seed
+        seeded_generator(seed, cell.stream)  # a user's part may draw Σ from the global generator
+        self.simulator = simulator(code.objects_in(cell.values), code.resolve)
+        self._cell_work: dict[Any, Any] = {}
+        self._work_is_for: tuple[Any, Any] = (None, None)
+
+    @cached_property
+    def _covariance(self) -> Array:
+        assert self.simulator.design is not None
+        return self.simulator.design.covariance()
+
+    def draw(self, rep: int) -> Replicate:
+        data = self.simulator.draw(seeded_generator(self.seed, self.cell.stream, rep))
+        error_cov, error_df = data.error_cov, np.inf
+        if error_cov is None:
+            assert data.repeats is not None
+            subjects, times, p = data.repeats.shape
+            ids = np.repeat(np.arange(subjects), times)
+            error_cov, error_df = estimate_error_cov(data.repeats.reshape(-1, p), ids)
+        covariances = (data.Sigma, error_cov)
+        if not all(map(_same, covariances, self._work_is_for)):
+            self._cell_work, self._work_is_for = {}, covariances
+
+        truths = {k: _constant(getattr(data, k)) for k in NEEDS if getattr(data, k) is not None}
+        if self.simulator.design is not None:
+            truths["Sigma"] = lambda: self._covariance
+        told = error_cov * self.cell.values["error_cov_factor"]
+        return Replicate(data.Z, data.y, told, error_df, truths=truths, cell_work=self._cell_work)
+
+    def dataset(self, rep: int) -> Dataset:
+        """As methods get it. Past the size of any dense method, no p × p matrix is formed."""
+        replicate = self.draw(rep)
+        is_wide = replicate.Z.shape[1] > DENSE_MAX_P
+        truths = {k: get() for k, get in replicate.truths.items() if k != "Sigma" or not is_wide}
+        error_cov = replicate.error_cov if is_wide else as_matrix(replicate.error_cov)
+        return Dataset(replicate.Z, replicate.y, error_cov=error_cov, **truths)
+
+    def check(self, rep: int = 0) -> Replicate:
+        """Trial draws, which catch a bad Σ or a broken part before any fitting."""
+        self.simulator.check_laws(seeded_generator(self.seed, self.cell.stream, "laws"))
+        first = self.draw(rep)
+        if "generator" in self.cell.values:
+            second = self.draw(rep + 1)
+            if first.Z.shape[1] != second.Z.shape[1]:
+                raise ValueError("the generator's number of columns changes between replicates")
+            if np.array_equal(first.Z, second.Z) and np.array_equal(first.y, second.y):
+                raise ValueError("the generator repeats one data set; draw from its `rng` argument")
+        return first
+
+    def fit(
+        self, replicate: Replicate, rep: int, spec: MethodSpec, adapter: Adapter, alpha: float
+    ) -> tuple[Outcome, float]:
+        """The outcome and its seconds. Raises whatever the method raises."""
+        rng = seeded_generator(self.seed, self.cell.stream, rep, spec.stream)
+        data = Data(replicate, adapter.needs, spec.key)
+        with warnings.catch_warnings(record=True) as caught, np.errstate():
+            warnings.simplefilter("always")
+            start = time.perf_counter()
+            result = adapter.fit(data, alpha, rng)
+            seconds = time.perf_counter() - start + data.borrowed_seconds
+        beta = replicate.truths["beta"]()
+        try:
+            fit = validate(result, len(beta))
+        except ValueError as error:
+            raise ValueError(f"method {spec.label!r} returned a bad result: {error}") from None
+
+        scored = {}
+        if fit.remainder is not None and fit.std_error is not None:
+            scored["remainder"] = float(np.abs(fit.remainder(beta.copy()) / fit.std_error).max())
+        if fit.coef is not None and "Sigma" in replicate.truths:
+            miss, design = fit.coef - beta, self.simulator.design
+            scored["prediction_error"] = float(
+                design.quadratic_form(miss) if design else miss @ replicate.truths["Sigma"]() @ miss
+            )
+        said = [f"{warning.category.__name__}: {warning.message}" for warning in caught]
+        notes = tuple(dict.fromkeys(storable(str(note)) for note in (*fit.notes, *said)))
+        fit = replace(fit, notes=notes[:MOST_NOTES])
+        return Outcome(fit, beta != 0, beta, scored, data_sum(replicate)), seconds
+
+
+def data_sum(data: Replicate | Dataset) -> float:
+    return float(np.abs(data.Z[-1]).sum() + np.abs(data.Z[:, -1]).sum() + np.abs(data.y).sum())
+
+
+def _constant(value: Any) -> Callable[[], Any]:
+    return lambda: value
+
+
+def _same(one: Any, other: Any) -> bool:
+    return one is other or np.array_equal(one, other)

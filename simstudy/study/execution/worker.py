@@ -1,0 +1,137 @@
+"""The process in which fits run. It answers a `Sandbox` over its standard input and output."""
+
+import os
+import pickle
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from simstudy.home import PACKAGE
+from simstudy.study.code import sources, watch
+from simstudy.study.code.targets import BUILT_IN, Code
+from simstudy.study.execution.fitting import CellRunner
+from simstudy.study.manifest import Cell, MethodSpec
+from simstudy.study.store.record import Record, Status, storable
+
+INTERRUPTED = 130
+
+
+@dataclass(frozen=True)
+class Job:
+    """What the tasks of one process have in common.
+
+    A process serves one plug-in, or the built-in methods. So none can disturb another, and what
+    the process reads is known to be that plug-in's.
+    """
+
+    run: str  # a token
+    name: str
+    seed: int
+    timeout: float | None
+    methods: dict[str, MethodSpec]  # by key
+    code: Code
+    path: list[str]  # for imports
+    named: list[str]  # files and folders that settings name
+    watched: bool  # whether it runs any code but simstudy's
+    own_code: tuple[str, str]  # sources.own_bytes() and own_fingerprint() where the run started
+
+
+@dataclass(frozen=True)
+class Task:
+    cell: Cell
+    rep: int
+    fits: list[tuple[str, float]]  # a method's key and the stored α; none for a trial of the cell
+
+
+class Drawn(NamedTuple):
+    problem: str = ""
+    shape: tuple[int, ...] = ()
+    offers: tuple[str, ...] = ()  # what methods may need
+
+
+def serve(folder: str) -> None:
+    """Reply to the job with None or an error; to each task with a Drawn, then a Record a fit."""
+    # A method that prints or prompts must not touch the pipes.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    own_id = os.getpid()
+
+    def reply(message: Any) -> None:
+        if os.getpid() != own_id:  # a fork that has run on past the end of the fit
+            os._exit(0)
+        pickle.dump(message, replies)
+        replies.flush()
+
+    try:
+        job = pickle.load(requests)
+        try:
+            worker = _Worker(job, folder)
+        except (Exception, SystemExit) as error:
+            reply(_describe(error))
+            return
+        reply(None)
+        while True:
+            worker.run(pickle.load(requests), reply)
+    except (EOFError, BrokenPipeError):
+        os._exit(0)
+    except KeyboardInterrupt:
+        os._exit(INTERRUPTED)
+
+
+def _describe(error: BaseException) -> str:
+    return storable(f"{type(error).__name__}: {error}")
+
+
+def trial(runner: CellRunner, rep: int = 0) -> Drawn:
+    replicate = runner.check(rep)
+    return Drawn("", replicate.Z.shape, tuple(replicate.truths))
+
+
+class _Worker:
+    def __init__(self, job: Job, folder: str) -> None:
+        if job.own_code[0] != sources.own_bytes() and job.own_code[1] != sources.own_fingerprint():
+            raise RuntimeError("its simstudy or NumPy differs from the one that started the run")
+        sys.path[:] = job.code.search_path([*sys.path, *job.path])
+        if job.watched:
+            watch.start(folder)
+            inherited = os.environ.get("PYTHONPATH")
+            os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [folder, inherited]))
+        self.job = job
+        self.runner: CellRunner | None = None
+        self.adapters = {k: job.code.method(m.target, m.settings) for k, m in job.methods.items()}
+        if any(spec.target.startswith(BUILT_IN) for spec in job.methods.values()):
+            for path in sorted((PACKAGE / "stats").rglob("kernels/[a-z]*.py")):
+                # Compiles now, outside any fit's time limit.
+                import_module(".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts))
+
+    def run(self, task: Task, reply: Callable[[Any], None]) -> None:
+        drawn = Drawn()
+        try:
+            if self.runner is None or self.runner.cell.key != task.cell.key:
+                self.runner = None  # frees the last cell's matrices first
+                self.runner = CellRunner(task.cell, self.job.seed, self.job.code)
+            if task.fits:
+                replicate = self.runner.draw(task.rep)
+            else:
+                drawn = trial(self.runner, task.rep)
+        except (Exception, SystemExit) as error:
+            drawn = Drawn(_describe(error))
+        reply(drawn)
+
+        for key, alpha in task.fits:
+            record, start = Record(task.cell.key, key, alpha, task.rep, Status.OK), time.time()
+            if self.runner is None or drawn.problem:
+                reply(record.failed(Status.ERROR, f"drawing the data failed: {drawn.problem}"))
+                continue
+            try:
+                outcome, seconds = self.runner.fit(
+                    replicate, task.rep, self.job.methods[key], self.adapters[key], alpha
+                )
+                record = replace(record, seconds=seconds, packed=outcome.pack())
+            except (Exception, SystemExit) as error:  # sys.exit() is a failure like any other
+                record = record.failed(Status.ERROR, _describe(error), time.time() - start)
+            reply(record)

@@ -1,0 +1,102 @@
+"""One fit, and its packed form in the store."""
+
+import json
+import zlib
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+
+from simstudy.arrays import Array
+from simstudy.methods.protocol import Fit
+from simstudy.methods.validation import VECTORS
+from simstudy.stats.thresholds import two_sided
+
+
+class Status(StrEnum):
+    OK = "ok"
+    ERROR = "error"
+    TIMEOUT = "timeout"
+    CRASH = "crash"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a successful fit leaves for the measures."""
+
+    fit: Fit  # its notes include any Python warnings
+    is_signal: Array
+    beta: Array | None  # a store of format 1 has only the places of the signals
+    scored: dict[str, float]  # measures that were taken at once, since they need more than is kept
+    data_sum: float | None = None  # tells whether data drawn again are the same
+
+    def pack(self) -> bytes:
+        """zlib of a line of JSON, then of the arrays that it lists, as little-endian doubles."""
+        fit = self.fit
+        arrays = {name: getattr(fit, name) for name in (*VECTORS, "selected", "false_counts")}
+        arrays |= {"beta": self.beta} if self.beta is not None else {"is_signal": self.is_signal}
+        from_z = fit.z is not None and np.array_equal(fit.p_values, two_sided(fit.z))  # type: ignore[arg-type]
+        if from_z:
+            del arrays["p_values"]
+        kept = {name: np.asarray(a, "<f8") for name, a in arrays.items() if a is not None}
+        header = {
+            "shapes": {name: array.shape for name, array in kept.items()},
+            "p_values_from_z": from_z,
+            "converged": bool(fit.converged),
+            "notes": fit.notes,
+            "scored": self.scored,
+            "data_sum": self.data_sum,
+        }
+        doubles = np.concatenate([array.ravel() for array in kept.values()])
+        planes = doubles.view("u1").reshape(-1, 8).T  # so that signs and exponents compress
+        return zlib.compress(json.dumps(header).encode() + b"\n" + planes.tobytes(), 1)
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Outcome":
+        line, _, numbers = zlib.decompress(packed).partition(b"\n")
+        header = json.loads(line)
+        values = np.frombuffer(numbers, "u1").reshape(8, -1).T.ravel().view("<f8")
+        arrays: dict[str, Any] = {}
+        for name, shape in header["shapes"].items():
+            size = shape[0] if len(shape) == 1 else shape[0] * shape[1]
+            arrays[name], values = values[:size].reshape(shape), values[size:]
+        if header["p_values_from_z"]:
+            arrays["p_values"] = two_sided(arrays["z"])
+        if "selected" in arrays:
+            arrays["selected"] = arrays["selected"].astype(int)
+        beta = arrays.pop("beta", None)
+        is_signal = arrays.pop("is_signal", beta) != 0
+        fit = Fit(**arrays, converged=header["converged"], notes=tuple(header["notes"]))
+        return cls(fit, is_signal, beta, header["scored"], header["data_sum"])
+
+    def agrees_with(self, other: "Outcome") -> bool:
+        """To the rounding in which two processors may differ."""
+        pairs = [(getattr(self.fit, k), getattr(other.fit, k)) for k in (*VECTORS, "selected")]
+        pairs += [(self.is_signal, other.is_signal), (self.data_sum, other.data_sum)]
+        return all(
+            a is b if a is None or b is None else np.shape(a) == np.shape(b) and np.allclose(a, b)
+            for a, b in pairs
+        )
+
+
+@dataclass(frozen=True)
+class Record:
+    cell: str  # Cell.key
+    method: str  # MethodSpec.key
+    alpha: float
+    rep: int
+    status: Status
+    seconds: float = 0.0
+    message: str = ""
+    packed: bytes | None = None  # the Outcome, if it succeeded
+    inputs: dict[str, str] = field(default_factory=dict)  # the user's files that it read
+    id: int = 0  # in the store
+
+    def failed(self, status: Status, message: str, seconds: float = 0.0) -> "Record":
+        return replace(self, status=status, message=storable(message), seconds=seconds)
+
+
+def storable(text: str) -> str:
+    """Short, and free of the surrogates that a file name can bring."""
+    return text[:1000].encode(errors="backslashreplace").decode()

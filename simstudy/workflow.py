@@ -1,0 +1,175 @@
+"""The steps behind `run`, `load`, `report` and `merge`. Each expects the user's code in reach."""
+
+import sys
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from simstudy.errors import StudyError, blamed_on
+from simstudy.measures import control
+from simstudy.measures.added import Added, added_measures
+from simstudy.measures.aggregate import Aggregator, fdps_in
+from simstudy.measures.standard import STANDARD
+from simstudy.paper.claim import Claim
+from simstudy.report.build import write_report
+from simstudy.report.ownership import check_free
+from simstudy.report.results import Results
+from simstudy.study.code.targets import Code, plug_ins
+from simstudy.study.config.plan import Plan
+from simstudy.study.execution import trials
+from simstudy.study.execution.progress import progress_bar
+from simstudy.study.execution.replay import Redraw
+from simstudy.study.execution.runner import current_inputs, find_pending, run_pending
+from simstudy.study.manifest import Manifest
+from simstudy.study.store import merging
+from simstudy.study.store.database import FILE_NAME, Store, open_store
+from simstudy.study.store.locks import claimed
+
+
+def run_plan(plan: Plan, report: bool, progress: bool) -> Results:
+    """Everything that can be checked is checked before anything is fitted or written."""
+    folder = plan.out
+    trials.check_sizes(plan, {})
+    settled = _look_into(folder, plan.manifest, report)
+    drawn = trials.try_cells(plan, settled)
+    plan, notes = trials.meet_needs(plan, drawn)
+    worker_bytes = trials.check_sizes(plan, {key: trial.shape for key, trial in drawn.items()})
+    _check_without_fits(plan.manifest, plan.code, folder)
+    for note in notes:
+        print(note, file=sys.stderr)
+
+    with claimed(folder, "run"), open_store(folder, create=True) as store:
+        manifest = _fit(plan, store, worker_bytes, progress)
+        results = summarise(folder, store, manifest, plan.code, manifest.measures, keep=True)
+        if report:
+            write_report(results, store, reuse=True)
+    return results
+
+
+def _look_into(folder: Path, manifest: Manifest, report: bool) -> set[str]:
+    """Refuse a folder with files in the way. Returns the keys of cells that need no trial."""
+    path, settled = folder / FILE_NAME, set()
+    with ExitStack() as stack:
+        store = None
+        if path.is_file() and path.stat().st_size:
+            store = stack.enter_context(open_store(folder))
+            settled = store.cells_fitted() & {
+                c.key for c in manifest.cells if "path" not in c.values
+            }
+        if report:
+            check_free(folder, store)
+    usual = {"Sigma", "X", "beta"}  # which every cell made of parts can give
+    return settled if all(usual >= set(m.needs) for m in manifest.methods.values()) else set()
+
+
+def _check_without_fits(manifest: Manifest, code: Code, folder: Path) -> None:
+    if (
+        manifest.figures
+        or manifest.tables
+        or manifest.measures
+        or plug_ins([*manifest.claims.values()])
+    ):
+        summarise(folder, None, manifest, code, manifest.measures).check_choices()
+
+
+def _fit(plan: Plan, store: Store, worker_bytes: dict[str, int], progress: bool) -> Manifest:
+    """With target_mcse, in rounds whose sizes depend only on the replicates before them."""
+    most = manifest = plan.manifest
+    if manifest.target_mcse:
+        first = [
+            replace(s, reps={cell: min(n, control.FIRST_BATCH) for cell, n in s.reps.items()})
+            for s in most.scenarios
+        ]
+        manifest = replace(most, scenarios=first)
+    manifest = store.add_run(manifest, current_inputs(manifest, store))
+    tried: dict[str, int] = {}
+    while True:
+        pending = find_pending(manifest, store, plan.options.retry_failed, tried)
+        fits, stored = sum(work.fits for work in pending), store.size()
+        if progress and (fits or not tried):
+            kept = f"; the store holds {stored:,}" if stored else ""
+            print(f"{fits:,} fits to run in {len(pending)} cell(s){kept}.", file=sys.stderr)
+        if fits:
+            with progress_bar(fits, progress) as advance:
+                run_pending(replace(plan, manifest=manifest), store, pending, worker_bytes, advance)
+        if (grown := _grown(manifest, most, store)) == manifest:
+            return manifest
+        tried = {cell: n for scenario in manifest.scenarios for cell, n in scenario.reps.items()}
+        store.update_run(manifest := grown)
+
+
+def _grown(manifest: Manifest, most: Manifest, store: Store) -> Manifest:
+    scenarios = []
+    for scenario, limit in zip(manifest.scenarios, most.scenarios, strict=True):
+        reps = dict(scenario.reps)
+        for cell in scenario.cells:
+            if manifest.target_mcse and (done := reps[cell.name]) < limit.reps[cell.name]:
+                fdps, cap = fdps_in(store, manifest, scenario, cell), limit.reps[cell.name]
+                reps[cell.name] = control.replicates_wanted(fdps, done, manifest.target_mcse, cap)
+        scenarios.append(replace(scenario, reps=reps))
+    return replace(manifest, scenarios=scenarios)
+
+
+def summarise(
+    folder: Path,
+    store: Store | None,
+    manifest: Manifest,
+    code: Code,
+    runnable: Iterable[str] | None,
+    keep: bool = False,
+) -> Results:
+    """`runnable` names the user's measures to compute; with None, no code of theirs is imported."""
+    claims = _claims(manifest, code, runnable is not None)
+    added = added_measures(manifest, code, set(runnable or ()))
+    named = {*STANDARD, *manifest.measures}
+    own = {m.name: m for claim in claims.values() for m in (*claim.drawn, *claim.tabled)}
+    added += [Added(measure) for name, measure in own.items() if name not in named]
+    curves = {name: claim.curve.points for name, claim in claims.items() if claim.curve}
+    redraw = None if runnable is None else Redraw(manifest, code)
+    aggregator = Aggregator(store, manifest, added, curves, redraw)
+    numbers = aggregator.numbers()
+    if keep and store and aggregator.to_keep:
+        store.add_measured(aggregator.to_keep)
+    return Results(**vars(numbers), folder=folder, claims=claims)
+
+
+def _claims(manifest: Manifest, code: Code, trusted: bool) -> dict[str, Claim]:
+    claims = {}
+    for name, target in manifest.claims.items():
+        if trusted or not plug_ins([target]):
+            with blamed_on(f"claim {name!r} ({target})"):
+                claims[name] = code.resolve(target)
+                if not isinstance(claims[name], Claim):
+                    raise ValueError("it is not a simstudy.paper.claim.Claim")
+    return claims
+
+
+def merge_folders(out: Path, folders: list[Path], code: Code) -> Results:
+    """Nothing is written unless all of the folders agree."""
+    others = [folder for folder in folders if folder.resolve() != out.resolve()]
+    with ExitStack() as stack:
+        sources = [_source(f, stack.enter_context(open_store(f))) for f in others]
+        if not (out / FILE_NAME).exists():
+            check_free(out, None)
+            if not sources:
+                raise StudyError("give the folders to merge")
+            merging.joint_manifest(sources)
+            for _ in merging.joint_fits(sources):
+                pass
+        stack.enter_context(claimed(out, "run"))
+        store = stack.enter_context(open_store(out, create=True))
+        check_free(out, store)
+        if store.runs():
+            sources.insert(0, _source(out, store))
+        manifest = merging.merge_into(store, sources, merging.joint_manifest(sources))
+        results = summarise(out, store, manifest, code, None)
+        write_report(results, store)
+    return results
+
+
+def _source(folder: Path, store: Store) -> merging.Source:
+    """Its latest run, with any measures that `report` has added to that."""
+    latest, shown = store.manifest(), store.shown()
+    measures = shown.measures if shown.run == latest.run else latest.measures
+    return merging.Source(folder, store, replace(latest, measures=measures))

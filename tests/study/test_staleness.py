@@ -1,0 +1,162 @@
+"""A stored fit is reused only while all that it read is unchanged."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import ROOT, TINY, table
+
+from simstudy.study.code import sources
+
+READERS = """
+import functools, glob, importlib, pathlib, subprocess, sys, tempfile
+from concurrent.futures import ProcessPoolExecutor
+import joblib
+
+def size(path): return range(int(pathlib.Path(path).read_text()))
+at_import = importlib.import_module("early").SIZE
+remembered = functools.cache(size)
+
+def late(*_):
+    sys.path.append("lib")
+    import helper
+    return range(helper.SIZE)
+def by_name(*_): return range(importlib.import_module("top").SIZE)
+def on_import(*_): return range(at_import)
+def opens(*_): return remembered("size.txt")
+def folder(*_, path): return size(path + "/size.txt")
+def lists(*_): return range(len(glob.glob("items/*")))
+def forks(*_):
+    with ProcessPoolExecutor(1) as pool: return pool.submit(size, "forked.txt").result()
+def spawns(*_): return joblib.Parallel(2)([joblib.delayed(size)("spawned.txt")])[0]
+def program(*_): return range(int(subprocess.check_output(["sh", "script.sh"])))
+def scratch(*_):
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(f"echo $$ > {folder}/id; echo $$ > pid.txt", shell=True)
+        size(f"{folder}/id"), size("pid.txt")
+    with open("log", "a") as log: log.write("1")
+    return size("log")[:1]
+"""
+# What each method reads, and how that file says how many columns to select.
+FILES = {
+    "late": ("lib/helper.py", "SIZE = {}"),
+    "by_name": ("top.py", "SIZE = {}"),
+    "on_import": ("early.py", "SIZE = {}"),
+    "opens": ("size.txt", "{}"),
+    "folder": ("data/size.txt", "{}"),
+    "lists": ("items/{}", ""),
+    "forks": ("forked.txt", "{}"),
+    "spawns": ("spawned.txt", "{}"),
+    "program": ("script.sh", "echo {}"),
+}
+EDITOR = """
+import pathlib, joblib
+def inner(): return [0]
+def edit(path, old, new):
+    if pathlib.Path("edit").exists():  # by a hand that the run cannot see
+        import ctypes
+        ctypes.CDLL(None).system(f"rm edit; sed -i 's/{old}/{new}/' {path}".encode())
+def data(*_):
+    chosen = [int(pathlib.Path("keep.txt").read_text())]
+    edit("keep.txt", 0, 9)
+    return chosen
+def design(Z, *_):
+    edit("x.csv", "1", "7")
+    return [abs(Z[0]).argmax()]
+def source(*_):
+    edit("editor.py", "return .0.$", "return [9]")
+    return joblib.Parallel(2)([joblib.delayed(inner)()])[0]
+"""
+
+
+def test_an_edit_to_anything_that_a_fit_read_refits_it(cli, write):
+    write("readers.py", READERS)
+    words = [*TINY, "reps=2", "n_jobs=2", "methods=[]"]
+    words += [f"+method.{name}._target_=readers.{name}" for name in FILES]
+    words.append("+method.folder.path=data")
+    for size in (1, 2):
+        for path, text in FILES.values():
+            write(path.format(size), text.format(size))
+        assert cli(*words).err.startswith(f"{2 * len(FILES)} fits")
+        assert table().selected.tolist() == [size] * len(FILES)
+    assert cli(*words).err.startswith("0 fits")
+
+    write("size.txt", "1")  # as it was, so those fits count again
+    write("top.py", "SIZE = 3")
+    cli(*words, "+method.folder.path=data")
+    assert table().set_index("method").selected[["opens", "by_name", "late"]].tolist() == [1, 3, 2]
+    cli("report", "out", "--run", "1")
+    assert set(table().selected) == {1}
+
+
+def test_files_that_a_method_writes_itself_are_not_its_inputs(cli, write):
+    write("readers.py", READERS)
+    write("early.py", "SIZE = 1")
+    words = [*TINY, "methods=[]", "+method.a._target_=readers.scratch"]
+    assert cli(*words).code == 0
+    assert cli(*words).err.startswith("0 fits")
+
+
+@pytest.mark.parametrize("kind", ["data", "design", "source"])
+def test_an_edit_during_a_run_never_reaches_the_old_key(cli, write, kind):
+    def restore():
+        write("editor.py", EDITOR)
+        write("keep.txt", "0")
+        pd.DataFrame(np.random.default_rng(0).normal(size=(20, 10))).add_prefix("x").to_csv(
+            "x.csv", index=False
+        )
+
+    words = ["+scenario=file", "scenario.path=x.csv", "scenario.s0=1", "scenario.signal=first"]
+    words += ["reps=3", "n_jobs=1", "methods=[]", f"+method.a._target_=editor.{kind}"]
+    restore()
+    write("edit", "")
+    first = cli(*words, "out=out")
+    assert not Path("edit").exists()
+    assert (
+        first.code == 0 if kind == "source" else "changed while fits were reading it" in first.err
+    )
+    restore()
+    assert cli(*words, "out=out").code == cli(*words, "out=fresh").code == 0
+    pd.testing.assert_frame_equal(table("replicates"), table("replicates", "fresh"))
+
+
+def test_words_change_no_fingerprint_and_code_does():
+    code = b'"""One."""\ndef f():\n    """Two."""\n    return 1  # three\n'
+    assert sources.code_digest(code) == sources.code_digest(b"def f(): return 1")
+    assert sources.code_digest(code) != sources.code_digest(code.replace(b"1", b"2"))
+
+
+def test_an_estimator_of_ours_is_fingerprinted_as_a_method(cli, monkeypatch):
+    words = [*TINY, "reps=1", "methods=[dlasso]", "+method.s._target_=simstudy.FDPSelector"]
+    words += ["+method.s.error_sd=0.3", "+method.s.method=dlasso"]
+    cli(*words)
+    real = sources.own_fingerprint
+    monkeypatch.setattr(
+        sources,
+        "own_fingerprint",
+        lambda *which: "edited" if which == (sources.ANALYSIS,) else real(),
+    )
+    assert cli(*words).err.startswith("1 fits")
+
+
+def test_numbas_cache_sees_a_changed_option(write):
+    options = Path("options.py")
+    shutil.copy(ROOT / "simstudy/stats/kernels/__init__.py", options)
+    write("user.py", "from options import *\n@kernel(FLOAT)\ndef f(x): return 1 / x\nprint(f(0.0))")
+    assert subprocess.check_output([sys.executable, "user.py"], text=True) == "inf\n"
+    options.write_text(options.read_text().replace('"numpy"', '"python"'))
+    assert (
+        b"ZeroDivisionError"
+        in subprocess.run([sys.executable, "user.py"], capture_output=True).stderr
+    )
+
+
+def test_replay_iterates_a_set_as_the_workers_did(cli, write):
+    picks = "list(set('abcdefghijkl'))[:5]"
+    write("sets.py", f"import warnings\ndef f(*_): warnings.warn(''.join({picks})); return []")
+    cli(*TINY, "methods=[]", "+method.a._target_=sets.f")
+    assert f"warning: {table('replicates').message[0]}" in cli("replay", "out", "--method", "a").out
