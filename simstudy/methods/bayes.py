@@ -21,7 +21,7 @@ class BayesCalibrated:
     """
 
     tolerance: float = 0.05
-    most_sweeps: int = 8000
+    most_sweeps: int = 6000
     square_arrays = 0
 
     def __post_init__(self) -> None:
@@ -48,6 +48,11 @@ class BayesCalibrated:
             notes.append(
                 f"The sampler had not converged after {self.most_sweeps:,} sweeps: some "
                 f"probabilities may be off by {2 * result.error:.2f} or more. Compare another seed."
+            )
+        if result.capped:
+            notes.append(
+                f"Given the other columns, {result.capped} probable one(s) vary hardly more than "
+                "their stated error. Less error was assumed, and their estimates are unreliable."
             )
         if result.crowded:
             notes.append(

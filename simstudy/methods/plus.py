@@ -16,8 +16,9 @@ from simstudy.stats.sample import Array, Sample, as_variances, rescale
 from simstudy.stats.score import MIN_RELIABILITY, leave_one_out_score
 from simstudy.stats.thresholds import two_sided
 
-# Missed signals leak into a few nulls, which gives z the tails of a t law with about this freedom.
-LEAK_FREEDOM = 20
+# Missed signals leak into a few nulls, which gives z the tails of a t law. Its freedom is about
+# this over the share of the column that is error.
+LEAK_FREEDOM = 8
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ class DCoCoLassoPlus:
             directions = Directions.from_nodewise(sample, relax(sample, nodes.coefs))
             z += caution * (_statistic(sample, coef, directions, unexplained) - z)
         freedom = max(sample.effective_n - 1 - pilot.coefs.nnz, 1)
-        z = _normal_equivalent(z, 1 / (1 / freedom + caution / LEAK_FREEDOM))
+        leak = caution * as_variances(sample.error) / LEAK_FREEDOM
+        z = _normal_equivalent(z, 1 / (1 / freedom + leak))
         z, estimate, std_error = _reconciled(z, *double_selection(sample, coef, nodes.coefs))
         return Fit(
             p_values=two_sided(z),

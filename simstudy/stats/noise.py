@@ -90,7 +90,8 @@ def working_response(y: Array, fitted: Array) -> Array:
     """
     residual = y - fitted
     distances = np.abs(residual - np.median(residual))
-    width = BANDWIDTH * max(np.quantile(distances, 0.9), distances.mean())
+    usual, far = np.quantile(distances, [0.9, 0.98], method="lower")
+    width = BANDWIDTH * max(usual, np.minimum(distances, far).mean())  # 90% may be ties
     if width < 1e-9:
         return y
     law = _representatives(residual)

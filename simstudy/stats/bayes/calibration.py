@@ -18,6 +18,8 @@ class Calibration:
     columns  p × r: X̂' in the coordinates of `basis`, scaled so that X has unit variances.
     basis    n × r, orthonormal.
     scale    Divides a coefficient of `columns` to give that of the sample's column.
+    capped   Whether a column, given the others, varies hardly more than its error alone should.
+    stretch  The SD of each column's log length, and so of its log coefficient, for an estimated Σ_w.
     """
 
     def __init__(self, sample: Sample) -> None:
@@ -27,24 +29,32 @@ class Calibration:
         if error.ndim == 2:
             independent, self._mixing = _decorrelated(independent)
         self._nodes = Nodes(independent)
-        self.basis = self._nodes.basis
-        # By chance, or if Σ_w is overstated, a residual can vary less than its error alone should.
-        self._errors = np.minimum(independent.error, (1 - MIN_RELIABILITY) / self._nodes.precisions)
-        expected = self._errors[:, None] * self._nodes.scores
-        if self._mixing is not None:
-            expected = self._mixing.T @ expected
+        self.basis, scores = self._nodes.basis, self._nodes.scores
+        most = (1 - MIN_RELIABILITY) / self._nodes.precisions
+        self._errors, self.capped = np.minimum(independent.error, most), independent.error > most
+        self._unmixed = independent.columns @ self.basis - self._errors[:, None] * scores
+
+        lengths = np.einsum("jr,jr->j", self._unmixed, self._unmixed)
+        self._along = np.einsum("jr,jr->j", scores, self._unmixed) / lengths
+        self.stretch = np.sqrt(self._doubt) * self._errors * np.abs(self._along)
         self.scale = np.sqrt(np.maximum(1 - as_variances(error), MIN_RELIABILITY))
-        self.columns = (sample.columns @ self.basis - expected) / self.scale[:, None]
+        mixed = self._unmixed if self._mixing is None else self._mixing.T @ self._unmixed
+        self.columns = mixed / self.scale[:, None]
 
     def uncertainty(self, draws: sparse.csr_array) -> Array:
-        """The r × r covariance of the error in X̂β, given draws of the coefficients of `columns`."""
+        """The r × r covariance of the error in X̂β, given draws of the coefficients of `columns`.
+
+        A wrong error variance both turns a column and stretches it. Only the turn is counted
+        here, since a stretch cannot make a null look like a signal.
+        """
         coefs = draws * (1 / self.scale)
         if self._mixing is not None:
             coefs = coefs @ self._mixing.T
         squares = (coefs**2).mean(axis=0) * self._errors**2
-        used = np.flatnonzero(squares)
-        spread = self._nodes.scores[used] * np.sqrt(self._doubt * squares[used, None])
-        return np.asarray(self._nodes.uncertainty(squares) + spread.T @ spread)
+        used = np.flatnonzero(squares * self._doubt)
+        turns = self._nodes.scores[used] - self._along[used, None] * self._unmixed[used]
+        turns *= np.sqrt(self._doubt * squares[used, None])
+        return np.asarray(self._nodes.uncertainty(squares) + turns.T @ turns)
 
 
 def _moderated(error: Array, uncertainty: float) -> tuple[Array, float]:

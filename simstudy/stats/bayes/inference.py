@@ -7,13 +7,14 @@ from scipy import linalg, sparse, special
 
 from simstudy.stats import noise
 from simstudy.stats.bayes.calibration import Calibration
-from simstudy.stats.bayes.posterior import Regression, Sampler
+from simstudy.stats.bayes.posterior import Regression, Sampler, quantiles
 from simstudy.stats.bayes.prior import prior_for
 from simstudy.stats.sample import Array, Sample
 from simstudy.stats.unprojected import WIDE_P
 
 PILOTS = (10, 10, 10, 20)  # sweeps of each chain, with the residuals' law refitted in between
 TAILS = (0.025, 0.975)
+CROWDED = 0.05  # the share of draws at the largest support that earns a warning
 
 
 @dataclass(frozen=True)
@@ -22,45 +23,48 @@ class Inference:
 
     probabilities: Array
     draws: sparse.csr_array  # of β, a row each
+    mean: Array
     low: Array  # of 95% intervals
     high: Array
     error: float  # the largest Monte Carlo standard error of a probability
     crowded: bool  # whether the support reached the largest size that the rows allow
-
-    @property
-    def mean(self) -> Array:
-        return np.asarray(self.draws.mean(axis=0))
+    capped: int  # how many probable columns had their error variance lowered
 
 
 def infer(sample: Sample, rng: np.random.Generator, tolerance: float, sweeps: int) -> Inference:
     """Sample until each probability's standard error is within `tolerance`, or for `sweeps`."""
     model = _Model(sample)
     prior = prior_for(model.gram, model.rows, sample.p - len(model.index))
-    sampler, draws = Sampler(prior, 1.0, rng), sparse.csr_array((1, len(model.index)))
-    for length in PILOTS:
-        draws = sampler.pilot(model.plain_regression(draws), length)
+    sampler = Sampler(prior, 1.0, rng)
+    draws = sampler.pilot(model.plain_regression(), PILOTS[0])
+    for length in PILOTS[1:]:
+        model.refit_noise(draws)
+        draws = sampler.pilot(model.plain_regression(), length)
     posterior = sampler.run(model.regression, draws, tolerance, sweeps)
 
-    probabilities, limits = np.zeros(sample.p), np.zeros((2, sample.p))
+    probabilities, calibration = np.zeros(sample.p), model.calibration
     probabilities[model.index] = posterior.probabilities
-    limits[:, model.index] = posterior.quantiles(*TAILS)
     draws, probable = model.widened(posterior.draws), probabilities > 0.5
+    stretch = calibration.stretch[draws.indices]
+    draws.data = draws.data * np.exp(stretch * (rng.standard_normal(draws.nnz) - stretch / 2))
+    mean, limits = draws.mean(axis=0), quantiles(draws, *TAILS)
     # The spike would give an improbable column the interval [0, 0], which the data do not say.
-    plain = model.least_squares_limits(posterior.draws, probable)
-    reach = np.vstack([limits, draws.mean(axis=0), np.where(probable, limits, plain)])
-    units = sample.units / model.calibration.scale
+    plain = np.where(probable, limits, model.least_squares_limits(probable))
+    reach, units = np.vstack([limits, mean, plain]), sample.units / calibration.scale
     return Inference(
         probabilities,
         sparse.csr_array(draws * units),
+        mean * units,
         reach.min(axis=0) * units,
         reach.max(axis=0) * units,
         posterior.error,
-        crowded=prior.most < sample.p and np.mean(np.diff(draws.indptr) == prior.most) > 0.05,
+        crowded=prior.most < sample.p and np.mean(np.diff(draws.indptr) == prior.most) > CROWDED,
+        capped=int((calibration.capped & probable).sum()),
     )
 
 
 class _Model:
-    """The regression of y on X̂, in the calibration's basis, as it looks given draws of β."""
+    """The regression of the working response on X̂, in the coordinates of the calibration."""
 
     def __init__(self, sample: Sample) -> None:
         self.sample, self.rows = sample, sample.effective_n - 1
@@ -69,55 +73,58 @@ class _Model:
         self.columns = self.calibration.columns[self.index]
         self.gram = self.columns @ self.columns.T
         self._spikiest = noise.spikiest(sample.columns)
+        self._set_response(np.zeros(sample.n))
 
-    def plain_regression(self, draws: sparse.csr_array) -> Regression:
+    def _set_response(self, fitted: Array) -> None:
+        """`_y` is its coordinates, and `_beyond` the sum of squares that no column can explain."""
+        working = self.sample.residualised(noise.working_response(self.sample.y, fitted))
+        residual, self._y = working - fitted, working @ self.calibration.basis
+        caution = (noise.tail_inflation(self._spikiest, residual).max() - 1) * (residual @ residual)
+        self._beyond = float(max(working @ working - self._y @ self._y, 0) + caution)
+
+    def refit_noise(self, draws: sparse.csr_array) -> None:
+        """Rank the residuals from the clear effects among `draws`."""
+        least = noise.CLEAR_Z**2 * self._variance(draws) / np.diag(self.gram)
+        clear = np.where(draws.data**2 > least[draws.indices], draws.data, 0)
+        coef = np.bincount(draws.indices, clear, len(self.index)) / draws.shape[0]
+        self._set_response(self.calibration.basis @ (coef @ self.columns))
+
+    def _variance(self, draws: sparse.csr_array) -> float:
+        """Of the residuals, averaged over draws."""
+        squares = np.square(self._y - draws @ self.columns).sum(axis=1).mean()
+        return float(max((self._beyond + squares) / self.rows, 1e-9))
+
+    def plain_regression(self) -> Regression:
         """With X̂ taken as exact."""
-        y, beyond = self._response(draws)
-        return Regression(self.gram, self.columns @ y, beyond + y @ y, self.rows)
+        y = self._y
+        return Regression(self.gram, self.columns @ y, self._beyond + y @ y, self.rows)
 
     def regression(self, draws: sparse.csr_array) -> Regression:
-        """With the error in X̂β counted as correlated noise, and whitened."""
-        y, beyond = self._response(draws)
-        extra = self.calibration.uncertainty(self.widened(draws)) / self._noise(y, beyond, draws)
-        root = linalg.cholesky(np.eye(len(y)) + extra, lower=True)
-        white = linalg.solve_triangular(root, np.vstack([self.columns, y]).T, lower=True)
+        """Refitted to `draws`, with the error in X̂β counted as correlated noise and whitened."""
+        variance = self._variance(draws)
+        self.refit_noise(draws)
+        extra = self.calibration.uncertainty(self.widened(draws)) / variance
+        root = linalg.cholesky(np.eye(len(extra)) + extra, lower=True)
+        white = linalg.solve_triangular(root, np.vstack([self.columns, self._y]).T, lower=True)
         products = white.T @ white
-        gram, cross = np.ascontiguousarray(products[:-1, :-1]), products[-1, :-1]
-        return Regression(gram, cross, beyond + products[-1, -1], self.rows)
+        gram, cross = np.ascontiguousarray(products[:-1, :-1]), products[-1, :-1].copy()
+        return Regression(gram, cross, self._beyond + products[-1, -1], self.rows)
 
     def widened(self, draws: sparse.csr_array) -> sparse.csr_array:
         """Draws with a column for each of the sample's."""
         parts = draws.data, self.index[draws.indices], draws.indptr
         return sparse.csr_array(parts, shape=(draws.shape[0], self.sample.p))
 
-    def least_squares_limits(self, draws: sparse.csr_array, given: Array) -> Array:
+    def least_squares_limits(self, given: Array) -> Array:
         """95% limits for each column's coefficient, were it added to those in the mask `given`."""
-        (y, beyond), columns = self._response(draws), self.calibration.columns
+        columns = self.calibration.columns
         span = np.linalg.qr(columns[given].T)[0]
-        y = y - span @ (span.T @ y)
+        y = self._y - span @ (span.T @ self._y)
         lengths = np.einsum("jr,jr->j", columns, columns)
         lengths = np.maximum(lengths - np.square(columns @ span).sum(axis=1), 1e-12 * lengths)
         freedom = max(self.rows - span.shape[1], 1)
-        spread = np.sqrt((beyond + y @ y) / freedom / lengths)
+        spread = np.sqrt((self._beyond + y @ y) / freedom / lengths)
         return np.asarray(columns @ y / lengths + np.outer(special.stdtrit(freedom, TAILS), spread))
-
-    def _response(self, draws: sparse.csr_array) -> tuple[Array, float]:
-        """The working response's coordinates, and the sum of squares that no column can explain."""
-        sample, basis = self.sample, self.calibration.basis
-        y = sample.y @ basis
-        least = noise.CLEAR_Z**2 * self._noise(y, sample.n - y @ y, draws) / np.diag(self.gram)
-        clear = np.where(draws.data**2 > least[draws.indices], draws.data, 0)
-        coef = np.bincount(draws.indices, clear, len(self.index)) / draws.shape[0]
-        fitted = basis @ (coef @ self.columns)
-        working = sample.residualised(noise.working_response(sample.y, fitted))
-        residual, y = working - fitted, working @ basis
-        caution = noise.tail_inflation(self._spikiest, residual).max() - 1
-        return y, max(working @ working - y @ y, 0) + caution * (residual @ residual)
-
-    def _noise(self, y: Array, beyond: float, draws: sparse.csr_array) -> float:
-        """The residual variance, averaged over draws."""
-        explained = 2 * (draws @ (self.columns @ y)).sum() - ((draws.T @ draws) * self.gram).sum()
-        return float(max((beyond + y @ y - explained / draws.shape[0]) / self.rows, 1e-9))
 
 
 def _candidates(sample: Sample, calibration: Calibration) -> Array:

@@ -14,7 +14,7 @@ from simstudy.stats.sample import Array
 STARTS = (1.0, 0.3, 0.1, 0.03)
 BATCHES = 4  # kept from each chain, after one of the same length is discarded
 BLOCK = 25  # sweeps in the shortest batch
-MOST_PLUGGED_IN = 4000  # draws from which the regression is rebuilt
+MOST_PLUGGED_IN = 2000  # draws from which the regression is rebuilt
 
 
 class Regression(NamedTuple):
@@ -31,16 +31,6 @@ class Posterior:
     probabilities: Array
     draws: sparse.csr_array  # of β, a row each
     error: float  # the largest Monte Carlo standard error of a probability
-
-    def quantiles(self, *levels: float) -> Array:
-        """A row for each level, of each coefficient's law with its mass at 0."""
-        count, p = self.draws.shape
-        columns, result = self.draws.tocsc(), np.zeros((len(levels), p))
-        rarest = count * min(min(levels), 1 - max(levels))
-        for j in np.flatnonzero(np.diff(columns.indptr) >= rarest - 1):
-            values = columns.data[columns.indptr[j] : columns.indptr[j + 1]]
-            result[:, j] = np.quantile(np.pad(values, (0, count - len(values))), levels)
-        return result
 
 
 class Sampler:
@@ -89,8 +79,8 @@ class Sampler:
             while len(chances) < (BATCHES + 1) * length:
                 new_draws, new_chances = zip(*self._advance(regression, BLOCK), strict=True)
                 draws.append(sparse.csr_array(np.vstack(new_draws)))
-                chances.append(np.array(new_chances))
-            batches = np.vstack(np.mean(np.split(np.array(chances[length:]), BATCHES), axis=1))
+                chances.append(np.array(new_chances, np.float32))  # long runs keep thousands
+            batches = np.vstack(np.mean(np.split(np.array(chances[length:]), BATCHES), 1, float))
             error = _discounted(batches, own_odds).std(axis=0, ddof=1).max() / len(batches) ** 0.5
             kept = sparse.vstack(draws[length:], "csr")
             if error <= tolerance or length == longest:
@@ -121,3 +111,13 @@ def _discounted(chances: Array, own_odds: float) -> Array:
     """Bayes' rule again, for each column in turn, with less weight on its being in and dense."""
     lost = (1 - own_odds) * chances[..., 1, :]
     return np.asarray(np.minimum((chances.sum(axis=-2) - lost) / (1 - lost), 1.0))
+
+
+def quantiles(draws: sparse.csr_array, *levels: float) -> Array:
+    """A row for each level, of each coefficient's law with its mass at 0."""
+    (count, p), columns = draws.shape, draws.tocsc()
+    result, rarest = np.zeros((len(levels), p)), count * min(min(levels), 1 - max(levels))
+    for j in np.flatnonzero(np.diff(columns.indptr) >= rarest - 1):
+        values = columns.data[columns.indptr[j] : columns.indptr[j + 1]]
+        result[:, j] = np.quantile(np.append(values, np.zeros(count - len(values))), levels)
+    return result
