@@ -1,13 +1,13 @@
 # Defaults of every run. A study file, then the command line, override them.
 description: null
-methods: [dcocolasso, dcocolasso_plus, dlasso, lasso, knockoff]
+methods: [dcocolasso, dcocolasso_plus, bayes_calibrated, dlasso, lasso, knockoff]
 measures: [] # beyond the standard ones
 alpha: [0.1]
 reps: 100
 target_mcse: null # stop adding replicates to a cell once its FDRs are this precise
 seed: 1
 
-rules: [bh] # how p-values become selections: bh, by, holm, lr
+rules: [bh] # how p-values and probabilities become selections: bh, by, holm, lr
 delta: 0.1 # lr keeps P(FDP > alpha) at or below this
 baseline: null # for paired differences; dcocolasso if it runs, else the first method
 only: null # run just these scenarios of a study

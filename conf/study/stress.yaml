@@ -1,12 +1,13 @@
 description: Where does each method break? Designs outside the validity grid, and an imperfect Σ_w.
-methods: [dcocolasso_plus, dcocolasso, knockoff_calibrated, knockoff_calibrated_estimated]
-alpha: [0.05, 0.1, 0.2]
+methods: [bayes_calibrated, dcocolasso_plus, dcocolasso, knockoff_calibrated,
+  knockoff_calibrated_estimated]
+alpha: [0.01, 0.05, 0.1, 0.2]
 reps: 400
 baseline: dcocolasso_plus
 scenarios:
   designs:
-    description: Designs that played no part in tuning dcocolasso_plus
-    methods: [dcocolasso_plus, dlasso]
+    description: Designs outside the validity study
+    methods: [bayes_calibrated, dcocolasso_plus, dlasso]
     design: toeplitz
     rho: 0.5
     n: 200
@@ -40,5 +41,4 @@ scenarios:
     p: 100
   repeats:
     base: repeats
-    reps: 100
     p: 100

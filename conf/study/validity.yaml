@@ -1,12 +1,14 @@
-description: Does each method hold its FDR? Eighteen synthetic cells at three levels.
-methods: [dcocolasso_plus, dcocolasso, dlasso, knockoff, knockoff_calibrated, oracle_precision]
-alpha: [0.05, 0.1, 0.2]
-rules: [bh, lr]
+description: Does each method hold its FDR? Ordinary, hard and awkward cells at four levels.
+methods: [bayes_calibrated, dcocolasso_plus]
+alpha: [0.01, 0.05, 0.1, 0.2]
+rules: [bh, lr, holm]
 reps: 400
-baseline: oracle_precision
+baseline: dcocolasso_plus
 scenarios:
   grid:
-    description: The validity grid
+    description: Ordinary cells, with the rivals
+    methods: [bayes_calibrated, dcocolasso_plus, dcocolasso, dlasso, knockoff, knockoff_calibrated,
+      oracle_precision]
     design: toeplitz
     rho: 0.5
     n: 200
@@ -33,3 +35,51 @@ scenarios:
       - {error: unequal}
       - {error: correlated}
       - {error_law: t, noise_law: t}
+  power:
+    description: Gaussian cells, from easy to nearly hopeless, against the most that can be found
+    methods: [bayes_calibrated, dcocolasso_plus, bayes_limit]
+    design: toeplitz
+    rho: 0.5
+    n: 200
+    p: 200
+    s0: 10
+    error_sd: 0.5
+    cells:
+      - {}
+      - {rho: 0.7}
+      - {rho: 0.8, s0: 8}
+      - {rho: 0.95, n: 400, p: 100, error_sd: 0.2}
+      - {s0: 20}
+      - {amplitude: 0.3, error_sd: 0.25}
+      - {n: 100, p: 160, s0: 12}
+      - {design: block, n: 150, p: 160, s0: 12}
+      - {design: block, block_size: 5, n: 120, p: 100, error_sd: 0.9}
+      - {design: factor, rho: 0.7}
+      - {n: 1000, s0: 20, error_sd: 0.75}
+  awkward:
+    description: Nulls between signals, uneven sizes, and data that are far from Gaussian
+    design: toeplitz
+    n: 200
+    p: 120
+    cells:
+      - {rho: 0.7, s0: 12, signal: alternate, signs: positive, amplitude: 0.3, error_sd: 0.4}
+      - {rho: 0.9, s0: 10, signal: alternate, signs: positive, amplitude: 0.5, error_sd: 0.3}
+      - {rho: 0.7, s0: 12, signal: mixed, error_sd: 0.5}
+      - {rho: 0.5, n: 150, p: 160, s0: 12, error_sd: 0.75}
+      - {design: lognormal, rho: 0.7, n: 400, p: 100, s0: 8, error_sd: 0.6}
+      # These noise SDs are those of the laws before they are standardised.
+      - {rho: 0.5, s0: 4, amplitude: 0.7, error_sd: 0.4, noise_law: t, df: 2.2, noise_sd: 3.317}
+      - {design: rare, n: 300, p: 50, s0: 3, amplitude: 1.5, error_sd: 0.02,
+        noise_law: exponential, nonzero_share: 0.2, noise_sd: 0.6}
+  no_signal:
+    description: No signal, in small, discrete or uneven data
+    design: identity
+    n: 100
+    p: 30
+    s0: 0
+    cells:
+      - {n: 50, p: 20, error_sd: 0.5}
+      - {design: rare, n: 300, p: 50, error_sd: 0.02,
+        noise_law: exponential, nonzero_share: 0.2, noise_sd: 0.6}
+      - {row_scale: 1.0, error_sd: 0.3}
+      - {outliers: 1, error_sd: 0.5}

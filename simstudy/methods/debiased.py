@@ -9,7 +9,7 @@ from simstudy.methods.limits import DENSE_MAX_P, PROJECTION_MAX_P, check_choice,
 from simstudy.methods.protocol import Data, Fit
 from simstudy.stats import lasso
 from simstudy.stats.crossval import cross_validate
-from simstudy.stats.debias import Directions, debias, remainder
+from simstudy.stats.debiasing.debias import Directions, debias, remainder
 from simstudy.stats.sample import Array, Sample, frozen
 from simstudy.stats.thresholds import two_sided
 

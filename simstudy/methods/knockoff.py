@@ -8,9 +8,9 @@ from scipy import linalg
 from simstudy.methods.limits import PROJECTION_MAX_P, check_choice
 from simstudy.methods.protocol import Data, Fit
 from simstudy.stats.crossval import cross_validate
+from simstudy.stats.debiasing.score import MIN_RELIABILITY
 from simstudy.stats.knockoffs import KnockoffSampler
 from simstudy.stats.sample import Array, Sample, as_matrix
-from simstudy.stats.score import MIN_RELIABILITY
 from simstudy.stats.thresholds import knockoff_q_values
 
 

@@ -8,17 +8,17 @@ from scipy.special import ndtri, stdtr
 from simstudy.methods.limits import check_positive
 from simstudy.methods.protocol import Z_95, Data, Fit
 from simstudy.stats import unprojected
-from simstudy.stats.debias import Directions, guarded_z
-from simstudy.stats.intervals import double_selection
+from simstudy.stats.debiasing.debias import Directions, guarded_z
+from simstudy.stats.debiasing.intervals import double_selection
+from simstudy.stats.debiasing.relaxation import relax
+from simstudy.stats.debiasing.score import leave_one_out_score
 from simstudy.stats.noise import even_rows, normal_noise
-from simstudy.stats.relaxation import relax
-from simstudy.stats.sample import Array, Sample, as_variances, rescale
-from simstudy.stats.score import MIN_RELIABILITY, leave_one_out_score
+from simstudy.stats.sample import MIN_RELIABILITY, Array, Sample, as_variances, rescale
 from simstudy.stats.thresholds import two_sided
 
-# Missed signals leak into a few nulls, which gives z the tails of a t law. Its freedom is about
-# this over the share of the column that is error.
-LEAK_FREEDOM = 8
+# Missed signals leak into a few nulls, which gives z the tails of a t law. Its freedom falls
+# towards this as the pilot grows doubtful or crowded, and the column becomes all error.
+LEAK_FREEDOM = 3.5
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,9 @@ class DCoCoLassoPlus:
             directions = Directions.from_nodewise(sample, relax(sample, nodes.coefs))
             z += caution * (_statistic(sample, coef, directions, unexplained) - z)
         freedom = max(sample.effective_n - 1 - pilot.coefs.nnz, 1)
-        leak = caution * as_variances(sample.error) / LEAK_FREEDOM
+        leak = (
+            (caution + pilot.coefs.nnz * rate**2) * as_variances(sample.error) ** 2 / LEAK_FREEDOM
+        )
         z = _normal_equivalent(z, 1 / (1 / freedom + leak))
         z, estimate, std_error = _reconciled(z, *double_selection(sample, coef, nodes.coefs))
         return Fit(

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+# No column or combination of columns is taken to be less reliable than this.
+MIN_RELIABILITY = 0.05
+
 
 def frozen(array: Array) -> Array:
     """Make `array` read-only, because several methods share it."""

@@ -6,12 +6,12 @@ from scipy import sparse
 from scipy.linalg import toeplitz
 
 from simstudy.stats import lasso
-from simstudy.stats.debias import Directions, debias, remainder
-from simstudy.stats.intervals import double_selection
-from simstudy.stats.relaxation import relax
+from simstudy.stats.debiasing.debias import Directions, debias, remainder
+from simstudy.stats.debiasing.intervals import double_selection
+from simstudy.stats.debiasing.relaxation import relax
+from simstudy.stats.debiasing.score import leave_one_out_score
 from simstudy.stats.repeats import estimate_error_cov
 from simstudy.stats.sample import Sample, as_matrix
-from simstudy.stats.score import leave_one_out_score
 
 
 def test_debiasing_matches_hidimstat():

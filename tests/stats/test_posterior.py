@@ -141,7 +141,9 @@ def test_the_limit_matches_the_enumeration_of_places_and_signs(monkeypatch):
         for signs in itertools.product((-1, 1), repeat=2):
             b = np.zeros(p)
             b[list(places)] = np.multiply(signs, (0.6, 0.9))
-            joint = np.block([[Sigma + error, (Sigma @ b)[:, None]], [Sigma @ b, b @ Sigma @ b + 1]])
+            joint = np.block(
+                [[Sigma + error, (Sigma @ b)[:, None]], [Sigma @ b, b @ Sigma @ b + 1]]
+            )
             weight = np.exp(stats.multivariate_normal(cov=joint).logpdf(rows).sum())
             exact, total = exact + weight * (b != 0), total + weight
     found = limit_probabilities(Z, y, *calibrator(Sigma, error), beta, 1.0, rng)

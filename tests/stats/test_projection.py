@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simstudy import nearest_psd
-from simstudy.stats.spectrum import Split
+from simstudy.stats.projection.spectrum import Split
 
 
 def assert_certified(S, result, gap=0.01):

@@ -6,8 +6,7 @@ import numpy as np
 from scipy import linalg, sparse, special
 
 from simstudy.stats.bayes.nodes import Nodes
-from simstudy.stats.sample import Array, Sample, as_variances, rescale
-from simstudy.stats.score import MIN_RELIABILITY
+from simstudy.stats.sample import MIN_RELIABILITY, Array, Sample, as_variances, rescale
 
 SINGULAR = 1e-4  # an eigenvalue of the errors' correlation matrix
 
@@ -19,7 +18,7 @@ class Calibration:
     basis    n × r, orthonormal.
     scale    Divides a coefficient of `columns` to give that of the sample's column.
     capped   Whether a column, given the others, varies hardly more than its error alone should.
-    stretch  The SD of each column's log length, and so of its log coefficient, for an estimated Σ_w.
+    stretch  The SD of each column's log length, if Σ_w is an estimate.
     """
 
     def __init__(self, sample: Sample) -> None:
@@ -69,7 +68,7 @@ def _moderated(error: Array, uncertainty: float) -> tuple[Array, float]:
         return error, 0.0
     freedom, logs = 2 / uncertainty, np.log(shares[noisy])
     chance = special.polygamma(1, freedom / 2)
-    # The spread beyond chance is taken a standard error high: columns are alike only if shown to be.
+    # The spread beyond chance is taken a standard error high: likeness has to be shown.
     excess = max(logs.var() - chance, 0) + max(logs.var(), chance) * np.sqrt(3 / len(logs))
     borrowed = 1 + 2 / excess  # inverts the trigamma function, nearly
     log_bias = special.digamma([freedom / 2, borrowed / 2]) - np.log([freedom / 2, borrowed / 2])

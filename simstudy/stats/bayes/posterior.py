@@ -68,7 +68,8 @@ class Sampler:
         """Sample until no probability's standard error exceeds `tolerance`, or for `most_sweeps`.
 
         The regression may depend on β: it is built from the draws `start`, and again from those so
-        far whenever the run is extended. Each column is judged with its own prior odds in dense regions multiplied by `own_odds`.
+        far whenever the run is extended. Each column is judged with its own prior odds in
+        dense regions multiplied by `own_odds`.
         """
         chances: list[Array] = []  # block, chain, kind of region, column
         draws: list[sparse.csr_array] = []

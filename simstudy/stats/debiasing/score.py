@@ -3,12 +3,9 @@
 import numpy as np
 from scipy import linalg
 
-from simstudy.stats.debias import Directions
+from simstudy.stats.debiasing.debias import Directions
 from simstudy.stats.noise import least_variance
-from simstudy.stats.sample import Array, Sample
-
-# No combination of the support's columns is taken to be less reliable than this.
-MIN_RELIABILITY = 0.05
+from simstudy.stats.sample import MIN_RELIABILITY, Array, Sample
 
 
 def leave_one_out_score(sample: Sample, support: Array, directions: Directions) -> Array:

@@ -3,8 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from simstudy.stats.sample import Sample
-from simstudy.stats.score import MIN_RELIABILITY
+from simstudy.stats.sample import MIN_RELIABILITY, Sample
 
 
 def relax(sample: Sample, gamma: sparse.csr_array) -> sparse.csr_array:

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
+from simstudy.stats.projection.spectrum import Split
 from simstudy.stats.sample import Array
-from simstudy.stats.spectrum import Split
 
 RELAXATION = 1.7
 

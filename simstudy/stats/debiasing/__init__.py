@@ -1,0 +1,1 @@
+"""Tests and intervals for one coefficient at a time, from a sparse pilot fit."""
