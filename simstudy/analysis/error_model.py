@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
-from simstudy.analysis.inputs import Inputs, as_frame, listing, numbers
+from simstudy.analysis.inputs import Inputs, as_frame, numbers
+from simstudy.analysis.wording import listing
 from simstudy.methods.limits import DENSE_MAX_P
 from simstudy.methods.protocol import Replicate
 from simstudy.stats.repeats import estimate_error_cov

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis.inputs import listing, numbers
+from simstudy.analysis.inputs import numbers
+from simstudy.analysis.wording import listing
 
 LAYOUT_HINT = "set --sep if the separator differs, or --skip-rows if a title precedes the header"
 ERROR_COLUMNS = {"variance": "error_cov", "sd": "error_sd", "reliability": "reliability"}

@@ -1,12 +1,13 @@
 """Turning a user's arrays and DataFrames into checked numbers with names."""
 
-from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from simstudy.analysis.suspects import check_values
+from simstudy.analysis.wording import listing
 from simstudy.stats.sample import Array, Sample
 
 MIN_ROWS = 10
@@ -21,11 +22,7 @@ class Inputs:
     Z: Array
     y: Array
     covariates: Array | None
-
-
-def listing(names: Iterable[Hashable]) -> str:
-    shown = [repr(name.item() if isinstance(name, np.generic) else name) for name in names]
-    return ", ".join(shown[:5]) + (f" and {len(shown) - 5} more" if len(shown) > 5 else "")
+    notes: tuple[str, ...]  # on values that are suspect
 
 
 def as_frame(values: Any, what: str) -> pd.DataFrame:
@@ -68,7 +65,11 @@ def prepare(Z: Any, y: Any, covariates: Any = None) -> Inputs:
     labelled = Z if isinstance(Z, LABELLED) else y
     given = None if covariates is None else _aligned(covariates, "covariates", len(frame), labelled)
     adjust = None if given is None or given.shape[1] == 0 else numbers(given, "covariates")
-    inputs = Inputs(frame.columns, numbers(frame, "Z"), numbers(response, "y")[:, 0], adjust)
+    values, outcomes = numbers(frame, "Z"), numbers(response, "y")
+    notes = check_values(values, frame, "Z") + check_values(outcomes, response, "y")
+    if given is not None and adjust is not None:
+        notes += check_values(adjust, given, "covariates")
+    inputs = Inputs(frame.columns, values, outcomes[:, 0], adjust, tuple(notes))
 
     if _constant(inputs.y[:, None])[0]:
         raise ValueError("the response is constant")

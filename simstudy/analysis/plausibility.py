@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, special
 
-from simstudy.analysis.inputs import listing
+from simstudy.analysis.wording import listing
 from simstudy.stats.sample import Array, Sample, as_matrix, as_variances
 from simstudy.stats.unprojected import WIDE_P
 

@@ -9,7 +9,7 @@ from matplotlib import pyplot as plt
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from simstudy.stats.thresholds import q_values
+from simstudy.stats.thresholds import expected_fdp, q_values
 
 MOST_ROWS = 40
 SELECTED: dict[str, Any] = {
@@ -22,18 +22,24 @@ PASSED_OVER = SELECTED | {"color": "0.5", "markerfacecolor": "white", "label": "
 
 
 def selection_figure(table: pd.DataFrame, alpha: float) -> Figure:
-    ranked, count = table.sort_values("p_value", ignore_index=True), int(table.selected.sum())
+    """`table` has the strongest evidence first."""
+    ranked, count = table.reset_index(drop=True), int(table.selected.sum())
+    if "probability" in ranked:
+        leading, estimated = "most probable", expected_fdp(ranked.probability.to_numpy())
+    else:
+        leading, estimated = "smallest p-values", q_values(ranked.p_value.to_numpy())
     top = ranked.head(min(count + 5, MOST_ROWS))
     figure, (left, right) = plt.subplots(1, 2, figsize=(9, _height(len(top))), layout="constrained")
     for look, rows in ((SELECTED, top[top.selected]), (PASSED_OVER, top[~top.selected])):
         if len(rows):
-            left.errorbar(rows.estimate, rows.index, xerr=rows.ci_high - rows.estimate, **look)
+            reach = [rows.estimate - rows.ci_low, rows.ci_high - rows.estimate]
+            left.errorbar(rows.estimate, rows.index, xerr=reach, **look)
     left.axvline(0, color="0.2", linewidth=0.7)
     left.set_yticks(top.index, _labels(top.variable), parse_math=False)
     left.invert_yaxis()
-    left.set(xlabel="Coefficient, with 95% interval", title=f"The {len(top)} smallest p-values")
+    left.set(xlabel="Coefficient, with 95% interval", title=f"The {len(top)} {leading}")
 
-    estimated = q_values(ranked.p_value.to_numpy())[: max(2 * count, 20)]
+    estimated = estimated[: max(2 * count, 20)]
     right.plot(np.arange(1, len(estimated) + 1), estimated, ".-", color="0.2")
     right.axhline(alpha, color="#D55E00", linestyle="--", label=f"α = {alpha:g}")
     if count:

@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Selection:
-    """`table` has a row for each column of Z, in Z's order, with 95% intervals."""
+    """`table` has a row for each column of Z, in Z's order, with 95% intervals.
+
+    It has `probability`, that the variable is a signal, or else `z` and `p_value`.
+    """
 
     table: pd.DataFrame
     method: str
@@ -36,21 +39,34 @@ class Selection:
     def selected_names(self) -> list[object]:
         return list(self.table.variable[self.table.selected])
 
+    @property
+    def meaning(self) -> str:
+        """What the error rate is an average over."""
+        bounded = RULES[self.rule].bounds.format(alpha=self.alpha)
+        if "probability" in self.table:
+            return f"That bounds {bounded}, given these data and a prior fitted to them."
+        return f"That bounds {bounded} over repeated studies, if the p-values are valid."
+
     def plot(self) -> "Figure":
         """The leading estimates with intervals, and the estimated FDP by number selected."""
         from simstudy.analysis.plots import selection_figure
 
-        return selection_figure(self.table, self.alpha)
+        return selection_figure(self._ranked(), self.alpha)
 
     def _headline(self) -> str:
         target = RULES[self.rule].aim.format(alpha=self.alpha, delta=self.delta)
         return (
             f"{self.method} selected {len(self.selected)} of {len(self.table):,} variables at "
-            f"{target}, from {self.rows:,} rows."
+            f"{target}, from {self.rows:,} rows. {self.meaning}"
         )
 
+    def _ranked(self) -> pd.DataFrame:
+        if "probability" in self.table:
+            return self.table.sort_values("probability", ascending=False, kind="stable")
+        return self.table.sort_values("p_value")
+
     def _shown(self) -> pd.DataFrame:
-        return self.table[self.table.selected].sort_values("p_value").drop(columns="selected")
+        return self._ranked().query("selected").drop(columns="selected")
 
     def __repr__(self) -> str:
         parts = [textwrap.fill(self._headline(), 80)]

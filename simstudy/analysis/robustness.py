@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.analysis.error_model import with_error
-from simstudy.analysis.selection import prepare_continuous, select_checked
+from simstudy.analysis.selection import DEFAULT_METHOD, prepare_continuous, select_checked
 from simstudy.stats.sample import as_variances
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def sensitivity(
     y: Any,
     error_cov: Any = None,
     alpha: float = 0.1,
-    method: str = "dcocolasso_plus",
+    method: str = DEFAULT_METHOD,
     *,
     scales: Sequence[float] = SCALES,
     covariates: Any = None,
@@ -86,13 +86,13 @@ def sensitivity(
             skipped.append(f"{scale:g}")
             continue
         scaled = replace(stated, error_cov=scale * stated.error_cov, work={})
-        result = select_checked(scaled, inputs.names, alpha, method, rule, delta, seed)
+        result = select_checked(scaled, inputs, alpha, method, rule, delta, seed)
         tables.append(result.table.assign(scale=scale))
-        doubtful += [f"{scale:g}"] if result.notes else []
+        doubtful += [f"{scale:g}"] if result.notes != inputs.notes else []
     if not tables:
         raise ValueError("at every scale the error would exceed a column's observed variance")
 
-    notes = []
+    notes = list(inputs.notes)
     if skipped:
         notes.append(f"Skipped scale(s) {', '.join(skipped)}: the error would swamp a column.")
     if doubtful:

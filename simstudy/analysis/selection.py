@@ -1,26 +1,35 @@
 """`select`: the study's methods, on a user's data."""
 
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from threadpoolctl import threadpool_limits
 
 from simstudy.analysis.error_model import with_error
-from simstudy.analysis.inputs import Inputs, listing, prepare
+from simstudy.analysis.inputs import Inputs, prepare
 from simstudy.analysis.plausibility import implausibility
 from simstudy.analysis.result import Selection
+from simstudy.analysis.suspects import check_independent
+from simstudy.analysis.wording import listing
+from simstudy.methods.bayes import BayesCalibrated
 from simstudy.methods.limits import check_choice, check_width
 from simstudy.methods.protocol import Data, Replicate
 from simstudy.methods.registry import built_in
 from simstudy.methods.validation import validate
 from simstudy.stats.sample import Sample
-from simstudy.stats.thresholds import RULES, q_values
+from simstudy.stats.thresholds import RULES, check_posterior_rule
 
-METHODS = ("dcocolasso_plus", "dcocolasso", "dcocolasso_cv", "dlasso")
+DEFAULT_METHOD = "bayes_calibrated"
+METHODS = (DEFAULT_METHOD, "dcocolasso_plus", "dcocolasso", "dcocolasso_cv", "dlasso")
 TWO_VALUES = "the response has only two values, and this is a linear model, not a classifier"
 FEWEST_CHECKED_ROWS = 30
+# One analysis can afford more sampling than a study's thousands. At this standard error, 0.05 is
+# three and a half standard errors of the difference between two seeds.
+TOLERANCE = 0.01
+MOST_SWEEPS = 300_000
 
 
 def select(
@@ -28,7 +37,7 @@ def select(
     y: Any,
     error_cov: Any = None,
     alpha: float = 0.1,
-    method: str = "dcocolasso_plus",
+    method: str = DEFAULT_METHOD,
     *,
     error_sd: Any = None,
     reliability: Any = None,
@@ -49,14 +58,16 @@ def select(
     repeats      Repeat measurements, a row each: of one quality-control sample, or of the
                  subjects that `repeat_ids` names. Rows of Z must be single measurements too.
 
+    method       "bayes_calibrated" gives inclusion probabilities. "dcocolasso_plus", the paper's
+                 "dcocolasso" and "dcocolasso_cv", and the uncorrected "dlasso" give p-values.
     covariates   Error-free columns to adjust for; they are not tested.
-    rule         "bh" or "by" for the FDR, "holm" for any false selection, or "lr" for
-                 P(FDP > alpha) ≤ `delta`.
-    seed         Only `dcocolasso_cv` draws random numbers.
+    rule         "bh" for the FDR, "holm" for any false selection, or "lr" for
+                 P(FDP > alpha) ≤ `delta`. With p-values, also "by" for the FDR.
+    seed         For the sampler of `bayes_calibrated`, and the folds of `dcocolasso_cv`.
     """
     inputs = prepare_continuous(Z, y, covariates)
     replicate = with_error(inputs, error_cov, error_sd, reliability, repeats, repeat_ids)
-    return select_checked(replicate, inputs.names, alpha, method, rule, delta, seed)
+    return select_checked(replicate, inputs, alpha, method, rule, delta, seed)
 
 
 def prepare_continuous(Z: Any, y: Any, covariates: Any) -> Inputs:
@@ -71,39 +82,47 @@ def prepare_continuous(Z: Any, y: Any, covariates: Any) -> Inputs:
 
 def select_checked(
     replicate: Replicate,
-    names: pd.Index,
+    inputs: Inputs,
     alpha: float,
     method: str,
     rule: str,
     delta: float = 0.1,
     seed: int = 0,
 ) -> Selection:
+    """`select`, once `inputs` have been read and their error stated in `replicate`."""
     check_choice("method", method, *METHODS)
     check_choice("rule", rule, *RULES)
     for name, value in (("alpha", alpha), ("delta", delta)):
         if not (isinstance(value, Real) and 0 < value < 1):
             raise ValueError(f"{name} must be strictly between 0 and 1, not {value!r}")
-    chosen = built_in(method)
+    names, sample = inputs.names, replicate.sample
+    chosen, threads = built_in(method), None
     check_width(chosen, method, len(names))
+    check_independent(sample, inputs.Z, names)
+    if isinstance(chosen, BayesCalibrated):
+        check_posterior_rule(rule)
+        # Rounding varies with the number of threads, and could send a chain another way.
+        chosen, threads = replace(chosen, tolerance=TOLERANCE, most_sweeps=MOST_SWEEPS), 1
+    with threadpool_limits(threads):
+        fit = validate(chosen.fit(Data(replicate), np.random.default_rng(seed)), len(names))
 
-    fit = validate(chosen.fit(Data(replicate), np.random.default_rng(seed)), len(names))
-    assert fit.p_values is not None and fit.estimate is not None and fit.std_error is not None
-    levels, reach = q_values(fit.p_values, rule, delta), ndtri(0.975) * fit.std_error
-    table = pd.DataFrame(
-        {
-            "variable": list(names),
-            "estimate": fit.estimate,
-            "ci_low": fit.estimate - reach,
-            "ci_high": fit.estimate + reach,
-            "z": fit.z,
-            "p_value": fit.p_values,
-            "q_value": levels,
-            "selected": levels <= alpha,
-        }
-    )
-    notes = [*implausibility(replicate.sample, names), *fit.notes]
-    if not fit.converged:
+    levels, interval = fit.levels(rule, delta), fit.interval
+    assert levels is not None and interval is not None
+    columns = {
+        "variable": list(names),
+        "estimate": fit.estimate,
+        "ci_low": interval[0],
+        "ci_high": interval[1],
+        "probability": fit.probabilities,
+        "z": fit.z,
+        "p_value": fit.p_values,
+        "q_value": levels,
+        "selected": levels <= alpha,
+    }
+    table = pd.DataFrame({name: column for name, column in columns.items() if column is not None})
+    notes = [*inputs.notes, *implausibility(sample, names), *fit.notes]
+    if not fit.converged and fit.probabilities is None:  # a sampler writes its own note
         notes.append("The projection did not reach its certified gap.")
-    if replicate.sample.effective_n < FEWEST_CHECKED_ROWS:
+    if sample.effective_n < FEWEST_CHECKED_ROWS:
         notes.append(f"Error rates were not checked with fewer than {FEWEST_CHECKED_ROWS} rows.")
     return Selection(table, method, alpha, rule, delta, len(replicate.y), tuple(notes))

@@ -38,9 +38,14 @@ def _parser() -> Parser:
     )
 
     parser.add_argument("--alpha", type=float, default=0.1, help="the target (default 0.1)")
-    parser.add_argument("--method", default="dcocolasso_plus", help="or dcocolasso, dlasso")
-    parser.add_argument("--rule", default="bh", help="bh (default), by, holm or lr")
+    parser.add_argument(
+        "--method",
+        default="bayes_calibrated",
+        help="or, for p-values, dcocolasso_plus, dcocolasso or dlasso",
+    )
+    parser.add_argument("--rule", default="bh", help="bh (default), holm, lr, or with p-values by")
     parser.add_argument("--delta", type=float, help="lr's bound on P(FDP > alpha), 0.1 by default")
+    parser.add_argument("--seed", type=int, default=0, help="for the sampler (default 0)")
     parser.add_argument("--sensitivity", action="store_true", help="also scale Σ_w from 0 to 2")
     parser.add_argument("--out", type=Path, help="the whole table; figures are written beside it")
 
@@ -59,7 +64,7 @@ def main(arguments: list[str]) -> int:
 
     from simstudy import select, sensitivity
 
-    options = {name: getattr(args, name) for name in ("alpha", "method", "rule")}
+    options = {name: getattr(args, name) for name in ("alpha", "method", "rule", "seed")}
     if args.delta is not None:
         if args.rule != "lr":
             raise StudyError("--delta has an effect only with --rule lr")

@@ -22,5 +22,5 @@ def check_width(method: object, label: str, p: int) -> None:
     if limit is not None and p > limit:
         raise ValueError(
             f"{label} works on p × p matrices and takes at most {limit:,} columns, not {p:,}; "
-            "dcocolasso_plus scales to more"
+            "bayes_calibrated and dcocolasso_plus scale to more"
         )

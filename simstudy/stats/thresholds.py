@@ -11,13 +11,21 @@ from simstudy.stats.sample import Array
 class Rule(NamedTuple):
     title: str  # how it treats p-values
     aim: str  # with {alpha} and {delta} to fill in
+    bounds: str  # what that aim is about, likewise
 
 
+_FDR = "the expected share of false selections"
 RULES = {
-    "bh": Rule("the estimated FDP, which equals Benjamini–Hochberg", "FDR {alpha:g}"),
-    "by": Rule("Benjamini–Yekutieli", "FDR {alpha:g} (Benjamini–Yekutieli)"),
-    "holm": Rule("Holm", "family-wise error rate {alpha:g}"),
-    "lr": Rule("Lehmann and Romano's step-down", "P(FDP > {alpha:g}) ≤ {delta:g}"),
+    "bh": Rule("the estimated FDP, which equals Benjamini–Hochberg", "FDR {alpha:g}", _FDR),
+    "by": Rule("Benjamini–Yekutieli", "FDR {alpha:g} (Benjamini–Yekutieli)", _FDR),
+    "holm": Rule(
+        "Holm", "family-wise error rate {alpha:g}", "the chance that any selection is false"
+    ),
+    "lr": Rule(
+        "Lehmann and Romano's step-down",
+        "P(FDP > {alpha:g}) ≤ {delta:g}",
+        "the chance that the share of false selections exceeds {alpha:g}",
+    ),
 }
 
 
