@@ -14,7 +14,8 @@ SINGULAR = 1e-4  # an eigenvalue of the errors' correlation matrix
 class Calibration:
     """X̂ for a sample, and how uncertain it is.
 
-    columns  p × r: X̂' in the coordinates of `basis`, scaled so that X has unit variances.
+    columns  p × r: X̂' in the coordinates of `basis`. X is scaled to unit variances, and each
+             column turned to correlate positively with y, so that its units change nothing.
     basis    n × r, orthonormal.
     scale    Divides a coefficient of `columns` to give that of the sample's column.
     capped   Whether a column, given the others, varies hardly more than its error alone should.
@@ -36,7 +37,8 @@ class Calibration:
         lengths = np.einsum("jr,jr->j", self._unmixed, self._unmixed)
         self._along = np.einsum("jr,jr->j", scores, self._unmixed) / lengths
         self.stretch = np.sqrt(self._doubt) * self._errors * np.abs(self._along)
-        self.scale = np.sqrt(np.maximum(1 - as_variances(error), MIN_RELIABILITY))
+        true_sd = np.sqrt(np.maximum(1 - as_variances(error), MIN_RELIABILITY))
+        self.scale = np.copysign(true_sd, sample.rho)
         mixed = self._unmixed if self._mixing is None else self._mixing.T @ self._unmixed
         self.columns = mixed / self.scale[:, None]
 

@@ -50,13 +50,14 @@ def infer(sample: Sample, rng: np.random.Generator, tolerance: float, sweeps: in
     mean, limits = draws.mean(axis=0), quantiles(draws, *TAILS)
     # The spike would give an improbable column the interval [0, 0], which the data do not say.
     plain = np.where(probable, limits, model.least_squares_limits(probable))
-    reach, units = np.vstack([limits, mean, plain]), sample.units / calibration.scale
+    units = sample.units / calibration.scale
+    reach = np.vstack([limits, mean, plain]) * units
     return Inference(
         probabilities,
         sparse.csr_array(draws * units),
         mean * units,
-        reach.min(axis=0) * units,
-        reach.max(axis=0) * units,
+        reach.min(axis=0),
+        reach.max(axis=0),
         posterior.error,
         crowded=prior.most < sample.p and np.mean(np.diff(draws.indptr) == prior.most) > CROWDED,
         capped=int((calibration.capped & probable).sum()),
@@ -128,10 +129,12 @@ class _Model:
 
 
 def _candidates(sample: Sample, calibration: Calibration) -> Array:
-    """All columns; or, of very many, those most correlated with y or with a Lasso's residual."""
-    if sample.p <= WIDE_P:
-        return np.arange(sample.p)
-    columns, targets = calibration.columns, np.array([sample.y, noise.pilot_residual(sample)])
+    """All columns; or, of very many, those most correlated with y or with a Lasso's residual.
+
+    They are sorted by that correlation, so that a chain does not depend on the order given.
+    """
+    columns, wide = calibration.columns, sample.p > WIDE_P
+    targets = np.array([sample.y, noise.pilot_residual(sample)] if wide else [sample.y])
     strengths = np.abs(targets @ calibration.basis @ columns.T) / np.linalg.norm(columns, axis=1)
-    ranks = np.argsort(np.argsort(-strengths), axis=1).min(axis=0)
-    return np.sort(np.argsort(ranks, kind="stable")[:WIDE_P])
+    ranks = np.argsort(np.argsort(-strengths), axis=1)
+    return np.lexsort((ranks[0], ranks.min(axis=0)))[:WIDE_P]

@@ -24,6 +24,7 @@ NOISE, SIZE, RATE, DENSE_SHARE = range(4)  # places in Chain.levels
 MIRROR = (0, 2, 1)  # a region, seen across a negative correlation
 RELOCATIONS = 6  # in a sweep; they then take about half of its time
 PAIR_EFFORT = 0.4  # the most often that a column is tried with its parent or grandparent
+LEAP = 1.5  # in the log typical size: about the step between the slab's kinds
 LOOKAHEAD = 32  # columns weighed at once, in the hope that none of them changes the support
 OVERWHELMING = 500.0  # log odds beyond which exp would overflow
 NOISE_FLOOR = 1e-9  # of y's sum of squares: an exact fit leaves only rounding error
@@ -314,6 +315,13 @@ def _draw_coefficients(
 
 
 @step
+def _size_prior_gain(jump: float, chain: Chain, prior: Prior) -> float:
+    """The rise in the log prior when the logarithm of the typical size rises by `jump`."""
+    barrier = chain.levels[NOISE] * (prior.least_size / chain.levels[SIZE]) ** 2 / 2
+    return float(-jump - barrier * np.expm1(-2 * jump))
+
+
+@step
 def _stretch(
     gram: Array,
     cross: Array,
@@ -329,12 +337,11 @@ def _stretch(
         linear += coef[j] * cross[j]
         for other in members:
             quadratic += coef[j] * gram[j, other] * coef[other]
-    noise, size = chain.levels[NOISE], chain.levels[SIZE]
+    noise = chain.levels[NOISE]
     jump = 2 * rng.standard_normal() / np.sqrt(1 + quadratic / noise)
     factor = np.exp(jump)
     gain = (linear * (factor - 1) - quadratic * (factor**2 - 1) / 2) / noise
-    gain -= jump + noise * (prior.least_size / size) ** 2 * (factor**-2 - 1) / 2
-    if np.log(rng.random()) >= gain:
+    if np.log(rng.random()) >= gain + _size_prior_gain(jump, chain, prior):
         factor = 1.0
     for j in members:
         coef[j] *= factor
@@ -399,18 +406,68 @@ def _draw_regions(coef: Array, chain: Chain, prior: Prior, odds: Array, rng: Gen
 
 
 @step
-def _draw_mixture(coef: Array, chain: Chain, prior: Prior, odds: Array, rng: Generator) -> None:
-    """The members' components; then, from sparse regions, the kinds' shares and the rate."""
-    slab, parts = prior.slab, np.empty(odds.shape[1])
-    counts, present, absent = slab.kind_counts.copy(), 0, prior.null_count + prior.unsampled
-    for j, region in enumerate(chain.regions):
-        if coef[j]:
-            total = _densities(coef[j] / chain.levels[SIZE], slab, odds[region], parts)
-            chain.components[j] = _pick(parts, total, rng)
-            if region == 0:
-                counts[slab.kinds[chain.components[j]]] += 1
-                present += 1
-        elif region == 0:
+def _label(
+    coef: Array,
+    members: Array,
+    size: float,
+    chain: Chain,
+    slab: Slab,
+    labels: Array,
+    rng: Generator,
+) -> float:
+    """Go through the members, drawing a component for each whose label is OUT, given those before.
+
+    Returns the log of the product of their densities. The kinds' shares are integrated out.
+    """
+    counts, weight = slab.kind_counts.copy(), 0.0
+    odds, parts = np.empty(len(slab.means)), np.empty(len(slab.means))
+    for i, j in enumerate(members):
+        region, seen = chain.regions[j], counts.sum()
+        for c in range(len(odds)):
+            sparse = counts[slab.kinds[c]] * slab.within_kind[c] / seen
+            odds[c] = slab.dense[region - 1, c] if region else sparse
+        total = _densities(coef[j] / size, slab, odds, parts)
+        if labels[i] == OUT:
+            labels[i] = _pick(parts, total, rng)
+        counts[slab.kinds[labels[i]]] += region == 0
+        weight += np.log(total / size)
+    return weight
+
+
+@step
+def _draw_components(
+    coef: Array, members: Array, chain: Chain, prior: Prior, odds: Array, rng: Generator
+) -> None:
+    """Draw them; then try a far different typical size with components to match.
+
+    Large and small effects can pass for typical and faint, or for huge and typical, and no small
+    step leads from one reading to the other.
+    """
+    size, slab, parts = chain.levels[SIZE], prior.slab, np.empty(odds.shape[1])
+    labels, others = np.full(len(members), OUT), np.full(len(members), OUT)
+    for i, j in enumerate(members):
+        labels[i] = _pick(
+            parts, _densities(coef[j] / size, slab, odds[chain.regions[j]], parts), rng
+        )
+    jump = LEAP * rng.standard_normal()
+    other = size * np.exp(jump)
+    gain = _label(coef, members, other, chain, slab, others, rng)
+    gain -= _label(coef, members, size, chain, slab, labels, rng)
+    if np.log(rng.random()) < gain + _size_prior_gain(jump, chain, prior):
+        chain.levels[SIZE], labels = other, others
+    for i, j in enumerate(members):
+        chain.components[j] = labels[i]
+
+
+@step
+def _draw_shares(chain: Chain, prior: Prior, rng: Generator) -> None:
+    """The kinds' shares and the rate, from the sparse regions."""
+    counts, present, absent = prior.slab.kind_counts.copy(), 0, prior.null_count + prior.unsampled
+    for j, c in enumerate(chain.components):
+        if chain.regions[j] == 0 and c != OUT:
+            counts[prior.slab.kinds[c]] += 1
+            present += 1
+        elif chain.regions[j] == 0:
             absent += 1
     for kind in range(len(counts)):
         counts[kind] = rng.standard_gamma(counts[kind]) + 1e-60  # never quite ruled out
@@ -515,5 +572,6 @@ def advance(
         rss = squares - _stretch(gram, cross, coef, members, chain, prior, rng)
         rss = max(rss, 0.0) + squares * NOISE_FLOOR
         _draw_regions(coef, chain, prior, region_odds, rng)
-        _draw_mixture(coef, chain, prior, region_odds, rng)
+        _draw_components(coef, members, chain, prior, region_odds, rng)
+        _draw_shares(chain, prior, rng)
         _draw_scales(coef, members, rss, rows, chain, prior, rng)
