@@ -30,10 +30,10 @@ def even_rows(sample: Sample) -> Sample:
     squares = np.einsum("ji,ji->i", sample.columns, sample.columns)
     sizes = np.sqrt(squares + SIZE_PADDING * np.median(squares) / sample.p + 1e-12 * sample.p)
     sizes /= np.median(sizes)
-    power = _noise_power(sizes, sample.y)
+    power = _noise_power(sizes, sample.y, np.ones(sample.n))
     for _ in range(2):  # the first pilot can still be led by the largest rows
         weights = _weights(sizes, power)
-        power = _noise_power(sizes, pilot_residual(sample.weighted(weights)) / weights)
+        power = _noise_power(sizes, pilot_residual(sample.weighted(weights)), weights)
     weights = _weights(sizes, power)
     if (weights == 1).all():
         return sample
@@ -59,10 +59,10 @@ def _pilot(sample: Sample) -> Array:
     return coef
 
 
-def _noise_power(sizes: Array, residual: Array) -> float:
-    """The slope of log |residual| on log size, shrunk to 0 unless it is clear."""
+def _noise_power(sizes: Array, residual: Array, weights: Array) -> float:
+    """The slope of log |residual ÷ weights| on log size, shrunk to 0 unless it is clear."""
     spread = np.abs(residual - np.median(residual))
-    spread = np.log(spread + 0.1 * spread.mean() + 1e-9)  # ties must not count as −∞
+    spread = np.log((spread + 0.1 * spread.mean() + 1e-9) / weights)  # ties must not count as −∞
     size = np.log(sizes) - np.log(sizes).mean()
     covariance, variance = size @ spread, size @ size
     if covariance <= EVIDENCE * spread.std() * np.sqrt(variance) + 1e-9:

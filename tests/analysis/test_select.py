@@ -7,6 +7,7 @@ from sklearn.linear_model import Lasso, LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_limits
 
 from simstudy import CoCoLasso, FDPSelector, select, sensitivity
 
@@ -34,12 +35,14 @@ def test_every_way_of_stating_the_error_agrees_and_aligns_by_name(error):
     pd.testing.assert_frame_equal(result.table.iloc[:, 1:], expected.table.iloc[:, 1:])
 
 
-def test_without_error_and_with_many_rows_it_is_least_squares():
+@pytest.mark.parametrize("method", ["bayes_calibrated", "dcocolasso_plus"])
+def test_without_error_and_with_many_rows_it_is_least_squares(method):
     X, y, *_ = noisy_data(1, n=20_000, p=3, signals=3, error_sd=0)
-    table = select(X, y, error_sd=0).table
+    table = select(X, y, error_sd=0, method=method).table
     errors = np.sqrt(np.diag(np.linalg.inv(X.T @ X)))
-    np.testing.assert_allclose(table.estimate, LinearRegression().fit(X, y).coef_, rtol=1e-7)
-    np.testing.assert_allclose(table.ci_high - table.estimate, 1.96 * errors, rtol=0.03)
+    # Ranking the residuals, and sampling, each move an estimate by a fraction of its error.
+    assert (abs(table.estimate - LinearRegression().fit(X, y).coef_) < 0.25 * errors).all()
+    np.testing.assert_allclose(table.ci_high - table.ci_low, 2 * 1.96 * errors, rtol=0.08)
 
 
 def test_many_repeats_approach_the_known_error_and_few_widen_the_intervals():
@@ -74,7 +77,8 @@ def test_covariates_align_with_the_response_when_z_has_no_labels():
 def test_many_covariates_leave_the_null_calibrated():
     rng = np.random.default_rng(0)
     draws = [rng.standard_normal((100, 91)) for _ in range(30)]
-    z = [select(d[:, :40], d[:, 40], error_sd=0.3, covariates=d[:, 41:]).table.z for d in draws]
+    plus = {"error_sd": 0.3, "method": "dcocolasso_plus"}
+    z = [select(d[:, :40], d[:, 40], covariates=d[:, 41:], **plus).table.z for d in draws]
     assert 0.85 < np.std(z) < 1.08
 
 
@@ -106,6 +110,13 @@ def test_many_covariates_leave_the_null_calibrated():
         ({"error_sd": None, "reliability": 80}, "reliability must be"),
         ({"error_sd": None, "repeats": Z[:1]}, "degrees of freedom"),
         ({"covariates": Z[["a"]]}, "'a' of Z only repeat the covariates"),
+        ({"Z": Z.mul(np.where(Z.index == 7, 1000, 1), axis=0)}, "column '.' of Z .* in row 7, and"),
+        ({"Z": Z.assign(c=Z.c.mask(Z.index % 99 == 5, -999))}, "'c' of Z has -999 in row 5, which"),
+        ({"y": Y.mask(Y.index == 3, 9999)}, "y has 9999 in row 3"),
+        ({"covariates": Y.abs().mask(Y.index == 3, -99)}, "covariates has -99 in row 3"),
+        ({"Z": Z.assign(k=Z.a - 2 * Z.d + 1)}, "columns 'a', 'd', 'k' of Z are linearly dependent"),
+        ({"covariates": Z.a + Z.b + Z.c}, "'b', 'c' of Z are .* dependent, given the covariates"),
+        ({"rule": "by"}, "needs p-values.*dcocolasso_plus"),
         ({"alpha": 5}, "alpha must be"),
         ({"method": "lasso"}, "method must be"),
     ],
@@ -113,6 +124,54 @@ def test_many_covariates_leave_the_null_calibrated():
 def test_bad_input_names_its_cause(changes, message):
     with pytest.raises(ValueError, match=message):
         select(**{"Z": Z, "y": Y, "error_sd": 0.4} | changes)
+
+
+@pytest.mark.parametrize("places", [(40, 41, 42), (0, 100, 199)])
+def test_every_level_of_a_factor_is_refused_among_more_columns_than_rows(places):
+    X, y, *_ = noisy_data(0, n=60, p=200)
+    X[:, places] = np.eye(3)[np.arange(60) % 3]
+    with pytest.raises(ValueError, match="columns {}, {}, {} of Z are linearly".format(*places)):
+        select(X, y, error_sd=0)
+
+
+def test_a_lone_outlier_is_named_but_rare_counts_and_a_real_999_are_not():
+    (note,) = select(Z.assign(c=Z.c.mask(Z.index == 7, 250)), Y, error_sd=0.4).notes
+    assert "column 'c' of Z has 250 in row 7" in note
+    usual = Z.assign(c=np.arange(300) == 5, d=np.random.default_rng(0).permutation(300) + 700)
+    assert not select(usual, Y, error_sd=0).notes
+
+
+def test_the_table_and_its_meaning_follow_the_method():
+    bayes, plus = (select(Z, Y, error_sd=0.4, **m) for m in ({}, {"method": "dcocolasso_plus"}))
+    assert set(bayes.table) - set(plus.table) == {"probability"}
+    assert set(plus.table) - set(bayes.table) == {"z", "p_value"}
+    assert "prior" in str(bayes) and "p-values" in str(plus)
+    assert np.array_equal(
+        FDPSelector(error_sd=0.4).fit(Z, Y).probabilities_, bayes.table.probability
+    )
+    with pytest.raises(AttributeError, match="set method='dcocolasso_plus'"):
+        _ = FDPSelector(error_sd=0.4).fit(Z, Y).pvalues_
+
+
+def test_seeds_agree_and_threads_change_nothing():
+    X, y, *_ = noisy_data(0, n=80, p=60, signals=6, error_sd=0.6, rho=0.7)
+    tables = []
+    for seed, threads in ((0, 1), (0, 2), (1, 1)):
+        with threadpool_limits(threads):
+            tables.append(select(X, y, error_sd=0.6, seed=seed).table)
+    pd.testing.assert_frame_equal(tables[0], tables[1], check_exact=True)
+    assert tables[0].probability.between(0.2, 0.8).any()
+    assert 0 < abs(tables[0].probability - tables[2].probability).max() < 0.05
+
+
+@pytest.mark.filterwarnings("ignore:No features were selected")
+@pytest.mark.parametrize("output", ["default", "pandas"])
+def test_a_pipeline_that_selects_nothing_predicts_the_mean(output):
+    y = np.random.default_rng(0).normal(5, 1, 300)
+    pipeline = make_pipeline(FDPSelector(error_sd=0.4), CoCoLasso(error_sd=0.4))
+    pipeline.set_output(transform=output).fit(Z, y)
+    assert pipeline[-1].coef_.size == 0
+    np.testing.assert_allclose(pipeline.predict(Z[:7]), np.full(7, y.mean()))
 
 
 def test_an_implausible_error_is_flagged_and_a_true_one_is_not():
@@ -126,7 +185,8 @@ def test_an_implausible_error_is_flagged_and_a_true_one_is_not():
 def test_sensitivity_runs_from_the_naive_analysis_to_beyond_the_stated_one():
     result = sensitivity(Z, Y, error_sd=0.4, scales=[0, 1, 100])
     for scale, rows in result.table.groupby("scale"):
-        np.testing.assert_allclose(rows.z, select(Z, Y, error_cov=0.16 * scale).table.z)
+        alone = select(Z, Y, error_cov=0.16 * scale).table
+        np.testing.assert_allclose(rows.estimate, alone.estimate)
     assert list(result.q_values.columns) == [0, 1]
     assert "Skipped scale(s) 100" in str(result)
 

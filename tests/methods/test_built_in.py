@@ -78,6 +78,12 @@ def test_plus_intervals_cover():
     assert 0.92 <= np.mean(covered) <= 0.985
 
 
+def test_plus_never_points_its_z_and_its_estimate_opposite_ways():
+    for seed in range(10):
+        result = fit(DCoCoLassoPlus(), *noisy_data(seed, 80, 60, 8, error_sd=0.8, rho=0.9)[:3])
+        assert (result.z * result.estimate >= 0).all()
+
+
 def awkward(case, seed):
     sizes = {"one column": (50, 1, 1), "few rows": (30, 200, 3), "noisy few rows": (30, 60, 3)}
     error_sd = 2.0 if "noisy" in case else 0.0 if case == "exact fit" else 0.4

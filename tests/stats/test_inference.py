@@ -10,6 +10,7 @@ from simstudy.stats.debiasing.debias import Directions, debias, remainder
 from simstudy.stats.debiasing.intervals import double_selection
 from simstudy.stats.debiasing.relaxation import relax
 from simstudy.stats.debiasing.score import leave_one_out_score
+from simstudy.stats.noise import least_variance
 from simstudy.stats.repeats import estimate_error_cov
 from simstudy.stats.sample import Sample, as_matrix
 
@@ -63,12 +64,14 @@ def test_score_equals_a_separate_solve_for_each_variable(fitted):
     sample, coef, gamma, _ = fitted
     support, Z, S = np.flatnonzero(coef), sample.columns.T, sample.gram
     scores = leave_one_out_score(sample, support, Directions.from_nodewise(sample, gamma))
+    whole = np.linalg.solve(S[np.ix_(support, support)], sample.rho[support])
     for j, theta in enumerate(np.eye(30) - gamma):
         A = support[support != j]
         c, d = np.linalg.solve(S[np.ix_(A, A)], sample.rho[A]), theta.copy()
         d[A] -= np.linalg.solve(S[np.ix_(A, A)], S[A] @ theta)
         u = (Z @ d) * (sample.y - Z[:, A] @ c) + d @ as_matrix(sample.error)[:, A] @ c
-        expected = np.sqrt(120 - len(support) - 1) * u.mean() / u.std()
+        floor = least_variance((Z @ d)[None], sample.y - Z[:, support] @ whole)[0]
+        expected = np.sqrt(120 - len(support) - 1) * u.mean() / np.sqrt(max(u.var(), floor))
         assert scores[j] == pytest.approx(expected, abs=1e-6)
 
 

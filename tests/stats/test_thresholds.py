@@ -10,7 +10,13 @@ from scipy import stats
 from scipy.linalg import toeplitz
 
 from simstudy.stats.knockoffs import KnockoffSampler, equicorrelated_s, mvr_s
-from simstudy.stats.thresholds import knockoff_q_values, q_values, two_sided
+from simstudy.stats.thresholds import (
+    count_false,
+    knockoff_q_values,
+    posterior_q_values,
+    q_values,
+    two_sided,
+)
 
 statistics = st.lists(st.floats(-7, 7), min_size=1, max_size=60).map(np.array)
 alphas = st.sampled_from([0.05, 0.1, 0.2])
@@ -46,6 +52,24 @@ def test_knockoff_selection_matches_r(case):
     W = pd.read_csv(REFERENCE / "d_W.csv")[case.column].to_numpy()
     selected = knockoff_q_values(W, case.offset) <= case.fdr
     assert np.array_equal(selected, case.threshold_R <= W)
+
+
+@pytest.mark.parametrize("rule", ["bh", "holm", "lr"])
+def test_posterior_rules_take_the_longest_list_that_the_draws_allow(rule):
+    rng = np.random.default_rng(0)
+    included = (
+        rng.random((500, 30)) ** 2 * rng.uniform(0.5, 1, (500, 1)) < np.linspace(0, 1, 30) ** 2
+    )
+    probabilities = included.mean(axis=0)
+    order = np.argsort(-probabilities, kind="stable")[: (probabilities > 0.5).sum()]
+    levels = posterior_q_values(probabilities, count_false(included[:, order]), rule, 0.15)
+    for alpha in (0.011, 0.051, 0.101, 0.301):
+        longest = 0
+        for k in range(1, len(order) + 1):
+            fdp = (~included[:, order[:k]]).mean(axis=1)
+            risks = {"bh": fdp.mean() / alpha, "holm": np.mean(fdp > 0) / alpha}
+            longest = k if risks.get(rule, np.mean(fdp > alpha) / 0.15) <= 1 else longest
+        assert longest > 0 and set(np.flatnonzero(levels <= alpha)) == set(order[:longest])
 
 
 def test_knockoffs_never_select_zero_or_fewer_than_one_over_alpha():
