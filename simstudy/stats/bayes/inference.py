@@ -51,7 +51,7 @@ def infer(sample: Sample, rng: np.random.Generator, tolerance: float, sweeps: in
     # The spike would give an improbable column the interval [0, 0], which the data do not say.
     plain = np.where(probable, limits, model.least_squares_limits(probable))
     units = sample.units / calibration.scale
-    reach = np.vstack([limits, mean, plain]) * units
+    reach = np.vstack([limits, mean, plain]) * units + 0.0  # −0 would be printed as such
     return Inference(
         probabilities,
         sparse.csr_array(draws * units),
