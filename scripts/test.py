@@ -7,4 +7,6 @@ import sys
 from bootstrap import ROOT, ensure
 
 command = [ensure("dev"), "-m", "pytest", "-q", "-n", "auto", "--maxprocesses=4", *sys.argv[1:]]
-sys.exit(subprocess.call(command, cwd=ROOT, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}))
+# The tests start hundreds of workers, each of which would otherwise compile the package.
+changes = {"OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
+sys.exit(subprocess.call(command, cwd=ROOT, env=os.environ | changes))

@@ -165,7 +165,7 @@ def merge(out: Folder, *folders: Folder) -> "Results":
     from simstudy import workflow
 
     paths = [Path(folder).expanduser() for folder in (out, *folders)]
-    return workflow.merge_folders(paths[0], paths[1:], new_code(None))
+    return workflow.merge_folders(paths[0], paths[1:])
 
 
 def simulate(

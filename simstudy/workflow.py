@@ -16,7 +16,8 @@ from simstudy.report.build import write_report
 from simstudy.report.ownership import check_free
 from simstudy.report.results import Results
 from simstudy.study.code.targets import Code, plug_ins
-from simstudy.study.config.plan import Plan
+from simstudy.study.config.changes import refreshed
+from simstudy.study.config.plan import Plan, stored_code
 from simstudy.study.execution import trials
 from simstudy.study.execution.progress import progress_bar
 from simstudy.study.execution.replay import Redraw
@@ -145,7 +146,7 @@ def _claims(manifest: Manifest, code: Code, trusted: bool) -> dict[str, Claim]:
     return claims
 
 
-def merge_folders(out: Path, folders: list[Path], code: Code) -> Results:
+def merge_folders(out: Path, folders: list[Path]) -> Results:
     """Nothing is written unless all of the folders agree."""
     others = [folder for folder in folders if folder.resolve() != out.resolve()]
     with ExitStack() as stack:
@@ -163,7 +164,10 @@ def merge_folders(out: Path, folders: list[Path], code: Code) -> Results:
         if store.runs():
             sources.insert(0, _source(out, store))
         manifest = merging.merge_into(store, sources, merging.joint_manifest(sources))
-        results = summarise(out, store, manifest, code, None)
+        code = stored_code(manifest)
+        with code.importable():  # a measure whose file is at hand is taken afresh, on every fit
+            manifest, runnable = refreshed(manifest, code)
+            results = summarise(out, store, manifest, code, runnable, keep=True)
         write_report(results, store)
     return results
 

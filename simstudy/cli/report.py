@@ -44,7 +44,7 @@ def main(arguments: list[str]) -> int:
         code = stored_code(manifest)
         with code.importable():
             if args.run is None:
-                changes.with_study_file(manifest, request, code)
+                manifest = changes.with_study_file(manifest, request, code)
             manifest, runnable = changes.refreshed(
                 changes.changed(manifest, request, code)[0], code
             )

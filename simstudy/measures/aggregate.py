@@ -1,7 +1,8 @@
 """Aggregating a run's stored fits into tables."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -118,19 +119,24 @@ class Aggregator:
             replicates,
             failures_of(replicates, self.manifest),
             pd.DataFrame(self._points, columns=points),
-            self._measures | self._derived(),
+            self._labelled(summary),
             columns,
             list(dict.fromkeys(self._notes)),
         )
 
-    def _derived(self) -> dict[str, Measure]:
-        """Columns that are no summary of one number a replicate, so that they too have labels."""
-        labels = {"matched_power": "Power at realised FDR α", "fdp_diff": "FDP difference"}
+    def _labelled(self, summary: pd.DataFrame) -> dict[str, Measure]:
+        """Every column that can be shown, also those that sum up no one number a replicate."""
+        measures = dict(self._measures)
+        for name in (item.measure.name for item in self.added):
+            if 0 < (largest := summary[name].abs().max()) < 0.01:  # it would print as 0.000
+                measures[name] = replace(measures[name], digits=2 - math.floor(math.log10(largest)))
         for name in self._paired:
-            labels.setdefault(
-                f"{name}_diff", f"{self._measures.get(name, STANDARD['fdr']).label} difference"
+            of = replace(STANDARD["fdr"], label="FDP") if name == "fdp" else measures[name]
+            measures[f"{name}_diff"] = Measure(
+                f"{name}_diff", f"{of.label} difference", float, digits=of.digits
             )
-        return {k: Measure(k, v, float, is_share=k == "matched_power") for k, v in labels.items()}
+        matched = Measure("matched_power", "Power at realised FDR α", float, is_share=True)
+        return measures | {matched.name: matched}
 
     def _add(
         self, scenario: Scenario, variant: str, fits: Fits, alphas: list[float], rules: list[str]
@@ -255,7 +261,7 @@ def _fit_table(fits: Fits) -> dict[str, Array]:
 def _frame(rows: dict[str, dict[str, Any]]) -> pd.DataFrame:
     """A key that a row lacks is empty there."""
     values = [
-        {k: value_text(v) if isinstance(v, list | dict) else v for k, v in row.items()}
+        {k: value_text(v) if isinstance(v, list | dict | str) else v for k, v in row.items()}
         for row in rows.values()
     ]
     return pd.DataFrame(values, index=list(rows))

@@ -11,14 +11,18 @@ HeadRow = tuple[list[str], list[tuple[str, int]]]
 TEXT_WIDTH = 345  # points, in LaTeX's article class
 # A size, a character's width in it, and the padding of a column, in points.
 SIZES = (("", 4.7, 5), (r"\small", 4.4, 4), (r"\footnotesize", 4.1, 3), (r"\scriptsize", 3.8, 3))
-SMALLEST = (r"\tiny", 3.3, 2)
+MARKS = {VIOLATION: r"\rlap{$^\dagger$}", "?": r"\rlap{$^?$}"}
+MORE = " (Continued.)"
 LETTER = 1.12  # the width of a letter, in those characters
 
 
 def typeset(
     head: list[HeadRow], stubs: list[list[str]], cells: list[list[str]], caption: str, label: str
 ) -> str:
-    """The largest type that fits. Errors go under their estimates before it gets very small."""
+    """The largest type that fits. Errors go under their estimates before it gets very small.
+
+    If nothing fits, the columns are shared between two tables.
+    """
     trials = [(False, size) for size in SIZES[:-1]] + [(True, size) for size in SIZES[1:]]
     fitting = (
         (stacked, size)
@@ -26,7 +30,20 @@ def typeset(
         if size[1] * _characters(head, stubs, cells, stacked)
         <= TEXT_WIDTH - 2 * size[2] * (len(stubs[0]) + len(cells[0]))
     )
-    stacked, (size, _, padding) = next(fitting, (True, SMALLEST))
+    if not (found := next(fitting, None)) and len(outer := head[0][1]) > 1:
+        cut = sum(span for _, span in outer[: -(-len(outer) // 2)])
+        halves = (slice(cut), slice(cut, None))
+        titles = ((caption, label), (caption.removesuffix(MORE) + MORE, f"{label}-{len(outer)}"))
+        return "\n".join(
+            typeset(
+                [(stub, _spans_in(spans, half)) for stub, spans in head],
+                stubs,
+                [row[half] for row in cells],
+                *names,
+            )
+            for half, names in zip(halves, titles, strict=True)
+        )
+    stacked, (size, _, padding) = found or (True, SIZES[-1])
 
     columns = [_column(list(column), stacked) for column in zip(*cells, strict=True)]
     body = []
@@ -37,8 +54,13 @@ def typeset(
         body.append(latex_row([*map(escape_latex, stub), *first]))
         body += [latex_row([""] * len(stub) + second)] if any(second) else []
     keys = ("r" if "".join(key).isdigit() else "l" for key in zip(*stubs, strict=True))
-    titles = rf"\caption{{{escape_latex(caption)}}}\label{{{label}}}"
-    return latex_table("".join(keys) + "c" * len(columns), _head(head), body, titles, size, padding)
+    title = rf"\caption{{{escape_latex(caption)}}}\label{{{label}}}"
+    return latex_table("".join(keys) + "c" * len(columns), _head(head), body, title, size, padding)
+
+
+def _spans_in(spans: list[tuple[str, int]], columns: slice) -> list[tuple[str, int]]:
+    owners = [place for place, (_, span) in enumerate(spans) for _ in range(span)]
+    return [spans[place] for place in dict.fromkeys(owners[columns])]
 
 
 def _wrap_at(span: int) -> int:
@@ -60,7 +82,7 @@ def _head(head: list[HeadRow]) -> list[str]:
 
 
 def _parts(cell: str) -> tuple[str, str]:
-    value, _, error = cell.removesuffix(VIOLATION).partition(" ")
+    value, _, error = cell.rstrip("".join(MARKS)).partition(" ")
     return value, error
 
 
@@ -76,7 +98,7 @@ def _column(cells: list[str], stacked: bool) -> list[tuple[str, str]]:
         room = "$-$" * (signed and value[0] != "-") + "0" * (digits - len(value.lstrip("-")))
         value = _phantom(room) + value.replace("-", "$-$")
         error = _phantom("0" * (len(widest) - len(error)) if error else widest) + error
-        mark = r"\rlap{$^\dagger$}" * cell.endswith(VIOLATION)
+        mark = MARKS.get(cell[-1], "")
         lines.append((value + mark, error) if stacked else (f"{value} {error}".strip() + mark, ""))
     return lines
 

@@ -60,6 +60,7 @@ def lay_out(
     if not y:
         raise StudyError("y must name a measure")
     measures, facets = list(map(view.measure, y)), list(map(view.key, facets))
+    facets = [*view.scenario_key([x or "cell", *facets]), *facets]
     view = view.once_each([x or "", *facets])
     x = choose_x(view) if x is None else view.key(x)
     rest, rows = view.varying([x, *facets]), view.rows

@@ -13,11 +13,15 @@ from simstudy.measures.control import Control
 from simstudy.measures.measure import Measure
 from simstudy.outputs import staged
 from simstudy.report import formats, journal
-from simstudy.report.tables import VIOLATION
+from simstudy.report.tables import MARKS
 from simstudy.report.view import View
 from simstudy.study.naming import estimate_text
 
 NOTHING = "–"
+MEANINGS = {
+    Control.VIOLATED.value: "significantly above its target",
+    Control.UNDECIDED.value: "too imprecise to be called held or violated",
+}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -119,8 +123,9 @@ def pivot(
         raise StudyError(f"the label {label!r} may hold only letters, digits and : . _ / -")
     if digits is not None and digits not in range(11):
         raise StudyError(f"digits must be from 0 to 10, not {digits!r}")
-    view = view.once_each([*rows, *columns])
-    rows = [*view.varying([*rows, *columns]), *rows]
+    scenarios = view.scenario_key([*rows, *columns])
+    view = view.once_each([*scenarios, *rows, *columns])
+    rows = [*scenarios, *view.varying([*scenarios, *rows, *columns]), *rows]
     if "method" not in (*rows, *columns) and (view.levels("variant", "rule") > 1 or not rows):
         rows.append("method")
     rows = rows or ["cell"]
@@ -183,14 +188,14 @@ def _text(entry: pd.Series | None, measure: Measure, digits: int | None, errors:
         return NOTHING
     error = entry[f"{measure.name}_mcse"] if errors else float("nan")
     text = estimate_text(entry[measure.name], error, measure.digits if digits is None else digits)
-    return text + VIOLATION * (measure.name == "fdr" and entry.fdr_verdict == Control.VIOLATED)
+    return text + (MARKS.get(entry.fdr_verdict, "") if measure.name == "fdr" else "")
 
 
 def _caption(
     view: View, measures: list[Measure], errors: bool, cells: list[list[str]], own: str | None
 ) -> str:
-    """Marks and failures are explained even under a caption of the user's own."""
-    rows, sentences = view.rows, [own]
+    """Brackets, marks and failures are explained even under a caption of the user's own."""
+    rows, sentences = view.rows, [re.sub(r"(?<=[^.!?])$", ".", str(own).strip())]
     if own is None:
         *labels, last = (measure.label for measure in measures)
         level = f" at α = {rows.alpha.iloc[0]:g}" if rows.alpha.nunique() == 1 else ""
@@ -198,9 +203,10 @@ def _caption(
         sentences = [
             f"{', '.join(labels)}{' and ' * bool(labels)}{last}{level}, over {reps} replicates."
         ]
-        sentences += ["Monte Carlo standard errors are in brackets."] * errors
-    if any(VIOLATION in text for row in cells for text in row):
-        sentences.append(f"{VIOLATION} marks an FDR significantly above its target.")
+    sentences += ["Monte Carlo standard errors are in brackets."] * errors
+    for verdict, meaning in MEANINGS.items():
+        if any(MARKS[verdict] in text for row in cells for text in row):
+            sentences.append(f"{MARKS[verdict]} marks an FDR {meaning}.")
     if rows.failed.any():
         sentences.append(f"Up to {rows.failed.max()} failed fit(s) an entry are left out.")
     return " ".join(map(str, sentences))

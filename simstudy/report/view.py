@@ -92,6 +92,9 @@ class View:
             *column.dropna().unique(),
             *(self.numbers.manifest.rules if key == "rule" else []),
         ]
+        levels = [
+            float(value_text(v)) if isinstance(v, float) and v not in present else v for v in levels
+        ]
         for level in levels:
             if level not in present:
                 shown = ", ".join(map(value_text, present[:12]))
@@ -118,6 +121,12 @@ class View:
         measure = self.numbers.measures[name]
         return replace(measure, label=self.names.get(name, measure.label))
 
+    def scenario_key(self, shown: list[str]) -> list[str]:
+        """Several scenarios are told apart by name, unless the cells are."""
+        return ["scenario"] * (
+            self.levels("scenario") > 1 and not {"scenario", "cell"} & set(shown)
+        )
+
     def once_each(self, keys: list[str]) -> "View":
         if self.rows.empty:
             raise StudyError("those choices leave nothing to show")
@@ -126,12 +135,17 @@ class View:
     def varying(self, shown: list[str]) -> list[str]:
         """The scenario keys, and α, that vary among the rows and are not among `shown`."""
         keys = [] if "cell" in shown else list(self.numbers.key_columns.values())
-        found = [k for k in [*keys, "alpha"] if k not in shown and self.rows[k].nunique() > 1]
+        found = [k for k in [*keys, "alpha"] if k not in shown and self._varies(k, shown)]
         # Cells can also differ in nothing but which keys they have.
         for key in keys:
             if self.levels(*shown, *found, key) > self.levels(*shown, *found):
                 found.append(key)
         return found
+
+    def _varies(self, key: str, shown: list[str]) -> bool:
+        if "scenario" in shown:
+            return bool((self.rows.groupby("scenario")[key].nunique() > 1).any())
+        return bool(self.rows[key].nunique() > 1)
 
     def levels(self, *keys: str) -> int:
         return len(self.rows[list(dict.fromkeys(keys))].drop_duplicates()) if keys else 1

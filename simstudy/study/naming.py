@@ -1,5 +1,6 @@
 """What cells, keys and methods are called in tables and figures."""
 
+import re
 from collections import Counter
 from typing import Any
 
@@ -57,7 +58,9 @@ def value_text(value: Any) -> str:
         return value_text(value.get("text", value["_object_"]))
     if isinstance(value, dict):
         return f"{{{settings_text(value, symbols=False)}}}"
-    return f"{value:.12g}" if isinstance(value, float) else str(value).removeprefix("__main__.")
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return re.sub(r"(?<=[\w>])#(\w+=[^#]*)", r"(\1)", str(value).removeprefix("__main__."))
 
 
 def settings_text(

@@ -51,6 +51,7 @@ def test_different_cells_and_methods_are_joined(cli):
     [
         ("seed=2", "differ in the seed"),
         ("+method.a.k=1", "settings of method 'a'"),
+        ("+method.a.k=0,1", "which settings of method 'a' are swept"),
         ("file", "the file k, which fits read"),
         ("fit", "different fits of method 'a' in cell"),
     ],

@@ -1,15 +1,19 @@
 import functools
+import importlib
 import inspect
+import random
 import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numba
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import ROOT, TINY, table
+from scipy import stats
 from sklearn.feature_selection import SelectKBest, f_regression
 
 import simstudy
@@ -216,14 +220,67 @@ def test_a_default_method_that_needs_what_a_generator_lacks_is_left_out_and_a_ch
     assert {"knockoff", "dlasso"} & set(quick(scenario, reps=1).summary.method) == {"dlasso"}
 
 
+def test_laws_and_functions_of_the_global_generators_are_seeded_for_each_fit(quick):
+    law, shuffled, sampled = stats.norm(), np.random.permutation, random.sample
+    compiled = numba.njit(lambda: np.random.random())
+
+    class Draws:
+        def fit(self, data, rng):
+            draws = law.rvs(), shuffled(10**4)[0], sampled(range(10**6), 1)[0], compiled()
+            return simstudy.Fit(selected=[], notes=" ".join(map(str, draws)))
+
+    first = quick(SMALL, [Draws], out="one").replicates
+    law.rvs()
+    assert first.message.equals(quick(SMALL, [Draws], n_jobs=2).replicates.message)
+    assert (first.message.str.split(expand=True).nunique() == 4).all()
+    assert first.seconds.equals(quick(SMALL, [Draws], out="one").replicates.seconds)
+
+
+def test_a_helper_counts_only_where_it_is_used_and_a_value_set_in_a_package_is_never_lost(
+    quick, write, monkeypatch
+):
+    write("flat_aid.py", "USED, UNUSED = 2, 0")
+    write("packaged_aid/__init__.py", "SIZE = 1")
+    monkeypatch.syspath_prepend(Path.cwd())
+    flat, package = map(importlib.import_module, ("flat_aid", "packaged_aid"))
+    methods = {"flat": lambda *_: range(flat.USED), "package": lambda *_: range(package.SIZE)}
+    before = quick(SMALL, methods).summary
+    flat.UNUSED = 1
+    assert quick(SMALL, methods).summary.seconds.equals(before.seconds)
+    flat.USED = 3
+    assert quick(SMALL, methods).summary.selected.tolist() == [3, 1]
+    package.SIZE = 7
+    with pytest.raises(simstudy.StudyError, match=r"packaged_aid\.SIZE has one value in memory"):
+        quick(SMALL, methods)
+    assert sys.modules["packaged_aid"] is package
+
+
+def test_cells_are_named_by_their_values_not_by_their_place_or_rounding(quick):
+    def scaled(k):
+        return lambda X, beta, noise: X @ beta + k * noise
+
+    scenario = SMALL | {"outcome": [scaled(2), scaled(1)], "error_sd": np.arange(0.2, 0.35, 0.1)}
+    summary = quick(scenario, [pick], reps=1).summary
+    assert set(summary.error_sd) == {0.2, 0.3}
+    assert summary.outcome.str.endswith(("(k=2)", "(k=1)")).all()
+
+
 def test_mistakes_are_exceptions(quick):
     outside = np.random.default_rng(0)
+
+    class Stateful:
+        def __init__(self):
+            self.rng = outside
+
+        def fit(self, data, rng): ...
 
     def frozen(rng):
         return simstudy.Dataset(np.eye(12), np.ones(12), np.ones(12), 0)
 
     for arguments, options, message in [
-        ((SMALL, [lambda *_: outside.choice(12, 2)]), {}, "draws from `outside`"),
+        ((SMALL, [lambda *_: outside.choice(12, 2)]), {}, "holds a random generator"),
+        ((SMALL, [lambda *_, own=outside: [0]]), {}, "holds a random generator"),
+        ((SMALL, [Stateful()]), {}, "holds a random generator"),
         ((SMALL, [lambda *_: [0], lambda *_: [1]]), {}, "two methods are called 'lambda'"),
         ((frozen, [pick]), {}, "repeats one data set"),
         ((SMALL | {"n": range(10, 10**9)}, [pick]), {}, "the limit for one run"),

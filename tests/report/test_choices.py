@@ -83,7 +83,9 @@ def test_a_table_has_methods_across_and_no_repeated_cell(results, write):
     table = results.table("n", "method", ["power", "selected"], where={"alpha": 0.1}, label="t:1")
     assert table.numbers.loc[("0.2", "40"), "a (k=2)"].tolist() == [0.75, 3]
     assert table.numbers.shape == (4, 8)
-    latex = table.to_latex("t.tex")
+    wide = results.table("error_sd", ["n", "method"], where={"alpha": 0.1}).to_latex()
+    assert wide.count("(Continued.)") == 1 and wide.count("& FDR") == 8 and r"\rlap{$^?$}" in wide
+    write("t.tex", (latex := table.to_latex()) + wide)
     stubs = re.findall(r"^(\S*) & (\d+) &", latex, re.MULTILINE)
     assert stubs == [("0.1", "20"), ("", "40"), ("0.2", "20"), ("", "40")]
     assert r"\multicolumn{2}{c}{b\_\&\textless{}i\textgreater{}}" in latex
@@ -126,5 +128,7 @@ def test_report_redraws_what_the_studys_file_now_says(cli, write):
     cli("report", "out")
     shutil.rmtree("mine")
     assert "dlasso: Power" in Path("out/tables/main.md").read_text(encoding="utf-8")
-    assert r"\caption{100\% \$\{mine\}" in Path("out/tables/main.tex").read_text(encoding="utf-8")
+    assert r"\caption{100\% \$\{mine\}. Monte" in Path("out/tables/main.tex").read_text(
+        encoding="utf-8"
+    )
     assert cli("report", "out").code == 0 and Path("out/figures/main.pdf").exists()

@@ -13,7 +13,7 @@ from helpers import ROOT, TINY, table
 from simstudy.study.code import sources
 
 READERS = """
-import functools, glob, importlib, pathlib, subprocess, sys, tempfile
+import functools, glob, importlib, os, pathlib, subprocess, sys, tempfile
 from concurrent.futures import ProcessPoolExecutor
 import joblib
 
@@ -34,7 +34,14 @@ def forks(*_):
     with ProcessPoolExecutor(1) as pool: return pool.submit(size, "forked.txt").result()
 def spawns(*_): return joblib.Parallel(2)([joblib.delayed(size)("spawned.txt")])[0]
 def program(*_): return range(int(subprocess.check_output(["sh", "script.sh"])))
-def scratch(*_):
+def optional(*_): return size("optional2.txt") if os.path.exists("optional2.txt") else [0]
+def variable(*_): return range(int(os.environ.get("HOW_MANY", 1)))
+def cached(*_):
+    if not os.path.exists("cache.txt"): pathlib.Path("cache.txt").write_text("1")
+    return size("cache.txt")
+def scratch(*_, into):
+    pathlib.Path(into, f"{_[1][0]}.txt").write_text(str(os.getpid()))
+    glob.glob("*.none")
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run(f"echo $$ > {folder}/id; echo $$ > pid.txt", shell=True)
         size(f"{folder}/id"), size("pid.txt")
@@ -93,11 +100,46 @@ def test_an_edit_to_anything_that_a_fit_read_refits_it(cli, write):
     assert set(table().selected) == {1}
 
 
+def test_an_optional_file_a_variable_and_an_edited_cache_are_inputs_too(cli, write, monkeypatch):
+    write("readers.py", READERS)
+    write("early.py", "SIZE = 1")
+    words = [
+        f"+method.{name}._target_=readers.{name}" for name in ("optional", "variable", "cached")
+    ]
+    cli(*TINY, "methods=[]", *words)
+    assert cli(*TINY, "methods=[]", *words).err.startswith("0 fits")
+    write("optional2.txt", "2")
+    write("cache.txt", "2")
+    monkeypatch.setenv("HOW_MANY", "2")
+    cli(*TINY, "methods=[]", *words)
+    assert table().selected.tolist() == [2, 2, 2]
+
+
+def test_a_plug_ins_numba_cache_cannot_serve_old_code(cli, write):
+    write(
+        "outer.py",
+        "import numba\nfrom inner import k\n"
+        "size = numba.njit(cache=True)(lambda: k())\nf = lambda *_: range(size())",
+    )
+    for size in (1, 2):
+        write("inner.py", f"import numba\nk = numba.njit(lambda: {size})")
+        cli(*TINY, "methods=[]", "reps=1", "+method.a._target_=outer.f")
+        assert table().selected.item() == size
+
+
 def test_files_that_a_method_writes_itself_are_not_its_inputs(cli, write):
     write("readers.py", READERS)
     write("early.py", "SIZE = 1")
-    words = [*TINY, "methods=[]", "+method.a._target_=readers.scratch"]
-    assert cli(*words).code == 0
+    words = [
+        *TINY,
+        "methods=[]",
+        "+method.a._target_=readers.scratch",
+        "+method.a.into=all",
+        "out=all/run",
+    ]
+    Path("all").mkdir()
+    assert cli(*words, "reps=2").code == cli(*words).code == 0
+    write("unrelated.pdf", "")
     assert cli(*words).err.startswith("0 fits")
 
 

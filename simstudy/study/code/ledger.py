@@ -63,13 +63,22 @@ def named_paths(settings: Any) -> list[str]:
 
 def unchanged(inputs: Inputs, states: Inputs) -> bool:
     """`states` remembers what has been looked up."""
-    for path in inputs.keys() - states.keys():
-        states[path] = watch.state_of(path if _is_package(path) else str(Path(path).absolute()))
+    for name in inputs.keys() - states.keys():
+        prefix, path = _split(name)
+        is_path = prefix not in (watch.PACKAGE_PREFIX, watch.VARIABLE)
+        states[name] = watch.state_of(prefix + str(Path(path).absolute()) if is_path else name)
     return inputs.items() <= states.items()
 
 
-def _is_package(path: str) -> bool:
-    return path.startswith(watch.PACKAGE_PREFIX)
+def first_change(inputs: Inputs, states: Inputs) -> str | None:
+    """An input that differs from what other fits saw, which `states` collects."""
+    seen = ((name, state) for name, state in inputs.items() if not name.startswith(watch.MADE))
+    return next((name for name, state in seen if states.setdefault(name, state) != state), None)
+
+
+def _split(name: str) -> tuple[str, str]:
+    prefix = next(filter(name.startswith, watch.PREFIXES), "")
+    return prefix, name.removeprefix(prefix)
 
 
 class Ledger:
@@ -85,21 +94,27 @@ class Ledger:
         self._folder, self._working = folder, working
         self._offsets: dict[Path, int] = {}
         self._outputs: set[str] = set()  # what the fits wrote themselves is not an input
+        self._written: set[str] = set()  # those of them that Python was seen to write
         self._states: Inputs = {}
-        self._named: dict[str, str] = {}
-        for path in (os.path.normpath(working / name) for name in named):
-            self._named |= self._members(Path(path)) if Path(path).is_dir() else {path: "read"}
+        paths = {Path(os.path.normpath(working / name)) for name in named}
+        self._folders = set(filter(Path.is_dir, paths))
+        self._named: dict[str, str] = {}  # the kind of use of each
+        for path in paths:
+            self._named |= self._members(path) if path in self._folders else {str(path): "read"}
         self._at_start = {path: watch.state_of(path) for path in self._named}
 
     @staticmethod
     def _members(folder: Path) -> dict[str, str]:
         paths = list(itertools.islice(folder.rglob("*"), MOST_FILES_IN_A_FOLDER + 1))
-        files = [str(path) for path in paths if path.is_file() and watch.is_users(str(path))]
+        runs = {path.parent for path in paths if path.name in ("run.lock", "run.pid")}
+        apart = (path for path in paths if runs.isdisjoint(path.parents))  # from studies' results
+        files = [str(path) for path in apart if path.is_file() and watch.is_users(str(path))]
         return dict.fromkeys(files, "maybe") if len(paths) <= MOST_FILES_IN_A_FOLDER else {}
 
     def settle(self) -> Inputs:
         """All that has been read so far. Call it between tasks, while the worker is idle."""
-        self._outputs.update(path for _, path, *_ in self._news(self._folder.parent / "written"))
+        written = {path for _, path, *_ in self._news(self._folder.parent / "written")}
+        self._note_outputs(written)
         named = [(kind, path, self._at_start[path], 0) for path, kind in self._named.items()]
         uses: dict[str, list[tuple[str, str]]] = {}
         program_started = None
@@ -113,11 +128,27 @@ class Ledger:
         for path, seen in uses.items():
             if not self._is_output(path):
                 self._enter(path, seen)
+            elif path in written and seen[0][1] == watch.ABSENT and Path(path).is_file():
+                # A cache: looked for, then made. Fits that come later only read it.
+                self._states[watch.MADE + path] = watch.state_of(path)
+            elif path not in written and path in self._written and Path(path).is_file():
+                self._states.setdefault(watch.MADE + path, seen[-1][1])
         return {
             self._relative(path): state
             for path, state in sorted(self._states.items())
             if path not in self._outputs
         }
+
+    def _note_outputs(self, written: set[str]) -> None:
+        self._outputs |= written
+        self._written |= written
+        for path in written:
+            self._states.pop(watch.MADE + path, None)
+        for folder in self._folders.intersection(p for path in written for p in Path(path).parents):
+            self._folders.remove(folder)  # it is named as a place for outputs
+            for path in [path for path in self._named if folder in Path(path).parents]:
+                del self._named[path]
+                self._states.pop(path, None)
 
     def _may_be_output(self, path: str, kind: str) -> bool:
         return kind != "code" and path not in self._states and path not in self._named
@@ -135,9 +166,10 @@ class Ledger:
         else:
             raise InputChangedError(self._relative(path))
 
-    def _relative(self, path: str) -> str:
+    def _relative(self, name: str) -> str:
+        prefix, path = _split(name)
         inside = Path(path).is_relative_to(self._working)
-        return Path(path).relative_to(self._working).as_posix() if inside else path
+        return prefix + Path(path).relative_to(self._working).as_posix() if inside else name
 
     def _news(self, journal: Path) -> Iterator[Any]:
         offset = self._offsets.get(journal, 0)

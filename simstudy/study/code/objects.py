@@ -4,16 +4,19 @@ They travel to the workers by value, as they are in the caller's memory. Their f
 the code and the values that they use, and nothing else in the script.
 """
 
+import ast
 import copyreg
 import dis
 import functools
 import io
+import itertools
 import pickle
+import pkgutil
 import random
 import sys
 import types
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +27,11 @@ from simstudy.study.code.watch import is_users, text_digest
 
 _CACHED = type(functools.cache(abs))
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
+# These are seeded for every fit, so they must not be copied. scipy.stats' laws refer to the first.
+_GLOBAL_GENERATORS = {
+    id(np.random.mtrand._rand): "numpy.random.mtrand:_rand",
+    id(random._inst): "random:_inst",
+}
 # Entries of a class or module that do not shape what it computes.
 _INCIDENTAL = {"__doc__", "__module__", "__dict__", "__weakref__", "__firstlineno__", "_abc_impl"}
 _INCIDENTAL |= {"__slotnames__", "__dataclass_fields__", "__annotations__", "__annotate_func__"}
@@ -65,6 +73,8 @@ def travels_by_value(module_name: str | None) -> bool:
 
 class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
+        if id(value) in _GLOBAL_GENERATORS:
+            return pkgutil.resolve_name, (_GLOBAL_GENERATORS[id(value)],)
         if isinstance(value, _CACHED) and travels_by_value(value.__module__):
             return _cached, (value.__wrapped__, value.cache_parameters())
         return super().reducer_override(value)
@@ -80,18 +90,25 @@ class _Description:
     def __init__(self) -> None:
         self.carried: set[str] = set()
         self.imported: set[str] = set()
-        self._open: list[int] = []
+        self._open: dict[int, Any] = {}
         self._done: dict[int, tuple[Any, str]] = {}
 
     def digest(self, value: Any) -> str:
         if value is None or type(value) in (bool, int, float, complex, str):
             return ascii(value)
+        if id(value) in _GLOBAL_GENERATORS:
+            return _GLOBAL_GENERATORS[id(value)]
+        if isinstance(value, _GENERATORS) and not any(map(_is_a_librarys, self._open.values())):
+            raise ValueError(
+                "it holds a random generator made outside it, whose numbers every worker or "
+                "replicate would repeat; use the `rng` that it is handed"
+            )
         if id(value) in self._open:
             return "itself"
         if id(value) not in self._done:
-            self._open.append(id(value))
+            self._open[id(value)] = value
             parts = [type(value).__name__, *map(self.digest, self._parts(value))]
-            self._open.pop()
+            del self._open[id(value)]
             self._done[id(value)] = value, text_digest(ascii(parts).encode())
         return self._done[id(value)][1]
 
@@ -144,11 +161,9 @@ class _Description:
             if cell != types.CellType():
                 used[name] = cell.cell_contents
         for name, value in used.items():
-            if isinstance(value, _GENERATORS) and travels_by_value(function.__module__):
-                raise ValueError(
-                    f"{function.__name__} draws from `{name}`, made outside it, of which every "
-                    "worker would repeat the same numbers; use the `rng` that it is handed"
-                )
+            is_carried = isinstance(value, types.ModuleType) and self._carry(value.__name__)
+            if is_carried and (attributes := _attributes(code, name)) is not None:
+                used[name] = {key: getattr(value, key, None) for key in sorted(attributes)}
         return [code, used, function.__defaults__, function.__kwdefaults__, vars(function)]
 
     def _class(self, kind: type) -> list[Any]:
@@ -172,8 +187,56 @@ class _Description:
         return [list(part) if isinstance(part, Iterator) else part for part in reduced]
 
 
+def _is_a_librarys(value: Any) -> bool:
+    """A fitted estimator, say, may keep a generator that it never draws from again."""
+    module = type(value).__module__
+    return module not in ("builtins", "functools") and not travels_by_value(module)
+
+
+def _steps(code: types.CodeType) -> Iterator[dis.Instruction]:
+    yield from (step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG")
+    for item in code.co_consts:
+        yield from _steps(item) if isinstance(item, types.CodeType) else ()
+
+
 def _global_names(code: types.CodeType) -> set[str]:
-    steps = dis.get_instructions(code)
-    names = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
-    inner = (_global_names(item) for item in code.co_consts if isinstance(item, types.CodeType))
-    return names.union(*inner)
+    return {step.argval for step in _steps(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+
+
+def _attributes(code: types.CodeType, name: str) -> set[str] | None:
+    """Those that `code` takes of the module `name`; None if it uses the module in any other way."""
+    uses = [
+        after
+        for step, after in itertools.pairwise(_steps(code))
+        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF") and step.argval == name
+    ]
+    is_plain = all(use.opname in ("LOAD_ATTR", "LOAD_METHOD") for use in uses)
+    return {use.argval for use in uses} if is_plain else None
+
+
+def distinction(value: Any) -> str:
+    """The simple values that tell a closure or partial from its namesakes, as in `k=2`."""
+    bound = (
+        dict(getattr(value, "keywords", None) or {}) if isinstance(value, functools.partial) else {}
+    )
+    if isinstance(value, types.FunctionType):
+        cells = zip(value.__code__.co_freevars, value.__closure__ or (), strict=True)
+        bound = {name: cell.cell_contents for name, cell in cells if cell != types.CellType()}
+    return ", ".join(f"{k}={v}" for k, v in bound.items() if isinstance(v, int | float | str))[:60]
+
+
+def changed_constant(loaded: types.ModuleType, fresh: types.ModuleType, text: bytes) -> str | None:
+    """A module's constant whose value in memory is not its file's. Its own state is passed over."""
+    nodes = ast.walk(ast.parse(text))
+    state = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
+    for name, value in vars(fresh).items():
+        is_data = isinstance(value, int | float | str | tuple | np.ndarray | None) or (
+            isinstance(value, list | dict | set) and value
+        )
+        if is_data and not name.startswith("_") and name not in state:
+            with suppress(ValueError):
+                if _Description().digest(value) != _Description().digest(
+                    vars(loaded).get(name, value)
+                ):
+                    return name
+    return None

@@ -8,16 +8,19 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from simstudy.errors import StudyError
 from simstudy.methods.adapters import Adapter, adapt
 from simstudy.study.code import objects, sources
-from simstudy.study.code.watch import Finder, Source, is_users
+from simstudy.study.code.watch import PACKAGE_PREFIX, Finder, Source, is_users
 from simstudy.study.seeds import digest
 
 BUILT_IN = ("simstudy.methods.", "simstudy.measures.", "simstudy.paper.")
+
+BY_NAME = 'put it in a file, and name it by a string such as "my_file.my_function"'
 
 
 @dataclass
@@ -27,6 +30,10 @@ class Code:
     packed: dict[str, objects.Packed] = field(default_factory=dict)  # objects from a script
     also: list[str] = field(default_factory=list)  # further folders to import from
     _found: dict[str, Any] = field(default_factory=dict)
+    uses_numba: bool = False
+    _adopted: set[str] = field(default_factory=set)
+    _callers: dict[str, Any] = field(default_factory=dict)  # their modules, while set aside
+    _elsewhere: set[str] = field(default_factory=set)  # and the names of their others
     _gathered: dict[str, dict[str, str]] = field(default_factory=dict)
 
     def for_workers(self, targets: list[str]) -> "Code":
@@ -36,6 +43,7 @@ class Code:
             self.folders,
             {name: source for name, source in self.sources.items() if name in modules},
             {name: item for name, item in self.packed.items() if name in targets},
+            uses_numba=f"{PACKAGE_PREFIX}numba" in modules,
         )
 
     def adopt(self, value: Any) -> str:
@@ -49,13 +57,18 @@ class Code:
         module = sys.modules.get(named.__module__)
         importable = getattr(module, named.__qualname__, None) is value
         if not importable or objects.travels_by_value(named.__module__):
-            if name in self.packed or named is not value:
-                name += f"#{1 + sum(plain_name(other) == name for other in self.packed)}"
+            name += f"#{mark}" if (mark := objects.distinction(value)) else ""
+            if name in self.packed or (named is not value and not mark):
+                name += f"#{1 + sum(other.startswith(name) for other in self.packed)}"
             try:
                 self.packed[name] = objects.pack(value)
             except (TypeError, ValueError, pickle.PicklingError, RecursionError) as error:
-                raise StudyError(f"cannot send {short_name(name)} to workers: {error}") from error
+                advice = "" if isinstance(error, ValueError) else f"; {BY_NAME}"
+                raise StudyError(
+                    f"cannot send {short_name(name)} to workers: {error}{advice}"
+                ) from error
         self._found[name] = value
+        self._adopted.add(name)
         return name
 
     def resolve(self, name: str) -> Any:
@@ -115,7 +128,22 @@ class Code:
         for target in set(targets) - self._gathered.keys():
             names = self.packed[target].modules if target in self.packed else [target]
             self._gathered[target] = sources.gather(names, self.sources)
+            if target in self._adopted:
+                self._check_memory(self._gathered[target].keys() & self.sources.keys())
         return {name: state for t in targets for name, state in self._gathered[t].items()}
+
+    def _check_memory(self, names: set[str]) -> None:
+        """Workers import these modules from their files, so a value set in memory would be lost."""
+        self._callers.update({name: sys.modules.pop(name) for name in names & self._elsewhere})
+        self._elsewhere -= names
+        for name in sorted(names):
+            text = self.sources[name][1]
+            loaded = self._callers.get(name)
+            if loaded and (constant := objects.changed_constant(loaded, import_module(name), text)):
+                raise StudyError(
+                    f"{name}.{constant} has one value in memory and another in its file, which "
+                    "workers import; pass the value as a setting, or reload the module"
+                )
 
     def search_path(self, path: list[str]) -> list[str]:
         """`path` with the folders after the standard library, which they must not shadow."""
@@ -132,7 +160,8 @@ class Code:
                 "a file that holds a plug-in starts a study when it is imported; put that call "
                 'under `if __name__ == "__main__":`'
             )
-        path, finder, hidden = sys.path[:], Finder(self.sources), self._take_modules()
+        path, finder, self._callers = sys.path[:], Finder(self.sources), self._take_modules()
+        self._elsewhere = set(sys.modules)
         sys.path[:] = self.search_path(path)
         sys.meta_path.insert(0, finder)
         try:
@@ -140,14 +169,15 @@ class Code:
         finally:
             sys.meta_path.remove(finder)
             self._take_modules()
-            sys.modules.update(hidden)
+            sys.modules.update(self._callers)
             sys.path[:] = path
 
     def _take_modules(self) -> dict[str, Any]:
         folders, taken = (*self.folders, *self.also), {}
         for name, module in list(sys.modules.items()):
             path = str(getattr(module, "__dict__", {}).get("__file__"))
-            is_local = name in self.sources or (path.startswith(folders) and is_users(path))
+            is_new = name in self.sources and name not in self._elsewhere
+            is_local = is_new or (path.startswith(folders) and is_users(path))
             if is_local and path.endswith(".py") and not name.startswith("__"):
                 taken[name] = sys.modules.pop(name)
         return taken
@@ -170,8 +200,8 @@ def targets_in(node: Any) -> Iterator[str]:
 
 
 def plain_name(target: str) -> str:
-    """Without the number that tells objects of one name apart, which depends on their order."""
-    return re.sub(r"#\d+$", "", target)
+    """Without what tells objects of one name apart, which their fingerprints cover."""
+    return target.partition("#")[0]
 
 
 def short_name(target: str) -> str:

@@ -4,6 +4,8 @@ Python processes that the code starts load this file by its path, through `sitec
 without simstudy installed. So it imports only the standard library.
 """
 
+import fnmatch
+import glob
 import hashlib
 import importlib.metadata
 import importlib.util
@@ -21,13 +23,18 @@ from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 Source = tuple[str, bytes, bool]  # a module's path and text, and whether it is a package
 ABSENT = "absent"
-PACKAGE_PREFIX = "package:"
+# An input is a path, or one of these before a name, pattern or path.
+PACKAGE_PREFIX, VARIABLE, PATTERN, MADE = PREFIXES = ("package:", "env:", "glob:", "made:")
+# These say where a fit runs, not what it computes.
+PLACE_VARIABLES = ("*_THREADS", "PYTHON*", "SIMSTUDY_*", "SLURM_*", "PBS_*", "TMP*", "HOME", "USER")
 SCRIPTS = (".py", ".r", ".jl", ".m", ".sh", ".stan")
 # These read source to show it, or list folders to find modules. Neither shapes a result.
 BYSTANDERS = ("linecache", "importlib.metadata", "importlib_metadata")
+GO_BETWEENS = ("importlib", "os", "genericpath", "pathlib", "collections", "_collections_abc")
 _OWN_PACKAGE = Path(__file__).resolve().parents[2]
 _NOT_THE_USERS = tuple(
     f"{Path(folder).resolve()}{os.sep}"
@@ -44,11 +51,31 @@ def is_users(path: str) -> bool:
     """Whether a file is neither installed software nor the operating system's."""
     parts = set(Path(path).parts)
     installed = parts & {"site-packages", "dist-packages", "__pycache__"}
-    return not (installed or f"{Path(path).resolve()}{os.sep}".startswith(_NOT_THE_USERS))
+    roots = _NOT_THE_USERS + _install_folders(*sys.path)
+    return not (installed or f"{Path(path).resolve()}{os.sep}".startswith(roots))
+
+
+@cache
+def _install_folders(*entries: str) -> tuple[str, ...]:
+    """Such as `pip install --target` makes."""
+    folders = (Path(entry).resolve() for entry in entries)
+    apart = (folder for folder in folders if not Path.cwd().is_relative_to(folder))
+    return tuple(f"{folder}{os.sep}" for folder in apart if _holds_distributions(folder))
+
+
+@cache
+def _holds_distributions(folder: Path) -> bool:
+    return folder.is_dir() and any(item.suffix == ".dist-info" for item in folder.iterdir())
 
 
 def state_of(path: str) -> str:
-    """A digest of a file's content or a folder's names, or an installed package's version."""
+    """A package's version, or a digest of any other input."""
+    path = path.removeprefix(MADE)
+    if path.startswith(VARIABLE):
+        return text_digest(ascii(os.environ.get(path.removeprefix(VARIABLE))).encode())
+    if path.startswith(PATTERN):
+        found = glob.glob(path.removeprefix(PATTERN), recursive=True)  # noqa: PTH207
+        return text_digest(ascii(sorted(Path(name).name for name in found)).encode())
     if path.startswith(PACKAGE_PREFIX):
         names = _distributions().get(path.removeprefix(PACKAGE_PREFIX), [])
         return " ".join(sorted({importlib.metadata.version(name) for name in names}))
@@ -98,6 +125,8 @@ class Finder:
         self.sources, self.journal = sources, journal
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if self.journal and name == "numba.core.caching":
+            return _without_users_caches(PathFinder.find_spec(name, path))
         if name not in self.sources:
             if name.partition(".")[0] in sys.stdlib_module_names:
                 return None
@@ -105,7 +134,7 @@ class Finder:
             if not (spec and spec.origin):
                 return None
             if not (spec.origin.endswith(".py") and is_users(spec.origin)):
-                if self.journal and path is None and is_users(_importer()):
+                if self.journal and path is None and _asked_by_user():
                     self.journal.note("code", PACKAGE_PREFIX + name)
                 return None
             text = Path(spec.origin).read_bytes()
@@ -115,19 +144,42 @@ class Finder:
         return importlib.util.spec_from_file_location(name, origin, loader=loader)
 
 
-def _importer() -> str:
-    """The file whose code asked for the import that is under way."""
-    frame = sys._getframe(2)
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("importlib"):
+def _without_users_caches(spec: Any) -> Any:
+    """numba trusts a file's date, so it would mix the code on disk with the planned code."""
+
+    def skipping(original: Any) -> Any:
+        return lambda cache, *rest: (
+            None if is_users(cache._py_func.__code__.co_filename) else original(cache, *rest)
+        )
+
+    def execute(module: Any, plainly: Any = spec.loader.exec_module) -> None:
+        plainly(module)
+        for name in ("load_overload", "save_overload"):
+            setattr(module.Cache, name, skipping(getattr(module.Cache, name)))
+
+    spec.loader.exec_module = execute
+    return spec
+
+
+def _asked_by_user() -> bool:
+    """Whether the user's own code, and no library's, called for what is being done."""
+    frame, between = sys._getframe(), (*GO_BETWEENS, __name__)
+    while frame.f_back and (name := str(frame.f_globals.get("__name__"))):
+        if name not in between and name.partition(".")[0] not in between:
+            break
         frame = frame.f_back
-    return frame.f_code.co_filename
+    path = frame.f_code.co_filename
+    return not path.startswith("<frozen") and _is_users_code(path)
+
+
+_is_users_code = cache(is_users)
 
 
 class Journal:
     """Appends a line of JSON for each use of a user's file: its kind, path, state and time.
 
-    The kinds are `code` (imported, so read only once), `read`, `maybe` (it may be an output),
-    `write` and `program` (one that Python cannot see into was started).
+    The kinds are `code` (it cannot change under a running process), `read`, `maybe` (it may be an
+    output), `write` and `program` (one that Python cannot see into was started).
     """
 
     def __init__(self, path: Path, written: Path) -> None:
@@ -146,6 +198,26 @@ class Journal:
         finally:
             self._busy.flag = was_busy
 
+    def follow_lookups(self) -> None:
+        """No audit event tells of a variable that is read, or of a file that is not found."""
+        get_variable, stat = type(os.environ).__getitem__, os.stat
+
+        def noted_variable(environment: Any, name: Any) -> Any:
+            self.audit("variable", (name,))
+            return get_variable(environment, name)
+
+        def noted_stat(path: Any, **options: Any) -> os.stat_result:
+            try:
+                return stat(path, **options)
+            except FileNotFoundError:
+                self.audit("missing", (path,))
+                raise
+
+        type(os.environ).__getitem__ = noted_variable  # type: ignore[method-assign]
+        os.stat = noted_stat
+        for group in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
+            group.update([noted_stat] if stat in group else [])
+
     def audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event not in _EVENTS or getattr(self._busy, "flag", False):
             return
@@ -155,10 +227,37 @@ class Journal:
                 for kind, name in _EVENTS[event](*arguments):
                     if kind == "program":
                         self.note(kind)
+                    elif kind == VARIABLE:
+                        self.note("code", VARIABLE + name)
                     elif not isinstance(name, int) and (used := _used(kind, os.fsdecode(name))):
                         self.note(*used)
         finally:
             self._busy.flag = False
+
+
+def _listed(path: Any) -> list[tuple[str, Any]]:
+    """A listing for a pattern is followed by what matches, so other files can come and go."""
+    caller = sys._getframe(2)
+    is_for_a_pattern = (
+        caller.f_globals.get("__name__") == "glob" or caller.f_code.co_name == "_scandir"
+    )
+    return [] if is_for_a_pattern else [("maybe", "." if path is None else path)]
+
+
+def _variable(key: Any) -> list[tuple[str, Any]]:
+    name = os.fsdecode(key)
+    is_setting = _asked_by_user() and not any(fnmatch.fnmatch(name, p) for p in PLACE_VARIABLES)
+    return [(VARIABLE, name)] if is_setting else []
+
+
+def _missing(path: Any) -> list[tuple[str, Any]]:
+    """Without a suffix it is a folder or a marker, and holds no data."""
+    return [("maybe", path)] if _asked_by_user() and Path(os.fsdecode(path)).suffix else []
+
+
+def _database(name: Any) -> list[tuple[str, Any]]:
+    path = os.fsdecode(name)
+    return [("maybe", unquote(urlsplit(path).path) if path.startswith("file:") else path)]
 
 
 def _used(kind: str, name: str) -> tuple[str, str] | None:
@@ -170,11 +269,17 @@ def _used(kind: str, name: str) -> tuple[str, str] | None:
     modules, frame = [], sys._getframe(2)
     while frame.f_back:
         modules.append(str(frame.f_globals.get("__name__")))
-        if frame.f_code.co_name in ("_fill_cache", "rmtree"):  # listings that read nothing
+        if frame.f_code.co_name in (
+            "_fill_cache",
+            "_holds_distributions",
+            "rmtree",
+        ):  # listings that read nothing
             return None
         frame = frame.f_back
     if any(module.startswith(BYSTANDERS) for module in modules):
         return None
+    if kind == PATTERN:
+        return "maybe", PATTERN + path
     return ("code" if kind == "read" and path.endswith(".py") else kind), path
 
 
@@ -203,11 +308,18 @@ def _started(command: Any) -> list[tuple[str, Any]]:
 
 _EVENTS: dict[str, Any] = {
     "open": _opened,
-    "os.listdir": lambda path: [("maybe", "." if path is None else path)],
-    "os.scandir": lambda path: [("maybe", "." if path is None else path)],
+    "variable": _variable,
+    "missing": _missing,
+    "os.listdir": _listed,
+    "os.scandir": _listed,
+    "glob.glob/2": lambda pattern, _, root, *rest: [
+        (PATTERN, Path(root or "", os.fsdecode(pattern)))
+    ],
+    "pathlib.Path.glob": lambda folder, pattern: [(PATTERN, folder / pattern)],
+    "pathlib.Path.rglob": lambda folder, pattern: [(PATTERN, folder / "**" / pattern)],
     "os.rename": lambda source, target, *_: [("write", target)],
     "os.mkdir": lambda path, *_: [] if Path(os.fsdecode(path)).exists() else [("write", path)],
-    "sqlite3.connect": lambda path: [("maybe", path)],
+    "sqlite3.connect": _database,
     "ctypes.dlopen": lambda path: [("code", path)] if os.sep in str(path) else [],
     "os.system": _started,
     "subprocess.Popen": lambda program, arguments, *_: _started(arguments),
@@ -221,3 +333,4 @@ def start(folder: str) -> None:
     journal = Journal(home / "journal", home.parent / "written")
     sys.meta_path.insert(0, Finder(sources, journal))
     sys.addaudithook(journal.audit)
+    journal.follow_lookups()

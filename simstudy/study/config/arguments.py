@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import math
 import os
 import reprlib
 import sys
@@ -121,7 +122,13 @@ class _Converter:
         """`value` as JSON can hold it."""
         inner = inner or self.plain
         if isinstance(value, np.generic):
-            return value.item()
+            value = value.item()
+        if isinstance(value, float):  # np.arange's 0.30000000000000004 is the cell of a typed 0.3
+            return (
+                typed
+                if math.isclose(typed := float(f"{value:.12g}"), value, rel_tol=1e-15)
+                else value
+            )
         if value is None or isinstance(value, bool | int | float | str):
             return value
         if isinstance(value, os.PathLike):

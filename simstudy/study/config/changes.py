@@ -36,10 +36,13 @@ def changed(manifest: Manifest, request: Request, code: Code) -> tuple[Manifest,
     return replace(manifest, alpha=sorted(manifest.alpha), baseline=baseline), list(added)
 
 
-def with_study_file(manifest: Manifest, request: Request, code: Code) -> None:
-    """Add to `request` what the study's file says today about its figures, tables and measures."""
+def with_study_file(manifest: Manifest, request: Request, code: Code) -> Manifest:
+    """Add to `request` what the study's file says today about its figures, tables and measures.
+
+    Returns the manifest with the display names that the file gives.
+    """
     if manifest.study not in config_files(code).files("study"):  # it need not have come along
-        return
+        return manifest
     study = study_file(str(manifest.study), config_files(code))
     request.options = {
         key: study[key] for key in ("figures", "tables") if key in study
@@ -48,6 +51,15 @@ def with_study_file(manifest: Manifest, request: Request, code: Code) -> None:
         check_option("measures", study.get("measures", []))
     )
     request.measure = (study.get("measure") or {}) | request.measure
+    entries = study.get("method") or {}
+    names = {
+        k: str(entry["display_name"]) for k, entry in entries.items() if "display_name" in entry
+    }
+    methods = {
+        variant: replace(spec, display_name=names.get(spec.label, spec.display_name))
+        for variant, spec in manifest.methods.items()
+    }
+    return replace(manifest, methods=methods)
 
 
 def refreshed(manifest: Manifest, code: Code) -> tuple[Manifest, list[str]]:

@@ -18,8 +18,8 @@ from simstudy.study.store.record import Outcome
 def _check_at_hand(manifest: Manifest, code: Code, targets: list[str]) -> None:
     for target in set(targets) & set(manifest.in_script) - code.packed.keys():
         raise StudyError(
-            f"{short_name(target)} was handed over by a script, so only that script can run it; "
-            "there, simstudy.simulate gives any replicate's data"
+            f"{short_name(target)} was handed over by a script, so it is not at hand; there, "
+            "give the measure to simstudy.run, or get a replicate's data from simstudy.simulate"
         )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from joblib import cpu_count, delayed
 
 from simstudy.arrays import Array
-from simstudy.study.code.ledger import InputChangedError, Inputs, unchanged
+from simstudy.study.code.ledger import InputChangedError, Inputs, first_change, unchanged
 from simstudy.study.config.plan import Plan
 from simstudy.study.execution.backend import open_pool
 from simstudy.study.execution.jobs import Jobs
@@ -104,8 +104,7 @@ def run_pending(
             for batch in pool.results(calls):
                 kept, changed = [], None
                 for record in (record for records in batch for record in records):
-                    differs = (k for k, v in record.inputs.items() if states.setdefault(k, v) != v)
-                    if path := next(differs, None):
+                    if path := first_change(record.inputs, states):
                         changed = path
                     else:
                         kept.append(record)

@@ -21,6 +21,7 @@ from typing import Any
 from simstudy.errors import StudyError
 from simstudy.home import PACKAGE
 from simstudy.study.code.ledger import Ledger
+from simstudy.study.code.targets import BY_NAME
 from simstudy.study.execution.guardian import MARK, Guardian, end_processes
 from simstudy.study.execution.worker import INTERRUPTED, Drawn, Job, Task
 from simstudy.study.store.record import Record, Status
@@ -88,7 +89,10 @@ class Sandbox:
         except _DIED:
             problem = f"it {self.ending()}"
         if problem is not None:
-            raise StudyError(f"a worker could not start: {problem}")
+            advice = f". If what a script handed over cannot travel, {BY_NAME}" * bool(
+                self.job.code.packed
+            )
+            raise StudyError(f"a worker could not start: {problem}{advice}")
 
     def send(self, message: Any) -> None:
         assert self.process.stdin is not None

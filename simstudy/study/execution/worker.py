@@ -100,6 +100,8 @@ class _Worker:
             watch.start(folder)
             inherited = os.environ.get("PYTHONPATH")
             os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [folder, inherited]))
+        if job.code.uses_numba:
+            import_module("numba")  # now, so that its generators are seeded for the first fit too
         self.job = job
         self.runner: CellRunner | None = None
         self.adapters = {k: job.code.method(m.target, m.settings) for k, m in job.methods.items()}

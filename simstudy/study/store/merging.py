@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from simstudy.errors import StudyError
+from simstudy.study.code.watch import MADE
 from simstudy.study.manifest import Manifest, Scenario
 from simstudy.study.store.database import Series, Store
 from simstudy.study.store.record import Outcome, Record
@@ -57,6 +58,8 @@ def _check_agreement(sources: list[Source]) -> None:
         facts["simstudy's numerical code or NumPy"] = manifest.versions["numerics"]
         for kind, specs in (("method", manifest.methods), ("measure", manifest.measures)):
             facts |= {f"the code or settings of {kind} {k!r}": s.key for k, s in specs.items()}
+        for spec in manifest.methods.values():
+            facts[f"which settings of method {spec.label!r} are swept"] = sorted(spec.swept)
         facts |= {f"the code that draws cell {cell.name}": cell.key for cell in manifest.cells}
         for what, value in facts.items():
             _agree(seen, what, value, source.folder)
@@ -76,7 +79,8 @@ def joint_fits(sources: list[Source]) -> Iterator[tuple[Record, Source]]:
         for source, reps in places:
             for record in source.store.records(series, reps, source.manifest.run):
                 for path, state in record.inputs.items():
-                    _agree(files, f"the file {path}, which fits read", state, source.folder)
+                    if not path.startswith(MADE):
+                        _agree(files, f"the file {path}, which fits read", state, source.folder)
                 rival, place = chosen.setdefault(record.rep, (record, source))
                 if rival.packed is None and record.packed is not None:
                     chosen[record.rep] = record, source
@@ -104,7 +108,7 @@ def _series(sources: list[Source]) -> dict[Series, tuple[str, list[tuple[Source,
                     spec, title = manifest.methods[name], f"method {name!r} in cell {cell.name}"
                     for alpha in spec.stored_alphas(manifest.alpha):
                         places = found.setdefault((cell.key, spec.key, alpha), (title, []))[1]
-                        places.append((source, manifest.replicates(scenario, cell)))
+                        places.append((source, range(scenario.reps[cell.name])))
     return found
 
 
