@@ -2,6 +2,7 @@ description: Does each method hold its FDR? Ordinary, hard and awkward cells at 
 methods: [bayes_calibrated, dcocolasso_plus]
 alpha: [0.01, 0.05, 0.1, 0.2]
 rules: [bh, lr, holm]
+measures: [selected_coverage]
 reps: 400
 baseline: dcocolasso_plus
 scenarios:

@@ -27,3 +27,9 @@ def sign_errors(
 def modified_fdr(selected: Array, is_signal: Array, alpha: float) -> float:
     """False selections over (selections + 1/α), whose mean Barber and Candès' knockoffs control."""
     return np.count_nonzero(~is_signal[selected]) / (len(selected) + 1 / alpha)
+
+
+def selected_coverage(selected: Array, beta: Array, ci_low: Array, ci_high: Array) -> float:
+    """The share of the selected signals whose interval holds their coefficient."""
+    found = selected[beta[selected] != 0]
+    return float(((ci_low <= beta) & (beta <= ci_high))[found].mean()) if found.size else np.nan

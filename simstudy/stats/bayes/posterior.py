@@ -14,6 +14,10 @@ from simstudy.stats.sample import Array
 STARTS = (1.0, 0.3, 0.1, 0.03)
 BATCHES = 4  # kept from each chain, after one of the same length is discarded
 BLOCK = 25  # sweeps in the shortest batch
+# Batches are at least this many blocks ÷ the tolerance. Chains that agree at once may all have
+# missed a minor mode, or share the error of the pilot from which their regression was built.
+PATIENCE = 0.04
+CERTAIN = 1 - 1e-6  # beyond it, differences between probabilities are rounding error
 MOST_PLUGGED_IN = 2000  # draws from which the regression is rebuilt
 
 
@@ -84,12 +88,13 @@ class Sampler:
             batches = np.vstack(np.mean(np.split(np.array(chances[length:]), BATCHES), 1, float))
             error = _discounted(batches, own_odds).std(axis=0, ddof=1).max() / len(batches) ** 0.5
             kept = sparse.vstack(draws[length:], "csr")
-            if error <= tolerance or length == longest:
+            if (error <= tolerance and length * tolerance >= PATIENCE) or length == longest:
                 break
             length = min(length + (length + 1) // 2, longest)
 
         plain = batches.mean(axis=0)
         probabilities = _discounted(plain, own_odds)
+        probabilities[probabilities > CERTAIN] = 1.0
         # Thinning makes the draws agree with the discounted probabilities.
         luck = self._rng.random(kept.nnz) * plain.sum(axis=0)[kept.indices]
         kept.data[luck > probabilities[kept.indices]] = 0
