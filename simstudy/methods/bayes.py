@@ -8,7 +8,7 @@ from simstudy.methods.limits import DENSE_MAX_P, check_positive
 from simstudy.methods.protocol import Data, Fit
 from simstudy.stats.bayes.inference import Inference, infer
 from simstudy.stats.bayes.limit import calibrator, limit_probabilities
-from simstudy.stats.noise import even_rows
+from simstudy.methods.plus import shared_even_noise
 from simstudy.stats.thresholds import count_false, expected_fdp, selectable
 
 
@@ -28,8 +28,7 @@ class BayesCalibrated:
         check_positive(tolerance=self.tolerance, most_sweeps=self.most_sweeps)
 
     def fit(self, data: Data, rng: np.random.Generator) -> Fit:
-        sample = data.shared("even rows", lambda: even_rows(data.sample))
-        result = infer(sample, rng, self.tolerance, int(self.most_sweeps))
+        result = infer(*shared_even_noise(data), rng, self.tolerance, int(self.most_sweeps))
         listed = result.draws[:, selectable(result.probabilities)]
         return Fit(
             probabilities=result.probabilities,

@@ -38,8 +38,7 @@ class DCoCoLassoPlus:
         )
 
     def fit(self, data: Data, rng: np.random.Generator) -> Fit:
-        even = data.shared("even rows", lambda: even_rows(data.sample))
-        sample, capped = _cap_error(normal_noise(even))
+        sample, capped = _cap_error(shared_even_noise(data)[0])
         pilot = self._pilot(sample)
         coef = pilot.coefs.toarray()[0]
         rate = np.sqrt(np.log(max(sample.p, 2)) / sample.effective_n)
@@ -73,6 +72,11 @@ class DCoCoLassoPlus:
             pilot = unprojected.fit_response(sample, -ndtri(spurious / (2 * p)) / np.sqrt(n))
             found = pilot.coefs.nnz
         return pilot
+
+
+def shared_even_noise(data: Data) -> tuple[Sample, float]:
+    """`normal_noise` of the sample with its rows weighted, once for all methods."""
+    return data.shared(shared_even_noise, lambda: normal_noise(even_rows(data.sample)))
 
 
 def _statistic(sample: Sample, coef: Array, directions: Directions, unexplained: Array) -> Array:

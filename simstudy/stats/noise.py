@@ -13,8 +13,8 @@ STEEPEST = 1.5  # the noise SD grows at most as this power of a row's size
 EVIDENCE = 2.0  # the |t| below which that power is taken as 0
 # Only effects of this many standard errors are taken out before the residuals are ranked. A lesser
 # one might be a few outliers, which would then escape the ranking and confirm it.
-CLEAR_Z = 5.0
-RANK_STEPS = 4  # each moves the fit only part of the way when the noise is far from normal
+CLEAR_Z = 4.5
+RANK_STEPS = 7  # each moves the fit only part of the way when the noise is far from normal
 BANDWIDTH = 0.25  # of the residuals' smoothed law, in units of their 90% point
 KNOTS = 60  # at which the scores are computed; they are linear in between
 MOST_POINTS = 4000  # that stand for the residuals' law
@@ -61,7 +61,7 @@ def _pilot(sample: Sample) -> Array:
 
 def _noise_power(sizes: Array, residual: Array, weights: Array) -> float:
     """The slope of log |residual ÷ weights| on log size, shrunk to 0 unless it is clear."""
-    spread = np.abs(residual - np.median(residual))
+    spread = np.abs(residual - _median_fit(residual, weights))
     spread = np.log((spread + 0.1 * spread.mean() + 1e-9) / weights)  # ties must not count as −∞
     size = np.log(sizes) - np.log(sizes).mean()
     covariance, variance = size @ spread, size @ size
@@ -71,15 +71,27 @@ def _noise_power(sizes: Array, residual: Array, weights: Array) -> float:
     return float(min(shrinkage * covariance / variance, STEEPEST))
 
 
-def normal_noise(sample: Sample) -> Sample:
-    """The sample with `working_response` for y, about the clear effects of a pilot fit."""
-    working = sample.with_response(working_response(sample.y, np.zeros(sample.n)))
+def _median_fit(values: Array, weights: Array) -> Array:
+    """The intercept of weighted rows, as a median: less this, tied responses are tied again."""
+    return np.asarray(weights * np.median(values / weights))
+
+
+def normal_noise(sample: Sample) -> tuple[Sample, float]:
+    """The sample with `working_response` for y, about the clear effects of a pilot fit.
+
+    Also returns what to add to the noise variance, so that skew cannot pass for a signal.
+    """
+    spiky, fitted = _spikiest(sample.columns), np.zeros(sample.n)
     for _ in range(RANK_STEPS):
-        coef = _pilot(working)
-        coef *= coef**2 * sample.n > CLEAR_Z**2 * working.residual(coef).var()
-        fitted = (working.y - working.residual(coef)) * working.y_scale / sample.y_scale
-        working = sample.with_response(working_response(sample.y, fitted))
-    return working
+        intercept = _median_fit(sample.y - fitted, sample.nuisance[:, 0])
+        working = sample.with_response(working_response(sample.y, fitted + intercept))
+        scale = working.y_scale / sample.y_scale
+        residual = working.y - fitted / scale
+        # Tails are judged before the new fit, which could absorb the outliers that make them.
+        inflation, coef = tail_inflation(spiky, residual).max(), _pilot(working)
+        clear = coef**2 * sample.n > CLEAR_Z**2 * inflation * working.residual(coef).var()
+        fitted = scale * (working.y - working.residual(coef * clear))
+    return working, float((inflation - 1) * residual.var())
 
 
 def working_response(y: Array, fitted: Array) -> Array:
@@ -111,7 +123,7 @@ def _representatives(values: Array) -> Array:
     return np.asarray(np.sort(values)[((np.arange(count) + 0.5) * len(values) / count).astype(int)])
 
 
-def spikiest(columns: Array) -> Array:
+def _spikiest(columns: Array) -> Array:
     """The few columns whose length lies most in a few rows, scaled to length 1."""
     squares = np.square(columns)
     lengths = squares.sum(axis=1)

@@ -1,4 +1,4 @@
-"""From a sample to the posterior of β: calibrate, make the noise normal, and sample."""
+"""From a sample to the posterior of β: calibrate, sample, and summarise."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from simstudy.stats.bayes.prior import prior_for
 from simstudy.stats.sample import Array, Sample
 from simstudy.stats.unprojected import WIDE_P
 
-PILOTS = (10, 10, 10, 20)  # sweeps of each chain, with the residuals' law refitted in between
+PILOT_SWEEPS = 40  # of each chain, to learn roughly how much the error in X̂ matters
 TAILS = (0.025, 0.975)
 CROWDED = 0.05  # the share of draws at the largest support that earns a warning
 
@@ -31,15 +31,17 @@ class Inference:
     capped: int  # how many probable columns had their error variance lowered
 
 
-def infer(sample: Sample, rng: np.random.Generator, tolerance: float, sweeps: int) -> Inference:
-    """Sample until each probability's standard error is within `tolerance`, or for `sweeps`."""
-    model = _Model(sample)
+def infer(
+    sample: Sample, added_noise: float, rng: np.random.Generator, tolerance: float, sweeps: int
+) -> Inference:
+    """Sample until each probability's standard error is within `tolerance`, or for `sweeps`.
+
+    The likelihood takes the noise variance to be `added_noise` more than the residuals show.
+    """
+    model = _Model(sample, added_noise)
     prior = prior_for(model.gram, model.rows, sample.p - len(model.index))
     sampler = Sampler(prior, 1.0, rng)
-    draws = sampler.pilot(model.plain_regression(), PILOTS[0])
-    for length in PILOTS[1:]:
-        model.refit_noise(draws)
-        draws = sampler.pilot(model.plain_regression(), length)
+    draws = sampler.pilot(model.plain_regression(), PILOT_SWEEPS)
     posterior = sampler.run(model.regression, draws, tolerance, sweeps)
 
     probabilities, calibration = np.zeros(sample.p), model.calibration
@@ -65,30 +67,17 @@ def infer(sample: Sample, rng: np.random.Generator, tolerance: float, sweeps: in
 
 
 class _Model:
-    """The regression of the working response on X̂, in the coordinates of the calibration."""
+    """The regression of y on X̂, in the coordinates of the calibration."""
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: Sample, added_noise: float) -> None:
         self.sample, self.rows = sample, sample.effective_n - 1
         self.calibration = Calibration(sample)
         self.index = _candidates(sample, self.calibration)
         self.columns = self.calibration.columns[self.index]
         self.gram = self.columns @ self.columns.T
-        self._spikiest = noise.spikiest(sample.columns)
-        self._set_response(np.zeros(sample.n))
-
-    def _set_response(self, fitted: Array) -> None:
-        """`_y` is its coordinates, and `_beyond` the sum of squares that no column can explain."""
-        working = self.sample.residualised(noise.working_response(self.sample.y, fitted))
-        residual, self._y = working - fitted, working @ self.calibration.basis
-        caution = (noise.tail_inflation(self._spikiest, residual).max() - 1) * (residual @ residual)
-        self._beyond = float(max(working @ working - self._y @ self._y, 0) + caution)
-
-    def refit_noise(self, draws: sparse.csr_array) -> None:
-        """Rank the residuals from the clear effects among `draws`."""
-        least = noise.CLEAR_Z**2 * self._variance(draws) / np.diag(self.gram)
-        clear = np.where(draws.data**2 > least[draws.indices], draws.data, 0)
-        coef = np.bincount(draws.indices, clear, len(self.index)) / draws.shape[0]
-        self._set_response(self.calibration.basis @ (coef @ self.columns))
+        self._y = sample.y @ self.calibration.basis
+        # The sum of squares that no column can explain.
+        self._beyond = float(max(sample.n - self._y @ self._y, 0) + sample.n * added_noise)
 
     def _variance(self, draws: sparse.csr_array) -> float:
         """Of the residuals, averaged over draws."""
@@ -101,10 +90,8 @@ class _Model:
         return Regression(self.gram, self.columns @ y, self._beyond + y @ y, self.rows)
 
     def regression(self, draws: sparse.csr_array) -> Regression:
-        """Refitted to `draws`, with the error in X̂β counted as correlated noise and whitened."""
-        variance = self._variance(draws)
-        self.refit_noise(draws)
-        extra = self.calibration.uncertainty(self.widened(draws)) / variance
+        """With the error in X̂β, for β as in `draws`, counted as correlated noise and whitened."""
+        extra = self.calibration.uncertainty(self.widened(draws)) / self._variance(draws)
         root = linalg.cholesky(np.eye(len(extra)) + extra, lower=True)
         white = linalg.solve_triangular(root, np.vstack([self.columns, self._y]).T, lower=True)
         products = white.T @ white

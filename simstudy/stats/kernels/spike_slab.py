@@ -493,8 +493,12 @@ def _draw_scales(
 ) -> None:
     """The noise variance and the typical size, each by Metropolis steps."""
     noise, size, slab = chain.levels[NOISE], chain.levels[SIZE], prior.slab
-    other = rss / rng.chisquare(rows - 1)
-    if np.log(rng.random()) < (noise - other) * prior.least_size**2 / (2 * size**2):
+    # The size's prior pulls the noise down. The proposal allows for that at the mode, or a chain
+    # that starts with little noise would stay there.
+    pull = (prior.least_size / size) ** 2
+    mode = 2 * rss / (rows - 1 + np.sqrt((rows - 1) ** 2 + 4 * pull * rss))
+    other = rss / rng.chisquare(rows - 1 + pull * mode)
+    if np.log(rng.random()) < pull * (mode * np.log(other / noise) - other + noise) / 2:
         noise = other
 
     squares, products, power = noise * prior.least_size**2, 0.0, len(members) + 1
