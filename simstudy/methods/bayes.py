@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from simstudy.methods.limits import DENSE_MAX_P, check_positive
+from simstudy.methods.plus import shared_even_noise
 from simstudy.methods.protocol import Data, Fit
 from simstudy.stats.bayes.inference import Inference, infer
 from simstudy.stats.bayes.limit import calibrator, limit_probabilities
-from simstudy.methods.plus import shared_even_noise
 from simstudy.stats.thresholds import count_false, expected_fdp, selectable
 
 

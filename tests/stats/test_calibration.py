@@ -88,6 +88,16 @@ def test_the_working_response_keeps_a_small_effect_and_sheds_heavy_tails():
     assert working.std() < errors.std() / 2 and stats.kurtosis(working) < 1
 
 
+def test_row_weights_do_not_order_tied_responses():
+    rng = np.random.default_rng(0)
+    y, weights = rng.exponential(size=200) * (np.arange(200) < 12), rng.uniform(0.7, 1.3, 200)
+    sample = Sample.standardise(rng.standard_normal((200, 5)), y, np.zeros(5)).weighted(weights)
+    working = noise.normal_noise(sample)[0]
+    # Among the ties, all that may remain is the intercept and a constant score.
+    _, left, *_ = np.linalg.lstsq(np.c_[weights, np.ones(200)][12:], working.y[12:])
+    assert left < 1e-12
+
+
 def test_tail_inflation_bounds_a_skewed_sum_and_spares_a_normal_one():
     skewed, direction = 1.0 * (np.arange(2000) < 100), np.full((1, 6), 6**-0.5)
     cut = 4 * skewed.std() * np.sqrt(6 * np.array([1, noise.tail_inflation(direction, skewed)[0]]))

@@ -128,6 +128,14 @@ def test_a_run_stops_at_its_tolerance_or_reports_the_shortfall():
     assert cut.error > 0.005
 
 
+def test_chains_that_start_with_too_little_noise_recover():
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((300, 50)), rng.normal(0, 3, 300)
+    sampler = Sampler(prior_for(X.T @ X, 300), 1.0, rng)
+    draws = sampler.pilot(Regression(X.T @ X, X.T @ y, y @ y, 300), 60)
+    assert draws.nnz / draws.shape[0] < 3
+
+
 def test_the_limit_matches_the_enumeration_of_places_and_signs(monkeypatch):
     monkeypatch.setattr("simstudy.stats.bayes.limit.SWEEPS", 40_000)
     rng, n, p = np.random.default_rng(2), 25, 5
