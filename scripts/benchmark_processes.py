@@ -34,9 +34,9 @@ def _one_fit(n: int, p: int) -> tuple[float, float]:
     Z = toeplitz(p, 0.5).draw(n, rng)
     y = Z[:, :: p // 10].sum(axis=1) + rng.standard_normal(n)
     Z += 0.5 * rng.standard_normal((n, p))
-    select(Z[:, :20], y, error_sd=0.5)
+    select(Z[:, :20], y, error_sd=0.5, method="dcocolasso_plus")
     start = time.perf_counter()
-    select(Z, y, error_sd=0.5)
+    select(Z, y, error_sd=0.5, method="dcocolasso_plus")
     return time.perf_counter() - start, _peak_megabytes()
 
 

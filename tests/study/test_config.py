@@ -46,7 +46,7 @@ class Pairs:
         ("scenario.design=equicorrelated scenario.rho=-0.5", "not positive definite"),
         ("scenario.design=identity scenario.rho=0.2", "scenario.rho has no effect"),
         ("scenario.n=100000000 scenario.p=2000", "GB of memory"),
-        ("scenario.p=5000", "dcocolasso_plus scales"),
+        ("scenario.p=5000", "dcocolasso_plus scale"),
         ("methods=[a,", "cannot parse"),
         ("scenario.n=range(10,20,0)", "cannot parse"),
         ("scenario.n=range(10,1000000000)", "999,999,990 cells, and the limit"),

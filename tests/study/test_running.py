@@ -20,7 +20,9 @@ def test_every_built_in_method_finds_strong_signals(cli):
     assert result.code == 0
     assert set(summary.base_method) == set(METHODS)
     assert {"dlasso+holm", "dcocolasso_plus+lr"} <= set(summary.method)
-    assert (summary.failed == 0).all() and (summary.power > 0.8).all()
+    blank = summary.method == "bayes_calibrated+by"  # that rule needs p-values
+    assert (summary.failed == 0).all() and (summary.power[~blank] > 0.8).all()
+    assert blank.any() and summary.power[blank].isna().all()
     assert max(map(len, result.out.splitlines())) <= 80
 
 
@@ -37,7 +39,8 @@ def test_select_gives_what_the_study_gave(cli):
     cli(*TINY, "methods=[dcocolasso_plus]")
     replay = cli("replay", "out", "--method", "dcocolasso_plus", "--rep", "2", "--export", "d.npz")
     data = np.load("d.npz")
-    selected = simstudy.select(data["Z"], data["y"], error_cov=data["error_cov"]).selected
+    arguments = data["Z"], data["y"], data["error_cov"]
+    selected = simstudy.select(*arguments, method="dcocolasso_plus").selected
     assert f"selected: {selected.tolist()}" in replay.out
     assert table("replicates").true_selected[2] == np.count_nonzero(data["beta"][selected]) > 0
 
