@@ -101,3 +101,9 @@ def test_extreme_sizes_and_an_exact_fit(n, p, noise_sd):
     result = fit(Z, y if noise_sd else Z @ beta, variances)
     assert (beta[result.levels() <= 0.1] != 0).all()
     assert result.estimate == pytest.approx(beta, abs=1 if noise_sd else 1e-3)
+
+
+def test_very_many_columns_do_not_trap_a_chain_in_an_exact_fit():
+    Z, y, variances, beta = noisy_data(0, n=60, p=900, signals=2, error_sd=0.3)
+    result = fit(Z, y, variances, BayesCalibrated(most_sweeps=500))
+    assert result.probabilities.sum() < 6 and (result.probabilities[beta != 0] > 0.9).all()

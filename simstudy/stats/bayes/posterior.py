@@ -12,6 +12,9 @@ from simstudy.stats.sample import Array
 
 # Each chain starts by believing that this share of y is noise, so some fill up and some stay bare.
 STARTS = (1.0, 0.3, 0.1, 0.03)
+# With more columns than this for each place in the support, a full one could fit y exactly and
+# never empty, so all chains start bare.
+CHOICE = 5
 BATCHES = 4  # kept from each chain, after one of the same length is discarded
 BLOCK = 25  # sweeps in the shortest batch
 # Batches are at least this many blocks ÷ the tolerance. Chains that agree at once may all have
@@ -45,6 +48,7 @@ class Sampler:
 
         p = len(prior.order)
         rate = min(0.25, 5 / (p + prior.unsampled))
+        starts = np.ones(len(STARTS)) if p + prior.unsampled > CHOICE * prior.most else STARTS
         self._prior, self._rng = prior, rng
         self._chains = [
             Chain(
@@ -53,7 +57,7 @@ class Sampler:
                 np.array([share * variance, 0.3 * np.sqrt(variance), rate, rate]),
                 prior.slab.kind_counts / prior.slab.kind_counts.sum(),
             )
-            for share in STARTS
+            for share in starts
         ]
 
     def pilot(self, regression: Regression, sweeps: int) -> sparse.csr_array:
