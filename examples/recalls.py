@@ -1,7 +1,7 @@
-"""Scenario parts with the covariances of real repeated measurements, such as dietary recalls.
+r"""Scenario parts with the covariances of real repeated measurements, such as dietary recalls.
 
     python -m simstudy +scenario=identity scenario.design=examples.recalls.design \
-        scenario.error=examples.recalls.error +scenario.recalls=FILE scenario.p=37 \\
+        scenario.error=examples.recalls.error +scenario.recalls=FILE scenario.p=37 \
         scenario.n=2000 scenario.s0=5 scenario.amplitude=0.3
 
 FILE has two rows for each subject: the columns SEQN (the subject) and day, then the amounts.
