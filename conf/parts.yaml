@@ -48,10 +48,33 @@ outcome:
   linear:
     _target_: simstudy.scenarios.observation.linear
     description: y = Xβ + ε, where ε has SD σ and is independent of X
+  logistic:
+    _target_: simstudy.scenarios.observation.logistic
+    gives: binary
+    description: y is 0 or 1, with log odds Xβ plus an intercept that gives the stated prevalence
 corruption:
   additive:
     _target_: simstudy.scenarios.observation.additive
     description: Methods see Z = X + W, where W is independent of X and ε
+  multiplicative:
+    _target_: simstudy.scenarios.observation.multiplicative
+    description: Methods see X times exp(W), entry by entry, for Gaussian W
+  averaged:
+    _target_: simstudy.scenarios.observation.averaged
+    description: Each row of Z is the mean of 1 to most_repeats measurements X + W, and methods are told how many
+  uneven:
+    _target_: simstudy.scenarios.observation.uneven
+    description: Methods see X + W, and the SD of each entry of W, which is lognormal
+missingness:
+  random:
+    _target_: simstudy.scenarios.missingness.random
+    description: Values of Z are missing completely at random
+  dependent:
+    _target_: simstudy.scenarios.missingness.dependent
+    description: Every fourth column is complete, and the larger it is, the likelier the next three are missing
+  censored:
+    _target_: simstudy.scenarios.missingness.censored
+    description: The lowest values of each column of Z are missing, and methods are told so
 error:
   equal:
     _target_: simstudy.scenarios.errors.equal

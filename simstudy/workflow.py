@@ -55,9 +55,7 @@ def _look_into(folder: Path, manifest: Manifest, report: bool) -> set[str]:
         store = None
         if path.is_file() and path.stat().st_size:
             store = stack.enter_context(open_store(folder))
-            settled = store.cells_fitted() & {
-                c.key for c in manifest.cells if "path" not in c.values
-            }
+            settled = store.cells_fitted() & {c.key for c in manifest.cells if trials.is_plain(c)}
         if report:
             check_free(folder, store)
     usual = {"Sigma", "X", "beta"}  # which every cell made of parts can give

@@ -84,3 +84,44 @@ scenarios:
         noise_law: exponential, nonzero_share: 0.2, noise_sd: 0.6}
       - {row_scale: 1.0, error_sd: 0.3}
       - {outliers: 1, error_sd: 0.5}
+  missing:
+    description: Values are missing, on top of their error. dcocolasso_plus gets column means
+    methods: [bayes_calibrated, dcocolasso, dcocolasso_plus]
+    <<: &imperfect {design: toeplitz, rho: 0.5, n: 200, p: 120, s0: 10, error_sd: 0.5}
+    missing: 0.2
+    cells:
+      - {}
+      - {rho: 0.6, n: 1000, p: 60}
+      - {rho: 0.8, s0: 8}
+      - {missingness: dependent}
+      - {missingness: censored, missing: 0.15}
+  uneven:
+    description: The error multiplies, or differs by row or by value
+    methods: [bayes_calibrated, dcocolasso, dlasso]
+    <<: *imperfect
+    cells:
+      - {corruption: multiplicative}
+      - {corruption: multiplicative, error_sd: 0.75, rho: 0.6, n: 1000, p: 60}
+      - {corruption: averaged, error_sd: 1.0}
+      - {corruption: uneven, error_sd: 0.75}
+  binary:
+    description: A two-valued response, with rare cases, rare columns, both, or separated classes
+    methods: [bayes_calibrated]
+    <<: *imperfect
+    outcome: logistic
+    cells:
+      - {rho: 0.6, n: 400, s0: 8}
+      - {rho: 0.6, n: 400, s0: 6, prevalence: 0.095} # an intercept of about -4
+      - {design: rare, n: 300, p: 50, s0: 3, amplitude: 2.5, error_sd: 0.02}
+      - {design: rare, n: 300, p: 50, s0: 3, amplitude: 2.5, error_sd: 0.02, prevalence: 0.08}
+      - {design: rare, n: 300, p: 50, s0: 0, error_sd: 0.02, prevalence: 0.05}
+      - {n: 60, p: 30, s0: 2, amplitude: 20.0, error_sd: 0.02}
+  groups:
+    description: Columns that can hardly be told apart
+    methods: [bayes_groups]
+    <<: *imperfect
+    error_sd: 0.4
+    cells:
+      - {design: block, block_size: 2, rho: 0.95, s0: 8, amplitude: 0.6}
+      - {design: block, block_size: 5, rho: 0.9, s0: 8, amplitude: 0.7}
+      - {rho: 0.7, s0: 12, signal: alternate, signs: positive, amplitude: 0.3}

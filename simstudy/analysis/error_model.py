@@ -1,18 +1,20 @@
 """The ways of stating the measurement error, each reduced to a checked Σ_w."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import linalg
 
-from simstudy.analysis.inputs import Inputs, as_frame, numbers
+from simstudy.analysis.inputs import Inputs, aligned, as_frame, numbers
 from simstudy.analysis.wording import listing
 from simstudy.methods.limits import DENSE_MAX_P
 from simstudy.methods.protocol import Replicate
 from simstudy.stats.repeats import estimate_error_cov
-from simstudy.stats.sample import Array, as_variances
+from simstudy.stats.sample import Array, Sample, as_variances, rescale
+from simstudy.stats.surrogates import mean_filled, multiplicative
 
 
 def with_error(
@@ -22,34 +24,59 @@ def with_error(
     reliability: Any = None,
     repeats: Any = None,
     repeat_ids: Any = None,
+    log_error_sd: Any = None,
+    counts: Any = None,
 ) -> Replicate:
     ways = {"error_cov": error_cov, "error_sd": error_sd, "reliability": reliability}
-    stated = [name for name, value in (ways | {"repeats": repeats}).items() if value is not None]
+    ways |= {"repeats": repeats, "log_error_sd": log_error_sd}
+    stated = [name for name, value in ways.items() if value is not None]
     if len(stated) != 1:
         raise ValueError(
-            "state the measurement error by exactly one of error_sd, error_cov, reliability and "
-            f"repeats (error_sd=0 if there is none); got {' and '.join(stated) or 'none'}"
+            "state the measurement error by exactly one of error_sd, error_cov, reliability, "
+            f"repeats and log_error_sd (error_sd=0 if there is none); "
+            f"got {' and '.join(stated) or 'none'}"
         )
     if repeat_ids is not None and repeats is None:
         raise ValueError("repeat_ids labels the rows of repeats, which was not given")
 
-    freedom = np.inf
+    freedom, variances, means = np.inf, None, np.ones(len(inputs.names))
     if repeats is not None:
         error, freedom = _from_repeats(repeats, repeat_ids, inputs.names)
+    elif log_error_sd is not None:
+        spreads = _per_column(log_error_sd, "log_error_sd", inputs.names)
+        means, variances = multiplicative(inputs.Z, spreads**2)
+    elif np.ndim(error_sd) == 2:
+        variances = _per_value(error_sd, inputs) ** 2
     elif error_sd is not None:
         error = _per_column(error_sd, "error_sd", inputs.names) ** 2
     elif reliability is not None:
         shares = _per_column(reliability, "reliability", inputs.names)
         if (wrong := (shares == 0) | (shares > 1)).any():
             raise ValueError(f"reliability must be in (0, 1]; see {listing(inputs.names[wrong])}")
-        error = (1 - shares) * inputs.Z.var(axis=0, ddof=1)
+        error = (1 - shares) * np.nanvar(inputs.Z, axis=0, ddof=1)
     elif np.ndim(error_cov) == 2:
         error = _matrix(error_cov, inputs.names)
     else:
         error = _per_column(error_cov, "error_cov", inputs.names)
 
-    replicate = Replicate(inputs.Z, inputs.y, error, freedom, inputs.covariates)
-    shares = as_variances(replicate.sample.error)
+    if counts is not None:
+        if variances is not None or reliability is not None:
+            raise ValueError("counts needs one measurement's error: error_sd, error_cov or repeats")
+        shares = 1 / _counts(counts, inputs)
+        error, variances = error * shares.mean(), np.outer(shares, as_variances(error))
+    elif variances is not None:
+        error, variances = np.nanmean(variances, axis=0), mean_filled(variances)
+    replicate = Replicate(
+        inputs.Z,
+        inputs.y,
+        error,
+        freedom,
+        inputs.covariates,
+        error_variances=variances,
+        error_mean=means,
+        censored=inputs.censored,
+    )
+    shares = as_variances(as_seen(replicate).error)
     if (swamped := shares >= 1 - 1e-12).any():
         adjusted = "" if inputs.covariates is None else " given the covariates"
         raise ValueError(
@@ -58,6 +85,59 @@ def with_error(
             "its units, and whether it is an SD or a variance"
         )
     return replicate
+
+
+def as_seen(replicate: Replicate) -> Sample:
+    """The sample with the error that its filled columns really hold, to check Σ_w against."""
+    sample = replicate.sample
+    if replicate.holes is None:
+        return sample
+    seen = 1 - replicate.holes.mean(axis=0)
+    # A limit cuts off a tail, and so takes more than its share of the variance.
+    return sample.with_error(
+        rescale(sample.error, seen ** (2 if np.any(replicate.censored) else 0.5))
+    )
+
+
+def with_error_scaled(replicate: Replicate, scale: float) -> Replicate:
+    """`replicate` with each error variance, or that of each log factor, multiplied by `scale`."""
+    means, variances = replicate.error_mean, replicate.error_variances
+    factors = np.full(replicate.Z.shape[1], scale)
+    if np.any(means != 1):
+        logs = 2 * np.log(means)
+        factors = np.divide(np.expm1(-scale * logs), np.expm1(-logs), out=factors, where=logs > 0)
+    return replace(
+        replicate,
+        error_cov=replicate.error_cov * factors,
+        error_variances=None if variances is None else variances * factors,
+        error_mean=means**scale,
+        work={},
+    )
+
+
+def _per_value(value: Any, inputs: Inputs) -> Array:
+    frame = aligned(value, "error_sd", len(inputs.kept), inputs.guide)[inputs.kept]
+    if isinstance(value, pd.DataFrame):
+        _check_names(frame.columns, inputs.names, "error_sd")
+        frame = frame[inputs.names]
+    if frame.shape != inputs.Z.shape:
+        raise ValueError(f"error_sd has {frame.shape[1]} columns, and Z has {len(inputs.names)}")
+    holes = np.isnan(inputs.Z)
+    spreads = numbers(frame.astype(object).mask(holes, 0).infer_objects(), "error_sd")
+    if (negative := (spreads < 0).any(axis=0)).any():
+        raise ValueError(f"error_sd is negative for column(s) {listing(inputs.names[negative])}")
+    return np.where(holes, np.nan, spreads)
+
+
+def _counts(counts: Any, inputs: Inputs) -> Array:
+    rows = len(inputs.kept)
+    frame = aligned(
+        np.full(rows, counts) if np.ndim(counts) == 0 else counts, "counts", rows, inputs.guide
+    )
+    values = numbers(frame[inputs.kept], "counts")
+    if values.shape[1] != 1 or (values < 1).any() or (values % 1).any():
+        raise ValueError("counts must be a whole number of at least 1 for each row")
+    return values[:, 0]
 
 
 def _check_names(available: pd.Index, names: pd.Index, what: str) -> None:

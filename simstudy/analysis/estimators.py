@@ -1,26 +1,31 @@
 """scikit-learn estimators."""
 
 import warnings
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import check_random_state
+from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from simstudy.analysis.error_model import with_error
+from simstudy.analysis.error_model import as_seen, with_error
 from simstudy.analysis.inputs import Inputs, prepare
 from simstudy.analysis.plausibility import implausibility
-from simstudy.analysis.selection import DEFAULT_METHOD, TWO_VALUES, select_checked
+from simstudy.analysis.selection import DEFAULT_METHOD, METHODS, check_holes, select_checked
 from simstudy.methods.debiased import RAISED, DCoCoLasso
-from simstudy.methods.limits import check_positive, check_width
+from simstudy.methods.limits import BINARY, check_choice, check_positive, check_width
 from simstudy.methods.protocol import Replicate
+from simstudy.methods.registry import built_in
 from simstudy.stats import lasso
 from simstudy.stats.crossval import cross_validate
 from simstudy.stats.projection import nearest_psd
 from simstudy.stats.sample import Array
+
+TWO_VALUES = "the response has only two values, and this is a linear model, not a classifier"
+ERROR_PARAMETERS = ("error_cov", "error_sd", "reliability", "log_error_sd")
 
 
 class _NoColumns(np.ndarray):
@@ -31,18 +36,28 @@ def _nothing_selected(X: Any) -> bool:
     return isinstance(X, _NoColumns | pd.DataFrame) and X.shape[1] == 0
 
 
-def _read(estimator: Any, X: Any, y: Any) -> tuple[Replicate, Inputs]:
+def _read(estimator: Any, X: Any, y: Any, method: object) -> tuple[Replicate, Inputs]:
     """scikit-learn's checks, then `select`'s, which need the labels that the first discard."""
-    values, response = validate_data(estimator, X, y, y_numeric=True)
+    takes_labels = BINARY in getattr(method, "outcomes", (BINARY,))
+    values, response = validate_data(
+        estimator,
+        X,
+        y,
+        y_numeric=not takes_labels,
+        ensure_all_finite="allow-nan" if get_tags(estimator).input_tags.allow_nan else True,
+    )
     inputs = prepare(
         X if isinstance(X, pd.DataFrame) else _named(estimator, values),
         y if isinstance(X, pd.DataFrame) and isinstance(y, pd.Series) else response,
+        missing=estimator.missing,
+        case=getattr(estimator, "case", None),
     )
-    if len(np.unique(inputs.y)) == 2:
+    if not takes_labels and len(np.unique(inputs.y)) == 2:
         # Not an error as in `select`: scikit-learn requires estimators to accept such targets.
         warnings.warn(TWO_VALUES, UserWarning, stacklevel=3)
-    replicate = with_error(inputs, estimator.error_cov, estimator.error_sd, estimator.reliability)
-    return replicate, inputs
+        inputs = replace(inputs, y=np.where(inputs.y, response.max(), response.min()), facts=())
+    error = {name: getattr(estimator, name) for name in ERROR_PARAMETERS}
+    return with_error(inputs, **error), inputs
 
 
 def _named(estimator: Any, values: Array) -> pd.DataFrame:
@@ -52,12 +67,13 @@ def _named(estimator: Any, values: Array) -> pd.DataFrame:
 class CoCoLasso(RegressorMixin, BaseEstimator):
     """The convex conditioned Lasso of Datta and Zou: sparse regression on error-prone columns.
 
-    State the error by one of `error_cov`, `error_sd` and `reliability`, as for `simstudy.select`,
-    on the scale of the data that reaches this step. `penalty` is "cv" (corrected
-    cross-validation), "scaled", or a number, for X and y standardised to unit variance.
+    State the error by one of `error_cov`, `error_sd`, `reliability` and `log_error_sd`, as for
+    `simstudy.select`, on the scale of the data that reaches this step. `penalty` is "cv"
+    (corrected cross-validation), "scaled", or a number, for X and y standardised to unit variance.
 
     `coef_` and `intercept_` describe the effect of the true values, so `predict` is calibrated
-    for error-free rows. After an `FDPSelector` that selects nothing, it predicts the mean.
+    for error-free rows. After an `FDPSelector` that selects nothing, it predicts the mean. Values
+    may be missing at random; `predict` puts their column's mean in their place.
     """
 
     def __init__(
@@ -66,12 +82,16 @@ class CoCoLasso(RegressorMixin, BaseEstimator):
         *,
         error_sd: Any = None,
         reliability: Any = None,
+        log_error_sd: Any = None,
+        missing: str | None = None,
         penalty: str | float = "cv",
         random_state: Any = 0,
     ) -> None:
         self.error_cov = error_cov
         self.error_sd = error_sd
         self.reliability = reliability
+        self.log_error_sd = log_error_sd
+        self.missing = missing
         self.penalty = penalty
         self.random_state = random_state
 
@@ -84,11 +104,12 @@ class CoCoLasso(RegressorMixin, BaseEstimator):
             self.coef_ = np.empty(0)
             self.intercept_ = float(validate_data(self, y=y, y_numeric=True).mean())
             return self
-        replicate, inputs = _read(self, X, y)
-        sample, tuning = replicate.sample, DCoCoLasso()
-        check_width(tuning, "CoCoLasso", sample.p)
+        replicate, inputs = _read(self, X, y, tuning := DCoCoLasso())
+        check_width(tuning, "CoCoLasso", len(inputs.names))
+        check_holes(tuning, "CoCoLasso", replicate)
+        sample = replicate.pairwise_sample
         gram = nearest_psd(sample.gram).matrix
-        notes = [*inputs.notes, *implausibility(sample, inputs.names)]
+        notes = [*inputs.notes, *implausibility(as_seen(replicate), inputs.names)]
         if self.penalty == "cv":
             rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
             coef = cross_validate(sample, gram, rng).coef
@@ -101,14 +122,21 @@ class CoCoLasso(RegressorMixin, BaseEstimator):
         for note in notes:
             warnings.warn(note, UserWarning, stacklevel=2)
         self.coef_ = coef * sample.units
-        self.intercept_ = float(replicate.y.mean() - replicate.Z.mean(axis=0) @ self.coef_)
+        self.means_ = replicate.filled.mean(axis=0) / replicate.error_mean
+        self.intercept_ = float(replicate.y.mean() - self.means_ @ self.coef_)
         return self
 
     def predict(self, X: Any) -> Array:
         check_is_fitted(self)
         if _nothing_selected(X) and not self.coef_.size:
             return np.full(len(X), self.intercept_)
-        return np.asarray(validate_data(self, X, reset=False) @ self.coef_ + self.intercept_)
+        X = validate_data(self, X, reset=False, ensure_all_finite="allow-nan")
+        return np.asarray(np.where(np.isnan(X), self.means_, X) @ self.coef_ + self.intercept_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
 
 
 class FDPSelector(SelectorMixin, BaseEstimator):
@@ -123,27 +151,34 @@ class FDPSelector(SelectorMixin, BaseEstimator):
         *,
         error_sd: Any = None,
         reliability: Any = None,
+        log_error_sd: Any = None,
+        missing: str | None = None,
         alpha: float = 0.1,
         method: str = DEFAULT_METHOD,
         rule: str = "bh",
         delta: float = 0.1,
         seed: int = 0,
+        case: Any = None,
     ) -> None:
         self.error_cov = error_cov
         self.error_sd = error_sd
         self.reliability = reliability
+        self.log_error_sd = log_error_sd
+        self.missing = missing
         self.alpha = alpha
         self.method = method
         self.rule = rule
         self.delta = delta
         self.seed = seed
+        self.case = case
 
     def fit(self, X: Any, y: Any) -> Self:
-        replicate, inputs = _read(self, X, y)
+        check_choice("method", self.method, *METHODS)
+        replicate, inputs = _read(self, X, y, built_in(self.method))
         self.selection_ = select_checked(
             replicate, inputs, self.alpha, self.method, self.rule, self.delta, self.seed
         )
-        for note in self.selection_.notes:
+        for note in self.selection_.notes[len(inputs.facts) :]:
             warnings.warn(note, UserWarning, stacklevel=2)
         return self
 
@@ -175,5 +210,8 @@ class FDPSelector(SelectorMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
+        tags.input_tags.allow_nan = self.method in METHODS and getattr(
+            built_in(self.method), "takes_missing", False
+        )
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags

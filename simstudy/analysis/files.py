@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simstudy.analysis.holes import BELOW_LIMIT, UNKNOWN, spelled
 from simstudy.analysis.inputs import numbers
 from simstudy.analysis.wording import listing
 
@@ -57,17 +58,24 @@ class Reader:
             )
         return table.set_axis(table.index + 1)
 
-    def numeric(self, table: pd.DataFrame, path: Path) -> pd.DataFrame:
-        """Text is an error even where it looks like a number: 1.234 is ambiguous beside 5,6."""
-        for name, dtype in table.dtypes.items():
-            if dtype.kind == "O" and len(table) and table[name].notna().all():
-                swapped = table[name].astype(str).str.translate(str.maketrans(",.", ".,"))
-                parsed = pd.to_numeric(table[name] if self.decimal == "." else swapped, "coerce")
-                row = parsed.isna().idxmax()
+    def numeric(self, table: pd.DataFrame, path: Path, may_miss: bool = False) -> pd.DataFrame:
+        """With `may_miss`, words for a missing value stay as they are, among numbers."""
+        table = table.copy()
+        for name in (name for name, dtype in table.dtypes.items() if dtype.kind == "O"):
+            column = table[name].astype(object)
+            absent = column.isna() | (may_miss & spelled(column, f"{UNKNOWN}|{BELOW_LIMIT}"))
+            # With a decimal comma a point is an error: 1.234 is ambiguous beside 5,6.
+            swapped = column.astype(str).str.translate(str.maketrans(",.", ".,"))
+            parsed = pd.to_numeric(column if self.decimal == "." else swapped, "coerce")
+            if (wrong := parsed.isna() & ~absent).any():
+                row = wrong.idxmax()
                 raise ValueError(
-                    f"column {name!r} of {path} has a non-numeric value, {table[name][row]!r}, in "
+                    f"column {name!r} of {path} has a non-numeric value, {column[row]!r}, in "
                     f"data row {row}; correct it, --exclude the column, or set --decimal"
                 )
+            table[name] = parsed.astype(object).where(~absent, column)
+        if may_miss:
+            return table
         return pd.DataFrame(numbers(table, str(path)), table.index, table.columns)
 
     def error_file(self, path: Path) -> dict[str, Any]:
@@ -98,11 +106,11 @@ def check_rows_are_observations(table: pd.DataFrame, path: Path) -> None:
     ends = [(row, values[:row]) for row in range(max(n - 5, 0), n)]
     starts = [(row, values[below:]) for below in range(1, min(n, 4)) for row in range(below)]
     # With fewer columns than these, a real row could match by chance.
-    for name, summarise, fewest in (("totals", np.sum, 2), ("means", np.mean, 4)):
+    for name, summarise, fewest in (("totals", np.nansum, 2), ("means", np.nanmean, 4)):
         for row, body in ends + starts:
-            if columns < fewest or len(body) < 5:
+            if columns < fewest or (~np.isnan(body)).sum(axis=0).min() < 5:
                 continue
-            if (abs(values[row] - summarise(body, axis=0)) < 0.01 * body.std(axis=0)).all():
+            if (abs(values[row] - summarise(body, axis=0)) < 0.01 * np.nanstd(body, axis=0)).all():
                 raise ValueError(
                     f"data row {table.index[row]} of {path} holds the {name} of the others; remove "
                     "it and any other summary rows"

@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simstudy.analysis.holes import blanked, explain
+from simstudy.analysis.response import answered, coded
 from simstudy.analysis.suspects import check_values
 from simstudy.analysis.wording import listing
 from simstudy.stats.sample import Array, Sample
+from simstudy.stats.surrogates import mean_filled
 
 MIN_ROWS = 10
 MAX_COLUMNS = 100_000
@@ -19,10 +22,15 @@ LABELLED = (pd.DataFrame, pd.Series)
 @dataclass(frozen=True)
 class Inputs:
     names: pd.Index  # column numbers, if Z had no names
-    Z: Array
+    Z: Array  # with NaN for a missing value
+    filled: Array  # with its column's mean
     y: Array
     covariates: Array | None
-    notes: tuple[str, ...]  # on values that are suspect
+    censored: Array | bool  # which holes are below a detection limit
+    kept: Array  # which of the user's rows have a response
+    guide: Any  # the input whose row labels the others are matched to
+    facts: tuple[str, ...]  # what was left out or assumed
+    notes: tuple[str, ...]  # what is suspect
 
 
 def as_frame(values: Any, what: str) -> pd.DataFrame:
@@ -38,7 +46,7 @@ def as_frame(values: Any, what: str) -> pd.DataFrame:
     return frame
 
 
-def numbers(frame: pd.DataFrame, what: str) -> Array:
+def numbers(frame: pd.DataFrame, what: str, may_miss: bool = False) -> Array:
     """Nothing is dropped or filled in: the first entry that is not a finite number is named."""
     odd = [name for name, dtype in frame.dtypes.items() if dtype.kind not in "fiub"]
     converted = frame.copy() if odd else frame
@@ -47,8 +55,10 @@ def numbers(frame: pd.DataFrame, what: str) -> Array:
             raise ValueError(f"column {name!r} of {what} is {frame[name].dtype}, not numeric")
         converted[name] = pd.to_numeric(frame[name], errors="coerce")
     array = converted.to_numpy(float, na_value=np.nan)
-    if not np.isfinite(array).all():
-        row, column = np.argwhere(~np.isfinite(array))[0]
+    if (wrong := ~np.isfinite(array)).any() and may_miss:
+        wrong &= frame.notna().to_numpy()
+    if wrong.any():
+        row, column = np.argwhere(wrong)[0]
         value = frame.iat[row, column]
         problem = "a missing value" if pd.isna(value) else f"a non-numeric value, '{value}',"
         where = f"column {listing([frame.columns[column]])} of " if frame.shape[1] > 1 else ""
@@ -56,24 +66,47 @@ def numbers(frame: pd.DataFrame, what: str) -> Array:
     return np.asarray(array)
 
 
-def prepare(Z: Any, y: Any, covariates: Any = None) -> Inputs:
+def prepare(
+    Z: Any, y: Any, covariates: Any = None, missing: str | None = None, case: Any = None
+) -> Inputs:
     frame = as_frame(Z, "Z")
     _check_size(*frame.shape)
-    response = _aligned(y, "y", len(frame), Z)
+    response = aligned(y, "y", len(frame), Z)
     if response.shape[1] != 1:
         raise ValueError(f"y must be one column, not {response.shape[1]}")
-    labelled = Z if isinstance(Z, LABELLED) else y
-    given = None if covariates is None else _aligned(covariates, "covariates", len(frame), labelled)
+    guide = Z if isinstance(Z, LABELLED) else y
+    given = None if covariates is None else aligned(covariates, "covariates", len(frame), guide)
+    kept, facts = answered(response.iloc[:, 0]), []
+    if not kept.all():
+        if kept.sum() < MIN_ROWS:
+            raise ValueError(f"y has {kept.sum()} value(s), and at least {MIN_ROWS} are needed")
+        facts.append(f"{(~kept).sum():,} row(s) without a response were left out.")
+        frame, response, given = frame[kept], response[kept], None if given is None else given[kept]
+
     adjust = None if given is None or given.shape[1] == 0 else numbers(given, "covariates")
-    values, outcomes = numbers(frame, "Z"), numbers(response, "y")
-    notes = check_values(values, frame, "Z") + check_values(outcomes, response, "y")
+    (frame, below), (outcome, said) = blanked(frame), coded(response.iloc[:, 0], case)
+    values, outcomes = numbers(frame, "Z", may_miss=True), numbers(outcome.to_frame(), "y")
+    censored, assumed, notes = explain(values, below, frame.columns, missing)
+    filled = mean_filled(values) if assumed else values
+    notes += check_values(filled, frame, "Z") + check_values(outcomes, response, "y")
     if given is not None and adjust is not None:
         notes += check_values(adjust, given, "covariates")
-    inputs = Inputs(frame.columns, values, outcomes[:, 0], adjust, tuple(notes))
+    inputs = Inputs(
+        frame.columns,
+        values,
+        filled,
+        outcomes[:, 0],
+        adjust,
+        censored,
+        kept,
+        guide,
+        (*facts, *said, *assumed),
+        tuple(notes),
+    )
 
     if _constant(inputs.y[:, None])[0]:
         raise ValueError("the response is constant")
-    if (constant := _constant(inputs.Z)).any():
+    if (constant := _constant(inputs.filled)).any():
         raise ValueError(f"constant column(s) in Z: {listing(inputs.names[constant])}")
     if given is not None and adjust is not None:
         _check_covariates(adjust, given.columns)
@@ -92,7 +125,7 @@ def _check_size(n: int, p: int) -> None:
         )
 
 
-def _aligned(values: Any, what: str, rows: int, guide: Any) -> pd.DataFrame:
+def aligned(values: Any, what: str, rows: int, guide: Any) -> pd.DataFrame:
     """`values` in the row order of `guide`, by label when both have labels."""
     other = as_frame(values, what)
     if len(other) != rows:
@@ -128,8 +161,8 @@ def _check_covariates(covariates: Array, names: pd.Index) -> None:
 def _check_distinct(inputs: Inputs) -> None:
     """No column may repeat another or the covariates, even shifted or rescaled."""
     names, p = inputs.names, len(inputs.names)
-    sample = Sample.standardise(inputs.Z, inputs.y, np.zeros(p), inputs.covariates)
-    if (spent := sample.column_scale < 1e-8 * inputs.Z.std(axis=0)).any():
+    sample = Sample.standardise(inputs.filled, inputs.y, np.zeros(p), inputs.covariates)
+    if (spent := sample.column_scale < 1e-8 * inputs.filled.std(axis=0)).any():
         raise ValueError(f"column(s) {listing(names[spent])} of Z only repeat the covariates")
     if sample.y_scale < 1e-8 * inputs.y.std():
         raise ValueError("the covariates determine the response exactly")

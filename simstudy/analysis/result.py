@@ -14,12 +14,17 @@ from simstudy.stats.thresholds import RULES
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+SHOWN = {"index": False, "float_format": "{:.3g}".format}
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Selection:
     """`table` has a row for each column of Z, in Z's order, with 95% intervals.
 
     It has `probability`, that the variable is a signal, or else `z` and `p_value`.
+
+    `groups`, if asked for, has each selected group's `variables`, `size`, and `probability` of
+    holding a signal. The FDR holds over those, and separately over the table's selections.
     """
 
     table: pd.DataFrame
@@ -29,6 +34,8 @@ class Selection:
     delta: float
     rows: int
     notes: tuple[str, ...]
+    groups: pd.DataFrame | None = None
+    _further_groups: int = 0  # that hold no selected variable
 
     @property
     def selected(self) -> Array:
@@ -68,13 +75,30 @@ class Selection:
     def _shown(self) -> pd.DataFrame:
         return self._ranked().query("selected").drop(columns="selected")
 
+    def _parts(self) -> list[str | pd.DataFrame]:
+        parts: list[str | pd.DataFrame] = [self._headline()]
+        parts += [self._shown()] if len(self.selected) else []
+        if self.groups is not None:
+            parts.append(
+                f"{len(self.groups)} group(s) hold a signal, at FDR {self.alpha:g} over groups."
+            )
+            listed = self.groups.variables.map(lambda names: ", ".join(map(str, names)))
+            parts += [self.groups.assign(variables=listed)] if len(self.groups) else []
+        elif self._further_groups:
+            parts.append(
+                f"{self._further_groups} further group(s) of similar columns hold a signal that "
+                "cannot be pinned on one of them; groups=True, or --groups, lists them."
+            )
+        return [*parts, *(f"Note: {note}" for note in self.notes)]
+
     def __repr__(self) -> str:
-        parts = [textwrap.fill(self._headline(), 80)]
-        if len(self.selected):
-            parts.append(self._shown().to_string(index=False, float_format="{:.3g}".format))
-        return "\n\n".join([*parts, *(textwrap.fill(f"Note: {note}", 80) for note in self.notes)])
+        return "\n\n".join(
+            textwrap.fill(part, 80) if isinstance(part, str) else part.to_string(**SHOWN)
+            for part in self._parts()
+        )
 
     def _repr_html_(self) -> str:
-        table = self._shown().to_html(index=False, float_format="{:.3g}".format)
-        notes = "".join(f"<p>Note: {html.escape(note)}</p>" for note in self.notes)
-        return f"<p>{html.escape(self._headline())}</p>{table if len(self.selected) else ''}{notes}"
+        return "".join(
+            f"<p>{html.escape(part)}</p>" if isinstance(part, str) else part.to_html(**SHOWN)
+            for part in self._parts()
+        )

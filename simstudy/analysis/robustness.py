@@ -3,14 +3,14 @@
 import html
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis.error_model import with_error
-from simstudy.analysis.selection import DEFAULT_METHOD, prepare_continuous, select_checked
+from simstudy.analysis.error_model import as_seen, with_error, with_error_scaled
+from simstudy.analysis.selection import DEFAULT_METHOD, prepare_for, select_checked
 from simstudy.stats.sample import as_variances
 
 if TYPE_CHECKING:
@@ -64,6 +64,8 @@ def sensitivity(
     *,
     scales: Sequence[float] = SCALES,
     covariates: Any = None,
+    missing: str | None = None,
+    case: Any = None,
     rule: str = "bh",
     delta: float = 0.1,
     seed: int = 0,
@@ -74,25 +76,24 @@ def sensitivity(
         raise ValueError(
             "dlasso ignores Σ_w, so it has no sensitivity to it; choose another method"
         )
-    inputs = prepare_continuous(Z, y, covariates)
+    inputs = prepare_for(method, Z, y, covariates, missing, case)
     stated = with_error(inputs, error_cov, **error)
     if not all(np.isfinite(scale) and scale >= 0 for scale in scales):
         raise ValueError(f"scales must be numbers of at least 0, not {scales!r}")
-    largest_share = as_variances(stated.sample.error).max()
 
     tables, skipped, doubtful = [], [], []
     for scale in sorted(set(map(float, scales))):
-        if scale * largest_share >= 1:
+        scaled = with_error_scaled(stated, scale)
+        if as_variances(as_seen(scaled).error).max() >= 1:
             skipped.append(f"{scale:g}")
             continue
-        scaled = replace(stated, error_cov=scale * stated.error_cov, work={})
         result = select_checked(scaled, inputs, alpha, method, rule, delta, seed)
         tables.append(result.table.assign(scale=scale))
-        doubtful += [f"{scale:g}"] if result.notes != inputs.notes else []
+        doubtful += [f"{scale:g}"] if result.notes != inputs.facts + inputs.notes else []
     if not tables:
         raise ValueError("at every scale the error would exceed a column's observed variance")
 
-    notes = list(inputs.notes)
+    notes = [*inputs.facts, *inputs.notes]
     if skipped:
         notes.append(f"Skipped scale(s) {', '.join(skipped)}: the error would swamp a column.")
     if doubtful:

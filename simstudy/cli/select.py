@@ -25,6 +25,12 @@ def _parser() -> Parser:
     error.add_argument("--error-sd", type=float, metavar="SD", help="one SD for every column")
     error.add_argument("--reliability", type=float, metavar="R", help="one for every column")
     error.add_argument(
+        "--log-error-sd", type=float, metavar="SD", help="for an error that multiplies each value"
+    )
+    error.add_argument(
+        "--value-sds", type=Path, metavar="FILE", help="an SD for each value, laid out as the data"
+    )
+    error.add_argument(
         "--error-file",
         type=Path,
         metavar="FILE",
@@ -37,6 +43,16 @@ def _parser() -> Parser:
         "--repeat-id", metavar="NAME", help="the repeats' subject column; omit for one QC sample"
     )
 
+    parser.add_argument(
+        "--counts", metavar="NAME", help="how many measurements each row is the mean of"
+    )
+    parser.add_argument(
+        "--missing",
+        choices=["random", "censored"],
+        help="why values are missing; judged by default",
+    )
+    parser.add_argument("--case", metavar="VALUE", help="of a response that has two")
+    parser.add_argument("--groups", action="store_true", help="also groups that hold a signal")
     parser.add_argument("--alpha", type=float, default=0.1, help="the target (default 0.1)")
     parser.add_argument(
         "--method",
@@ -63,15 +79,18 @@ def main(arguments: list[str]) -> int:
     _check_outputs(args)
 
     from simstudy import select, sensitivity
+    from simstudy.cli.select_files import read_arguments
 
-    options = {name: getattr(args, name) for name in ("alpha", "method", "rule", "seed")}
+    options = {
+        name: getattr(args, name) for name in ("alpha", "method", "rule", "seed", "missing", "case")
+    }
     if args.delta is not None:
         if args.rule != "lr":
             raise StudyError("--delta has an effect only with --rule lr")
         options["delta"] = args.delta
     try:
-        options |= _read(args)
-        results: dict[str, Any] = {"": select(**options)}
+        options |= read_arguments(args)
+        results: dict[str, Any] = {"": select(**options, groups=args.groups)}
         if args.sensitivity:
             results["-sensitivity"] = sensitivity(**options)
     except (ValueError, LookupError, ArithmeticError) as error:
@@ -91,59 +110,14 @@ def _check_outputs(args: argparse.Namespace) -> None:
         return
     if args.out.suffix.lower() not in (".csv", ".tsv", ".xlsx"):
         raise StudyError(f"--out must end in .csv, .tsv or .xlsx, not {args.out}")
-    for output in (*_outputs(args.out, ""), *_outputs(args.out, "-sensitivity")):
-        for source in filter(None, (args.file, args.error_file, args.repeats)):
+    for output in (
+        *_outputs(args.out, ""),
+        *_outputs(args.out, "-sensitivity"),
+        _outputs(args.out, "-groups")[0],
+    ):
+        for source in filter(None, (args.file, args.error_file, args.repeats, args.value_sds)):
             if output.exists() and source.exists() and output.samefile(source):
                 raise StudyError(f"--out would overwrite the input {source}")
-
-
-def _read(args: argparse.Namespace) -> dict[str, Any]:
-    from simstudy.analysis.files import Reader, check_rows_are_observations, require
-
-    reader = Reader("\t" if args.sep in ("\\t", "tab") else args.sep, args.decimal, args.encoding)
-    table = reader.read(args.file, args.skip_rows)
-    exclude, adjust = _names(args.exclude, table), _names(args.adjust, table)
-    roles = [args.response, *exclude, *adjust]
-    require(table, roles, args.file)
-    if len(set(roles)) < len(roles):
-        raise ValueError("a column may be only one of --response, --exclude and --adjust")
-    table = table.drop(columns=exclude)
-    if "" in table.columns:
-        raise ValueError(f"{args.file} has a column with no name; name it, or pass --exclude ''")
-    table = reader.numeric(table, args.file)
-    check_rows_are_observations(table, args.file)
-
-    Z = table.drop(columns=[args.response, *adjust])
-    if len(counters := Z.columns[(Z.diff().iloc[1:] == 1).all()]) and len(Z) > 2:
-        raise ValueError(f"column {counters[0]!r} counts the rows; --exclude it or --adjust for it")
-    data = {"Z": Z, "y": table[args.response], "covariates": table[adjust]}
-    if args.repeat_id and not args.repeats:
-        raise ValueError("--repeat-id names a column of --repeats, which was not given")
-    if args.error_file:
-        error = reader.error_file(args.error_file)
-        _check_error_free(error, adjust, args.error_file)
-        return data | error
-    if args.repeats:
-        ids = [args.repeat_id] if args.repeat_id else []
-        repeats = reader.read(args.repeats, text=tuple(ids))
-        require(repeats, [*Z.columns, *ids], args.repeats)
-        data["repeats"] = reader.numeric(repeats[Z.columns], args.repeats)
-        check_rows_are_observations(data["repeats"], args.repeats)
-        return data | {"repeat_ids": repeats[args.repeat_id].str.strip() if ids else None}
-    return data | {"error_sd": args.error_sd, "reliability": args.reliability}
-
-
-def _check_error_free(error: dict[str, Any], adjust: list[str], path: Path) -> None:
-    for kind, stated in error.items():
-        for name in stated.index.intersection(adjust):
-            if (stated.loc[[name]] != (1 if kind == "reliability" else 0)).to_numpy().any():
-                raise ValueError(f"{path} gives {name!r} an error, but --adjust takes it as exact")
-
-
-def _names(words: list[str], table: "pd.DataFrame") -> list[str]:
-    """Commas separate names too, unless a column's own name has them."""
-    parts = ([word] if word in table.columns else word.split(",") for word in words)
-    return list(dict.fromkeys(name for part in parts for name in part))
 
 
 def _write(results: dict[str, Any], out: Path) -> list[str]:
@@ -158,9 +132,17 @@ def _write(results: dict[str, Any], out: Path) -> list[str]:
                 figure = result.plot()
                 for picture in pictures:
                     figure.savefig(picture, dpi=200)
+            if (groups := results[""].groups) is not None:  # a row for each member
+                members = groups.assign(group=groups.index + 1).explode("variables")
+                members = members.rename(columns={"variables": "variable"})
+                _write_table(
+                    members[["group", "variable", "size", "probability"]],
+                    _outputs(scratch / out.name, "-groups")[0],
+                )
     except OSError as error:
         raise StudyError(f"cannot write {out}: {error.strerror or error}") from None
-    return ["Wrote {}, {} and {}".format(*_outputs(out, tag)) for tag in results]
+    lines = ["Wrote {}, {} and {}".format(*_outputs(out, tag)) for tag in results]
+    return lines + [f"Wrote {_outputs(out, '-groups')[0]}"] * (groups is not None)
 
 
 def _write_table(table: "pd.DataFrame", path: Path) -> None:

@@ -15,7 +15,7 @@ from simstudy.measures.added import Added
 from simstudy.measures.fits import Fits, Redraw, Setting, is_at_a_setting
 from simstudy.measures.measure import Measure
 from simstudy.measures.numbers import Numbers, failures_of
-from simstudy.measures.standard import BY_REPLICATE, PAIRED, STANDARD
+from simstudy.measures.standard import BY_REPLICATE, OF_GROUPS, PAIRED, STANDARD
 from simstudy.study.manifest import Cell, Manifest, Scenario
 from simstudy.study.naming import given, under_rule, value_text
 from simstudy.study.store.database import Store
@@ -27,6 +27,7 @@ FIT_COLUMNS = ("rep", "status", "converged", "seconds", "message")
 OTHER_COLUMNS = (
     *("reps", "failed", "missing", "unconverged", "warned", "given", "uses_alpha", "baseline"),
     *("fdr_verdict", "fdr_holds", "fdr_lower_bound", "fdr_upper_bound", "matched_power"),
+    *("holes_filled", "gives_groups"),
 )
 
 
@@ -166,6 +167,8 @@ class Aggregator:
                     "variant": variant,
                     "rule": rule,
                     "given": given(spec),
+                    "holes_filled": self.manifest.is_filled(variant, fits.cell.name),
+                    "gives_groups": fits.has_groups,
                     "uses_alpha": spec.per_alpha or fits.uses_alpha,
                 }
                 self._summary.append(row)
@@ -177,8 +180,11 @@ class Aggregator:
             self._notes.append(f"{spec.label} is blank under `{rule}`: {reason}.")
 
     def _values(self, variant: str, fits: Fits, setting: Setting) -> dict[str, Array]:
-        values = {}
+        values: dict[str, Array] = {}
         for name, measure in STANDARD.items():
+            if name in OF_GROUPS and not fits.has_groups:
+                values[name] = values[OF_GROUPS[name]]
+                continue
             # A store of format 1 has these numbers in place of the estimates behind them.
             kept = [o.scored.get(measure.function.__name__, np.nan) for o in fits.outcomes]
             is_kept = not np.isnan(kept).all()

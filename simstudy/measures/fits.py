@@ -21,7 +21,7 @@ class Setting(NamedTuple):
 
 
 Redraw = Callable[[Cell, int, Outcome], Dataset]
-AT_A_SETTING = ("selected", "is_selected", "q_values", "alpha")
+AT_A_SETTING = ("selected", "is_selected", "q_values", "groups", "alpha")
 FROM_THE_FIT = ("p_values", "probabilities", "scores", "z", "estimate", "std_error", "coef")
 SCORED = ("remainder", "prediction_error")
 REDRAWN = ("Z", "y", "X", "Sigma", "error_cov")
@@ -56,7 +56,14 @@ class Fits:
 
     @property
     def uses_alpha(self) -> bool:
-        return self.takes_rules or any(o.fit.q_values is not None for o in self.outcomes)
+        return self.takes_rules or any(
+            o.fit.q_values is not None or o.fit.group_probabilities is not None
+            for o in self.outcomes
+        )
+
+    @property
+    def has_groups(self) -> bool:
+        return any(outcome.fit.groups is not None for outcome in self.outcomes)
 
     def stack(self, name: str, setting: Setting = USUAL) -> Array | None:
         """A row for each fit; None unless all of them offer it."""
@@ -133,6 +140,13 @@ class Fits:
             case "selected":
                 mask = self._offer("is_selected", setting)[i]
                 return None if mask is None else np.flatnonzero(mask)
+            case "groups" if fit.groups is None:  # each selected column is a group of its own
+                chosen = self._offer("selected", setting)[i]
+                return None if chosen is None else list(chosen[:, None])
+            case "groups" if setting.rule != "bh" and fit.group_probabilities is not None:
+                return None
+            case "groups":
+                return [fit.groups[place].copy() for place in fit.groups_at(setting.alpha) or []]
             case "ci_low" | "ci_high":
                 return (fit.interval or (None, None))[name == "ci_high"]
             case "strength":

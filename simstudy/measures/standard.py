@@ -75,6 +75,20 @@ def squared_error(coef: Array, beta: Array) -> Array:
     return np.square(coef - beta).sum(axis=1)
 
 
+def group_fdp(groups: list[Array], is_signal: Array) -> float:
+    """This and the next two take one replicate. A group is false if it holds no signal."""
+    return sum(not is_signal[group].any() for group in groups) / max(len(groups), 1)
+
+
+def group_power(groups: list[Array], is_signal: Array) -> float:
+    return float(sum(is_signal[group].sum() for group in groups) / (is_signal.sum() or np.nan))
+
+
+def adjusted_power(groups: list[Array], is_signal: Array) -> float:
+    found = sum(1 / len(group) for group in groups if is_signal[group].any())
+    return float(found / (is_signal.sum() or np.nan))
+
+
 def _share(events: Array, among: Array) -> Array:
     return (events & among).sum(axis=1) / among.sum(axis=1)
 
@@ -104,6 +118,9 @@ _MEASURES = (
         median,
     ),
     _measure("squared_error_median", "Median squared error", squared_error, median),
+    Measure("group_fdr", "Group FDR", group_fdp),
+    Measure("group_power", "Signals in a group", group_power, is_share=True),
+    Measure("adjusted_power", "Size-adjusted power", adjusted_power, is_share=True),
     _measure("seconds", "Seconds", lambda seconds: seconds),
 )
 STANDARD = {measure.name: measure for measure in _MEASURES}
@@ -115,4 +132,6 @@ BY_REPLICATE = {
     "fdp": "fdr",
     "power": "power",
 }
+# For a method without groups, each of these is a measure of its single columns.
+OF_GROUPS = {"group_fdr": "fdr", "group_power": "power", "adjusted_power": "power"}
 PAIRED = ("power", "fdp")

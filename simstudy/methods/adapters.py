@@ -21,6 +21,11 @@ class Adapter:
     build: Callable[[], Any]
     kind: Literal["function", "selector", "class"]
     needs: tuple[str, ...]
+    declarer: Any  # the function or an instance, for what else it declares
+
+    @property
+    def takes_missing(self) -> bool:
+        return bool(getattr(self.declarer, "takes_missing", False))
 
     @property
     def per_alpha(self) -> bool:
@@ -51,11 +56,11 @@ def adapt(target: Any, make_settings: Callable[[], dict[str, Any]]) -> Adapter:
         return _adapt_object(lambda: copy.deepcopy(target))
     if not callable(target):
         raise TypeError("it is neither a function nor a class")
-    needs = _needs(target.func if isinstance(target, partial) else target)
+    needs = _needs(declarer := target.func if isinstance(target, partial) else target)
     keywords = dict.fromkeys(needs) | settings
     usage = f"it must take ({', '.join((*FUNCTION_ARGUMENTS, *keywords))})"
     _check_call(target, FUNCTION_ARGUMENTS, keywords, usage)
-    return Adapter(lambda: partial(target, **make_settings()), "function", needs)
+    return Adapter(lambda: partial(target, **make_settings()), "function", needs, declarer)
 
 
 def _adapt_object(build: Callable[[], Any]) -> Adapter:
@@ -63,14 +68,14 @@ def _adapt_object(build: Callable[[], Any]) -> Adapter:
     if not callable(getattr(instance, "fit", None)):
         raise TypeError("a method class needs fit(self, data, rng)")
     if hasattr(instance, "get_support"):
-        return Adapter(build, "selector", _needs(instance))
+        return Adapter(build, "selector", _needs(instance), instance)
     if list(inspect.signature(instance.fit).parameters)[1:2] in (["y"], ["Y"]):
         raise TypeError(
             "its fit takes (X, y), but it has no get_support() to say what it selects; wrap it in "
             "sklearn.feature_selection.SelectFromModel, or give it fit(self, data, rng)"
         )
     _check_call(instance.fit, ("data", "rng"), {}, "fit must take (self, data, rng)")
-    return Adapter(build, "class", _needs(instance))
+    return Adapter(build, "class", _needs(instance), instance)
 
 
 def _needs(method: Any) -> tuple[str, ...]:

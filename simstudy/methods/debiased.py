@@ -5,7 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from simstudy.methods.lassos import shared_projection, without_error
-from simstudy.methods.limits import DENSE_MAX_P, PROJECTION_MAX_P, check_choice, check_positive
+from simstudy.methods.limits import (
+    CONTINUOUS,
+    DENSE_MAX_P,
+    PROJECTION_MAX_P,
+    check_choice,
+    check_positive,
+    needs_kernels,
+)
 from simstudy.methods.protocol import Data, Fit
 from simstudy.stats import lasso
 from simstudy.stats.crossval import cross_validate
@@ -20,6 +27,8 @@ RAISED = "A penalty was raised because the Lasso's objective was unbounded at th
 class _ScaledTuning:
     penalty: float = 0.85
     node_penalty: float = 0.7
+    kernels = needs_kernels("descent")
+    outcomes = (CONTINUOUS,)
 
     def __post_init__(self) -> None:
         check_positive(penalty=self.penalty, node_penalty=self.node_penalty)
@@ -38,6 +47,7 @@ class DCoCoLasso(_ScaledTuning):
 
     tuning: str = "scaled"
     known_covariance: bool = False
+    takes_missing = True
     max_p = PROJECTION_MAX_P
     square_arrays = 28  # the projection, and two Gram matrices a fold
 
@@ -55,13 +65,13 @@ class DCoCoLasso(_ScaledTuning):
         return ("Sigma",) if self.known_covariance else ()
 
     def fit(self, data: Data, rng: np.random.Generator) -> Fit:
-        sample, projection = data.sample, shared_projection(data)
+        sample, projection = data.pairwise_sample, shared_projection(data)
         if self.tuning == "cv":
             coef, raised = cross_validate(sample, projection.matrix, rng).coef, False
         else:
             coef, raised = self.pilot(sample, projection.matrix)
         if self.known_covariance:
-            directions, raised_nodes = _true_directions(data), False
+            directions, raised_nodes = _true_directions(data, sample), False
         else:
             directions, raised_nodes = self.nodes(sample, projection.matrix)
         fit = _infer(sample, coef, directions, sample, raised or raised_nodes)
@@ -94,11 +104,14 @@ class OraclePrecision:
     """The debiasing step with the true β and Σ⁻¹: the yardstick for power."""
 
     needs = ("Sigma", "beta")
+    outcomes = (CONTINUOUS,)
     max_p = DENSE_MAX_P
 
     def fit(self, data: Data, rng: np.random.Generator) -> Fit:
         sample = data.sample
-        fit = _infer(sample, data.beta / sample.units, _true_directions(data), sample, False)
+        fit = _infer(
+            sample, data.beta / sample.units, _true_directions(data, sample), sample, False
+        )
         return replace(fit, coef=None)
 
 
@@ -106,9 +119,9 @@ def _rate(sample: Sample) -> float:
     return float(np.sqrt(np.log(max(sample.p, 2)) / sample.effective_n))
 
 
-def _true_directions(data: Data) -> Directions:
+def _true_directions(data: Data, sample: Sample) -> Directions:
     precision = data.per_cell("precision", lambda: _inverse(data.Sigma))
-    return Directions.from_precision(data.sample, precision)
+    return Directions.from_precision(sample, precision)
 
 
 def _inverse(covariance: Array) -> Array:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from simstudy.methods.limits import PROJECTION_MAX_P, check_choice
+from simstudy.methods.lassos import blind_lasso
+from simstudy.methods.limits import PROJECTION_MAX_P, check_choice, needs_kernels
 from simstudy.methods.protocol import Data, Fit
-from simstudy.stats.crossval import cross_validate
 from simstudy.stats.debiasing.score import MIN_RELIABILITY
 from simstudy.stats.knockoffs import KnockoffSampler
-from simstudy.stats.sample import Array, Sample, as_matrix
+from simstudy.stats.sample import Array, Sample, as_matrix, rescale
 from simstudy.stats.thresholds import knockoff_q_values
 
 
@@ -22,6 +22,7 @@ class Knockoff:
     known_covariance: bool = True
     construction: str = "mvr"
     max_p = PROJECTION_MAX_P
+    kernels = needs_kernels("descent")
     square_arrays = 48  # each fold holds a Gram matrix of 2p columns
 
     def __post_init__(self) -> None:
@@ -35,10 +36,8 @@ class Knockoff:
 
     def fit(self, data: Data, rng: np.random.Generator) -> Fit:
         if self.known_covariance:
-            rows = data.Z - data.Z.mean(axis=0)
-            calibration, sampler = data.per_cell(
-                self, lambda: self._prepare(data.Sigma + data.error_cov, data.error_cov)
-            )
+            rows = (data.Z - data.Z.mean(axis=0)) / data.error_mean
+            calibration, sampler = data.per_cell(self, lambda: self._prepare_given_truth(data))
         else:
             from sklearn.covariance import ledoit_wolf
 
@@ -46,8 +45,12 @@ class Knockoff:
             calibration, sampler = self._prepare(ledoit_wolf(rows)[0], as_matrix(data.sample.error))
         if calibration is not None:
             rows = rows @ calibration
-        W = _coefficient_difference(rows, sampler.draw(rows, rng), data.y, rng)
+        W = _coefficient_difference(rows, sampler.draw(rows, rng), data, rng)
         return Fit(q_values=knockoff_q_values(W), scores=W)
+
+    def _prepare_given_truth(self, data: Data) -> tuple[Array | None, KnockoffSampler]:
+        error = rescale(data.error_cov, 1 / data.error_mean)
+        return self._prepare(data.Sigma + error, error)
 
     def _prepare(self, observed: Array, error: Array) -> tuple[Array | None, KnockoffSampler]:
         if not self.calibrated:
@@ -61,9 +64,9 @@ class Knockoff:
 
 
 def _coefficient_difference(
-    rows: Array, knockoffs: Array, y: Array, rng: np.random.Generator
+    rows: Array, knockoffs: Array, data: Data, rng: np.random.Generator
 ) -> Array:
     p = rows.shape[1]
-    sample = Sample.standardise(np.hstack([rows, knockoffs]), y, np.zeros(2 * p))
-    sizes = np.abs(cross_validate(sample, sample.observed_gram, rng).coef)
+    sample = Sample.standardise(np.hstack([rows, knockoffs]), data.y, np.zeros(2 * p))
+    sizes = np.abs(blind_lasso(sample, data.cases, rng).coef)
     return np.asarray(sizes[:p] - sizes[p:])

@@ -1,5 +1,6 @@
 """What a method is given and what it returns. Built-in methods and plug-ins both use this."""
 
+import copy
 import time
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,8 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
+from simstudy.stats import surrogates
+from simstudy.stats.groups import choose_groups
 from simstudy.stats.sample import Array, Sample, as_matrix
 from simstudy.stats.thresholds import posterior_q_values, q_values
 
@@ -30,11 +33,38 @@ class Replicate:
     truths: Mapping[str, Callable[[], Any]] = field(default_factory=dict)  # by name in NEEDS
     work: dict[Hashable, tuple[Any, float]] = field(default_factory=dict)
     cell_work: dict[Hashable, Any] = field(default_factory=dict)
+    error_variances: Array | None = None  # of each value, if they differ; `error_cov` has the means
+    error_mean: Array | float = 1.0  # E[Z | X] is X times this, under a multiplicative error
+    censored: Array | bool = False  # which NaN in Z stand for values below all those seen
+
+    @cached_property
+    def holes(self) -> Array | None:
+        return holes if (holes := np.isnan(self.Z)).any() else None
+
+    @cached_property
+    def filled(self) -> Array:
+        """Z, with its column's mean in each hole."""
+        return self.Z if self.holes is None else surrogates.mean_filled(self.Z)
+
+    @cached_property
+    def cases(self) -> Array | None:
+        """Where a two-valued response has its greater value."""
+        return self.y == self.y.max() if len(np.unique(self.y)) == 2 else None
 
     @cached_property
     def sample(self) -> Sample:
-        sample = Sample.standardise(self.Z, self.y, self.error_cov, self.covariates)
-        return replace(sample, error_uncertainty=2 / self.error_df)
+        return self._standardised(Sample.standardise, self.filled)
+
+    @cached_property
+    def pairwise_sample(self) -> Sample:
+        return (
+            self.sample if self.holes is None else self._standardised(surrogates.pairwise, self.Z)
+        )
+
+    def _standardised(self, standardise: Callable[..., Sample], Z: Array) -> Sample:
+        sample = standardise(Z, self.y, self.error_cov, self.covariates, self.error_variances)
+        scale = sample.column_scale / self.error_mean
+        return replace(sample, column_scale=scale, error_uncertainty=2 / self.error_df)
 
 
 class Data:
@@ -44,13 +74,48 @@ class Data:
     open only to a method that lists them in its `needs`.
     """
 
-    def __init__(self, replicate: Replicate, needs: tuple[str, ...] = (), label: str = "") -> None:
+    def __init__(
+        self,
+        replicate: Replicate,
+        needs: tuple[str, ...] = (),
+        label: str = "",
+        takes_missing: bool = True,
+    ) -> None:
         self._replicate, self._needs, self._label = replicate, needs, label
+        self._takes_missing = takes_missing
         self.borrowed_seconds = 0.0
 
     @cached_property
     def Z(self) -> Array:
-        return np.array(self._replicate.Z, order="C")
+        """Holes are NaN for a method that `takes_missing`, and column means for any other."""
+        replicate = self._replicate
+        return np.array(replicate.Z if self._takes_missing else replicate.filled, order="C")
+
+    @property
+    def holes(self) -> Array | None:
+        """Where Z is missing; None if it is complete, or has been filled for this method."""
+        holes = self._replicate.holes
+        return holes.copy() if holes is not None and self._takes_missing else None
+
+    @property
+    def censored(self) -> Array | None:
+        """Which of `holes` are values below a detection limit."""
+        return None if (holes := self.holes) is None else holes & self._replicate.censored
+
+    @property
+    def cases(self) -> Array | None:
+        """Where a two-valued response has its greater value; None for any other response."""
+        return copy.copy(self._replicate.cases)
+
+    @property
+    def error_variances(self) -> Array | None:
+        """The error variance of each value of Z, if they differ within a column."""
+        return copy.copy(self._replicate.error_variances)
+
+    @property
+    def error_mean(self) -> Array:
+        """For each column, E[Z | X] / X. It is 1 unless the error is multiplicative."""
+        return np.full(self._replicate.Z.shape[1], self._replicate.error_mean)
 
     @cached_property
     def y(self) -> Array:
@@ -65,6 +130,11 @@ class Data:
     def sample(self) -> Sample:
         """The standardised data and its Gram matrix: shared, and read-only."""
         return self._replicate.sample
+
+    @property
+    def pairwise_sample(self) -> Sample:
+        """The same, but where there are holes, with each product averaged over its own rows."""
+        return self._replicate.pairwise_sample
 
     @cached_property
     def Sigma(self) -> Array:
@@ -118,7 +188,7 @@ class Data:
 class Fit:
     """A method's result. Arrays have an entry for each column of Z, on the scale of Z and y.
 
-    Give one of the first four, or `scores` alone. The rest is optional.
+    Give one of the first four, or `scores` or `groups` alone. The rest is optional.
 
     p_values       Thresholded by the study's rules, at any α.
     probabilities  Of inclusion, thresholded likewise.
@@ -127,6 +197,8 @@ class Fit:
     scores         A ranking: larger is stronger.
     false_counts   With `probabilities`, for the rules `holm` and `lr`. Entry [k − 1, v] is the
                    chance that the k most probable columns hold exactly v nulls.
+    groups         Lists of columns, each said to hold a signal. Alone they are the selection, and
+                   disjoint; with `group_probabilities` they are candidates, chosen from at any α.
     z              Statistics that should be N(0, 1) under the null.
     estimate       With `std_error`, or with the 95% limits `ci_low` and `ci_high`.
     coef           A sparse fit, scored by estimation and prediction error.
@@ -140,6 +212,8 @@ class Fit:
     selected: Any = None
     scores: Array | None = None
     false_counts: Array | None = None
+    groups: Any = None
+    group_probabilities: Array | None = None
     z: Array | None = None
     estimate: Array | None = None
     std_error: Array | None = None
@@ -158,6 +232,12 @@ class Fit:
             return posterior_q_values(self.probabilities, self.false_counts, rule, delta)
         return self.q_values
 
+    def groups_at(self, alpha: float) -> list[int] | None:
+        """The places in `groups` of those that are selected; None for a method that has none."""
+        if self.groups is None or self.group_probabilities is None:
+            return None if self.groups is None else list(range(len(self.groups)))
+        return choose_groups(self.groups, self.group_probabilities, alpha)
+
     @property
     def interval(self) -> tuple[Array, Array] | None:
         """The lower and upper 95% limits."""
@@ -169,4 +249,6 @@ class Fit:
 
 
 class Method(Protocol):
+    """It may declare `needs`, `takes_missing`, the `outcomes` that it supports, and `max_p`."""
+
     def fit(self, data: Data, rng: np.random.Generator) -> Fit: ...

@@ -18,8 +18,10 @@ def validate(fit: Any, p: int) -> Fit:
     if not isinstance(fit, Fit):
         raise ValueError(f"fit must return a simstudy.Fit, not {type(fit).__name__}")
     decisions = sum(getattr(fit, name) is not None for name in DECISIONS)
-    if decisions > 1 or (not decisions and fit.scores is None):
-        raise ValueError(f"a Fit needs exactly one of {', '.join(DECISIONS)}, or scores alone")
+    if decisions > 1 or (not decisions and fit.scores is None and fit.groups is None):
+        raise ValueError(
+            f"a Fit needs exactly one of {', '.join(DECISIONS)}, or scores or groups alone"
+        )
     clean: dict[str, Any] = {
         name: _vector(name, getattr(fit, name), p)
         for name in VECTORS
@@ -27,6 +29,10 @@ def validate(fit: Any, p: int) -> Fit:
     }
     if fit.selected is not None:
         clean["selected"] = _indices(fit.selected, p)
+    if fit.groups is not None:
+        clean |= _groups(fit, p)
+        if not decisions and fit.group_probabilities is None:
+            clean["selected"] = np.sort([g[0] for g in clean["groups"] if len(g) == 1]).astype(int)
     if fit.false_counts is not None:
         clean["false_counts"] = _false_counts(fit.false_counts, p)
     if (fit.ci_low is None) != (fit.ci_high is None):
@@ -47,6 +53,20 @@ def _vector(name: str, values: Any, p: int) -> Array:
     if name in SHARES and not (vector.min() >= 0 and vector.max() <= 1):
         raise ValueError(f"{name} must lie between 0 and 1")
     return vector.astype(float)
+
+
+def _groups(fit: Fit, p: int) -> dict[str, Any]:
+    groups = [_indices(group, p) for group in fit.groups]
+    if not all(map(len, groups)):
+        raise ValueError("a group is empty")
+    if fit.group_probabilities is None:
+        if len({j for group in groups for j in group}) < sum(map(len, groups)):
+            raise ValueError("selected groups must not share a column")
+        return {"groups": groups}
+    chances = np.asarray(fit.group_probabilities, float)
+    if chances.shape != (len(groups),) or not ((chances >= 0) & (chances <= 1)).all():
+        raise ValueError("group_probabilities must be one number from 0 to 1 for each group")
+    return {"groups": groups, "group_probabilities": chances}
 
 
 def _false_counts(values: Any, p: int) -> Array:

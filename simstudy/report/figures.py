@@ -39,6 +39,9 @@ def scenario_figures(results: Results, scenario: Scenario) -> Iterator[tuple[str
         groups.append((name, caption, _paged(view(alpha), ["fdr", "power"])))
     caption = f"The measures that this study adds, at α = {manifest.main_alpha:g}. {BARS}"
     groups.append(("measures", caption, _paged(main, list(manifest.measures))))
+    if main.rows.gives_groups.any():
+        caption = f"The FDR over groups, and power that counts a true group as 1 / its size. {BARS}"
+        groups.append(("groups", caption, _paged(main, ["group_fdr", "adjusted_power"])))
     for key in main.swept():
         if main.rows[key].nunique() > 1:
             caption = f"FDR and power against the setting {main.heading(key)}. {BARS}"

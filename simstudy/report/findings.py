@@ -30,6 +30,8 @@ def caveats(results: Numbers) -> list[str]:
     notes = list(results.notes)
     if manifest.share[1] > 1:
         notes.append("This is share {} of {}; `merge` joins the shares.".format(*manifest.share))
+    if len(filled := summary[summary.holes_filled].base_method.unique()):
+        notes.append(f"Missing values were filled with column means for {', '.join(filled)}.")
     if summary.missing.any():
         notes.append("Some fits have not been run, and are counted as `missing` in summary.csv.")
     if manifest.target_mcse and (rough := summary[summary.fdr_mcse > manifest.target_mcse]).size:

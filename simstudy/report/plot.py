@@ -13,6 +13,7 @@ from simstudy.measures.measure import Measure
 from simstudy.report import style
 from simstudy.report.layout import Layout
 
+FDRS = ("fdr", "group_fdr")
 FDR_TICKS = np.array([0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1])
 MOST_COLUMNS = 4
 MOST_TICKS = 8
@@ -141,16 +142,16 @@ def _title(measure: Measure, rows: pd.DataFrame) -> str:
 
 
 def _scale(axis: Axes, side: str, measure: Measure, layout: Layout, rows: pd.DataFrame) -> None:
-    targets = sorted(set(rows.alpha)) if measure.name == "fdr" else [measure.target]
+    targets = sorted(set(rows.alpha)) if measure.name in FDRS else [measure.target]
     guide: dict[str, Any] = {"color": "0.2", "linewidth": 0.7, "zorder": 1}
-    if measure.name == "fdr" and layout.x == "alpha":
+    if measure.name in FDRS and layout.x == "alpha":
         axis.plot(*[np.linspace(targets[0], targets[-1])] * 2, **guide)  # type: ignore[arg-type]
     else:
         for target in filter(None, targets):
             (axis.axhline if side == "y" else axis.axvline)(target, **guide)
     value, (reach, _) = _estimates(layout.rows, measure.name)
     top = np.nanmax([*(value + reach), 0])
-    if measure.name == "fdr":
+    if measure.name in FDRS:
         top = 1.15 * max(top, 1.5 * layout.rows.alpha.max())
         if layout.fdr_axis == "compressed":
             _compress(axis, side, top)

@@ -34,6 +34,7 @@ LOOKS = {
     "dcocolasso_cv": ("#56B4E9", "p", "-."),
     "dcocolasso_known": ("#332288", "h", ":"),
     "bayes_calibrated": ("#332288", "8", "-"),
+    "bayes_groups": ("#56B4E9", "H", "--"),
     "bayes_limit": ("#000000", "_", ":"),
     "dlasso": ("#E69F00", "^", "--"),
     "dlasso_clean": ("#999933", "<", ":"),

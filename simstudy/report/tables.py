@@ -7,6 +7,7 @@ import pandas as pd
 
 from simstudy.measures.control import Control
 from simstudy.measures.numbers import Numbers
+from simstudy.measures.standard import OF_GROUPS
 from simstudy.paper.claim import Claim
 from simstudy.paper.published import compare_with_published
 from simstudy.study.manifest import Scenario
@@ -60,6 +61,7 @@ def scenario_tables(
 
 def performance_table(results: Numbers, scenario: Scenario) -> Listing:
     measures = ["fdr", "power", "fdp_exceed", "selected", *results.manifest.measures]
+    measures += list(OF_GROUPS) if results.rows(scenario).gives_groups.any() else []
     caption = f"FDR and power. {KEY}"
     return _listing(results, scenario, "performance", caption, results.rows(scenario), measures)
 

@@ -7,6 +7,8 @@ import numpy as np
 
 from simstudy.arrays import Array
 
+WAYS_TO_STATE_ERROR = ("error_cov", "error_variances", "log_variances")
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Dataset:
@@ -21,6 +23,13 @@ class Dataset:
     Sigma      Their covariance, for methods that need it and for the prediction error.
     noise_sd   For methods that need it.
     repeats    Further subjects, each measured more than once: subjects × measurements × p.
+
+    In place of `error_cov`, an error that is not the same in every row is stated by one of:
+
+    error_variances  The n × p variances of additive errors.
+    log_variances    The variances of log M, one or one a column, where Z = X ∘ M.
+
+    holes      "random" or "censored" (below a detection limit), if NaN in Z stands for that.
     """
 
     Z: Array
@@ -31,28 +40,42 @@ class Dataset:
     Sigma: Array | None = None
     noise_sd: float | None = None
     repeats: Array | None = None
+    error_variances: Array | None = None
+    log_variances: Any = None
+    holes: str | None = None
 
     def __repr__(self) -> str:
         return f"Dataset(Z of shape {np.shape(self.Z)}, {np.count_nonzero(self.beta)} signal(s))"
 
-    def checked(self) -> Self:
+    def checked(self, source: str = "the generator") -> Self:
         """With finite float arrays whose shapes agree, or a ValueError that names the field."""
         if np.ndim(self.Z) != 2:
-            raise ValueError(f"the generator's Z must be n × p, not of shape {np.shape(self.Z)}")
-        if self.error_cov is None and self.repeats is None:
-            raise ValueError("the generator's Dataset needs error_cov (0 for none), or repeats")
+            raise ValueError(f"{source}'s Z must be n × p, not of shape {np.shape(self.Z)}")
+        ways = sum(getattr(self, name) is not None for name in WAYS_TO_STATE_ERROR)
+        if ways > 1 or (not ways and self.repeats is None):
+            raise ValueError(
+                f"{source} needs error_cov (0 for none), or else just one of "
+                "error_variances, log_variances and repeats"
+            )
+        if self.holes not in (None, "random", "censored"):
+            raise ValueError(f"holes must be 'random' or 'censored', not {self.holes!r}")
         n, p = np.shape(self.Z)
-        shapes = {"Z": (n, p), "y": (n,), "beta": (p,), "X": (n, p), "Sigma": (p, p)}
+        shapes = {"y": (n,), "beta": (p,), "X": (n, p), "Sigma": (p, p), "error_variances": (n, p)}
         shapes["repeats"] = (*np.shape([] if self.repeats is None else self.repeats)[:2], p)
         fields: dict[str, Any] = {
-            name: checked(f"the generator's {name}", getattr(self, name), shape)
+            name: checked(f"{source}'s {name}", getattr(self, name), shape)
             for name, shape in shapes.items()
             if name in ("y", "beta") or getattr(self, name) is not None
         }
+        fields["Z"] = Z = np.asarray(self.Z, float)
+        checked(f"{source}'s Z", np.where(np.isnan(Z), 0, Z) if self.holes else Z, (n, p))
         if self.repeats is not None and fields["repeats"].ndim != 3:
-            raise ValueError("the generator's repeats must be subjects × measurements × p")
-        if self.error_cov is not None:
-            fields["error_cov"] = checked_error("the generator's error_cov", self.error_cov, p)
+            raise ValueError(f"{source}'s repeats must be subjects × measurements × p")
+        for name in ("error_cov", "log_variances"):
+            if getattr(self, name) is not None:
+                fields[name] = checked_error(f"{source}'s {name}", getattr(self, name), p)
+        if np.ndim(self.log_variances) > 1 or np.min(fields.get("error_variances", 0)) < 0:
+            raise ValueError("log_variances must be one a column, and no variance negative")
         return replace(self, **fields)
 
 

@@ -98,10 +98,15 @@ _LATER_KEYS = {
     "row_scale": _non_negative(0.0),
     "outliers": whole(0, 0),
     "outlier_size": positive(10.0),
+    "missing": Key(0.0, float, "at least 0 and below 1", lambda value: 0 <= value < 1),
+    "missingness": _name("random"),
+    "prevalence": Key(0.5, float, "strictly between 0 and 1", lambda value: 0 < value < 1),
+    "most_repeats": whole(5, 1),
+    "unevenness": positive(0.5),
 }
 KEYS = _FIRST_KEYS | _LATER_KEYS
 # Keys that a scenario made of parts reads itself, whatever those are.
-CORE_KEYS = ("n", "p", "error_cov_factor", "repeats", "row_scale", "outliers")
+CORE_KEYS = ("n", "p", "error_cov_factor", "repeats", "row_scale", "outliers", "missing")
 
 
 def with_later_keys(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -18,6 +18,7 @@ OFFERS = {
     "signal": ("rng",),
     "outcome": ("X", "beta", "noise", "rng"),
     "corruption": ("X", "errors", "error_cov", "rng"),
+    "missingness": ("Z", "X", "rng"),
     "error": (),
     "error_law": ("shape", "rng"),
     "noise_law": ("shape", "rng"),

@@ -1,6 +1,7 @@
 """Drawing the data sets of one cell: from its parts, or from a user's whole generator."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -85,33 +86,48 @@ class FromParts:
             rng=lambda: rng,
         )
         y = checked("the outcome part's y", y, (n,))
-        Z, error_cov = self._corrupt(X, rng)
+        data = self._corrupt(X, rng)
+        Z, holes, repeats = data.Z, None, None
         if values["outliers"]:
             sizes = np.where(np.arange(n) < values["outliers"], values["outlier_size"], 1.0)
             Z, y = Z * sizes[:, None], y * sizes
-        if not values["repeats"]:
-            return Dataset(Z, y, beta, error_cov, X, noise_sd=values.get("noise_sd"))
-        subjects = self._unscaled.sample(values["repeats"], rng.spawn(1)[0])
-        repeats = self._corrupt(np.repeat(subjects, 2, axis=0), rng)[0].reshape(-1, 2, p)
-        return Dataset(Z, y, beta, None, X, noise_sd=values.get("noise_sd"), repeats=repeats)
+        if values["repeats"]:
+            if data.error_cov is None:
+                raise ValueError("repeats can estimate only an error that is the same in every row")
+            subjects = self._unscaled.sample(values["repeats"], rng.spawn(1)[0])
+            repeats = self._corrupt(np.repeat(subjects, 2, axis=0), rng).Z.reshape(-1, 2, p)
+            data = replace(data, error_cov=None)
+        if values["missing"]:
+            lost = self._parts["missingness"](Z=lambda: Z, X=lambda: X, rng=lambda: rng)
+            Z = np.where(checked("the missingness part's mask", lost, (n, p)), np.nan, Z)
+            holes = "censored" if values["missingness"] == "censored" else "random"
+        noise_sd = values.get("noise_sd")
+        return replace(
+            data, Z=Z, y=y, beta=beta, X=X, noise_sd=noise_sd, repeats=repeats, holes=holes
+        )
 
     def check_laws(self, rng: np.random.Generator) -> None:
         for slot, shape in (("error_law", (self.n, self.p)), ("noise_law", (self.n,))):
             if slot in own_parts(self.values):
                 check_standardised(slot, partial(self._unit, slot, shape, rng))
 
-    def _corrupt(self, X: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Z, and the Σ_w to tell methods, which the part may return beside Z."""
-        Z = self._parts["corruption"](
+    def _corrupt(self, X: Array, rng: np.random.Generator) -> Dataset:
+        """Z, and what methods are told of its error: the `error` part's, unless this one says."""
+        told = self._parts["corruption"](
             X=lambda: X,
             errors=lambda: self._errors(len(X), rng),
             error_cov=lambda: self._error_cov,
             rng=lambda: rng,
         )
-        error_cov = self._error_cov
-        if isinstance(Z, tuple):
-            Z, error_cov = Z[0], checked_error("the corruption part's Σ_w", Z[1], self.p)
-        return checked("the corruption part's Z", Z, X.shape), error_cov
+        blank, source = (np.zeros(len(X)), np.zeros(self.p)), "the corruption part"
+        if not isinstance(told, tuple | dict):
+            return Dataset(checked(f"{source}'s Z", told, X.shape), *blank, self._error_cov)
+        fields = dict(
+            zip(("Z", "error_cov"), told, strict=True) if isinstance(told, tuple) else told
+        )
+        return Dataset(
+            checked(f"{source}'s Z", fields.pop("Z"), X.shape), *blank, **fields
+        ).checked(source)
 
     def _errors(self, rows: int, rng: np.random.Generator) -> Array:
         unit, root = self._unit("error_law", (rows, self.p), rng), self._error_root

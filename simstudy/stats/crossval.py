@@ -41,7 +41,8 @@ def cross_validate(
 
     fits = np.array(list(lasso.path(gram, sample.rho, penalties[: max(len(losses), 1)])))
     best = int(np.argmin(losses[: len(fits)])) if losses else 0
-    return TunedLasso(fits[best], float(penalties[best]), _entry(fits, gram, sample.rho, penalties))
+    entry = entry_penalties(fits, sample.rho - fits @ gram, penalties)
+    return TunedLasso(fits[best], float(penalties[best]), entry)
 
 
 class _Fold:
@@ -70,10 +71,10 @@ class _Fold:
         return float(quadratic - 2 * fitted @ self.y / len(self.y))
 
 
-def _entry(fits: Array, gram: Array, rho: Array, penalties: Array) -> Array:
+def entry_penalties(fits: Array, slopes: Array, penalties: Array) -> Array:
     """Entry penalties, placed within a grid step by how hard the variable pulled just before."""
     first = (fits != 0).argmax(axis=0)
     before = np.maximum(first - 1, 0)
-    pull = np.abs(rho - fits @ gram)[before, np.arange(len(rho))]
+    pull = np.abs(slopes)[before, np.arange(fits.shape[1])]
     within = (penalties[before] - penalties[first]) * pull / penalties[before]
     return np.where(fits.any(axis=0), penalties[first] + within, 0.0)

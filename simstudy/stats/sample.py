@@ -45,11 +45,20 @@ class Sample:
     nuisance: Array  # orthonormal columns spanning what was regressed out: intercept, covariates
     # The relative variance of each error variance: 2/df if estimated from repeats, 0 if known.
     error_uncertainty: float = 0.0
+    # p × n: how far each value's error variance is from its column's mean, if they differ.
+    error_spread: Array | None = None
+    row_weights: Array | float = 1.0
 
     @classmethod
     def standardise(
-        cls, Z: Array, y: Array, error_cov: Array, covariates: Array | None = None
+        cls,
+        Z: Array,
+        y: Array,
+        error_cov: Array,
+        covariates: Array | None = None,
+        variances: Array | None = None,
     ) -> Self:
+        """`variances` has the error variance of each value, of which `error_cov` has the means."""
         n = len(y)
         columns = np.array(Z.T, dtype=float, order="C")
         columns -= columns.mean(axis=1, keepdims=True)
@@ -60,7 +69,13 @@ class Sample:
             columns -= (columns @ basis) @ basis.T
             y = y - basis @ (basis.T @ y)
             nuisance = np.hstack([nuisance, basis])
-        return cls._scaled(columns, y, error_cov * ((n - nuisance.shape[1]) / n), nuisance)
+        new = cls._scaled(columns, y, error_cov * ((n - nuisance.shape[1]) / n), nuisance)
+        if variances is None:
+            return new
+        return replace(
+            new,
+            error_spread=(variances - variances.mean(axis=0)).T / new.column_scale[:, None] ** 2,
+        )
 
     @classmethod
     def _scaled(cls, columns: Array, y: Array, error: Array, nuisance: Array) -> Self:
@@ -81,12 +96,33 @@ class Sample:
         columns -= (columns @ nuisance) @ nuisance.T
         y -= nuisance @ (nuisance.T @ y)
         kept = weights**2 @ (1 - np.square(nuisance).sum(axis=1)) / (self.effective_n - 1)
-        new = self._scaled(columns, y, self.error * kept, nuisance)
+        error, spread = self.error * kept, None
+        if self.error_spread is not None:
+            spread = self.error_spread * weights**2
+            error = error + (
+                spread.mean(axis=1) if error.ndim == 1 else np.diag(spread.mean(axis=1))
+            )
+            spread += np.outer(as_variances(self.error), weights**2)
+            spread -= spread.mean(axis=1, keepdims=True)
+        new = self._followed_by(self._scaled(columns, y, error, nuisance), spread)
+        return replace(new, row_weights=self.row_weights * weights)
+
+    def shifted(self, changes: Array) -> Self:
+        """The sample with `changes` added to its columns."""
+        columns = self.columns + changes - changes @ self.nuisance @ self.nuisance.T
+        return self._followed_by(
+            self._scaled(columns, self.y, self.error, self.nuisance), self.error_spread
+        )
+
+    def _followed_by(self, new: Self, spread: Array | None) -> Self:
+        """`new`, which was standardised from this sample's columns, with the user's units."""
         return replace(
             new,
             column_scale=frozen(self.column_scale * new.column_scale),
             y_scale=self.y_scale * new.y_scale,
             error_uncertainty=self.error_uncertainty,
+            error_spread=None if spread is None else spread / new.column_scale[:, None] ** 2,
+            row_weights=self.row_weights,
         )
 
     def with_response(self, y: Array) -> Self:
@@ -148,4 +184,6 @@ class Sample:
         return self.y - coef[support] @ self.columns[support]
 
     def with_error(self, error: Array) -> Self:
-        return replace(self, error=frozen(error))
+        return replace(
+            self, error=frozen(error), error_spread=self.error_spread if error.any() else None
+        )

@@ -30,6 +30,7 @@ class MethodSpec:
     tags: list[str]
     needs: list[str]
     per_alpha: bool
+    takes_missing: bool = False
 
     def stored_alphas(self, alphas: list[float]) -> list[float]:
         return alphas if self.per_alpha else [ANY_ALPHA]
@@ -55,6 +56,7 @@ class Scenario:
     reps: dict[str, int]  # by cell name
     claims: list[str]
     published: dict[str, Any] | None
+    holed: list[str] = field(default_factory=list)  # names of the cells with missing values
 
     @property
     def axes(self) -> list[str]:
@@ -116,6 +118,11 @@ class Manifest:
     def main_alpha(self) -> float:
         """The α of the figures and verdicts that show only one."""
         return min(self.alpha, key=lambda alpha: abs(alpha - 0.1))
+
+    def is_filled(self, variant: str, cell: str | None = None) -> bool:
+        """Whether a method gets column means in place of holes: in a cell, or in any."""
+        holed = [name for s in self.scenarios if variant in s.methods for name in s.holed]
+        return not self.methods[variant].takes_missing and (cell in holed if cell else bool(holed))
 
     def replicates(self, scenario: Scenario, cell: Cell) -> range:
         """The numbers of those that fall to this run."""

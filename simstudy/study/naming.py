@@ -43,6 +43,7 @@ def method_name(
             "ours" * ("ours" in spec.tags and spec.display_name == spec.stream),
             given(spec) and f"given {given(spec)}",
         ]
+    marks.append("holes filled" * manifest.is_filled(variant))
     marked = "; ".join(filter(None, marks))
     return under_rule(chosen or spec.display_name, rule) + (marked and f" ({marked})")
 

@@ -54,10 +54,10 @@ def test_files_as_people_save_them(cli, write, text, flags, cause):
     ("frame", "cause"),
     [
         (
-            DATA.assign(x03=DATA.x03.mask(DATA.index == 4)),
-            "'x03' of d.csv has a missing value in row 5",
+            DATA.assign(age=DATA.age.mask(DATA.index == 4)),
+            "covariates has a missing value in row 5",
         ),
-        (DATA.assign(x03=["n/a", *DATA.x03[1:]]), "'x03' of d.csv has a non-numeric value, 'n/a'"),
+        (DATA.assign(x03=["low", *DATA.x03[1:]]), "'x03' of d.csv has a non-numeric value, 'low'"),
         (DATA.rename(columns={"x03": "x02"}), "duplicate column names: 'x02'"),
         (DATA.assign(row=DATA.index), "'row' counts the rows"),
         (pd.concat([DATA, DATA.sum(numeric_only=True).to_frame().T]), "totals"),

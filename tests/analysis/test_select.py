@@ -87,7 +87,7 @@ def test_many_covariates_leave_the_null_calibrated():
     [
         ({"error_sd": None}, "exactly one of"),
         ({"reliability": 0.9}, "got error_sd and reliability"),
-        ({"Z": Z.assign(c=Z.c.mask(Z.index == 7))}, "column 'c' of Z has a missing value in row 7"),
+        ({"covariates": Y.mask(Y.index == 7)}, "covariates has a missing value in row 7"),
         ({"Z": Z.assign(c="high")}, "column 'c' of Z has a non-numeric value, 'high'"),
         ({"Z": Z.assign(c=pd.Categorical([1, 2, 3] * 100))}, "'c' of Z is category"),
         ({"Z": Z.assign(c=0.1)}, "constant column.*'c'"),
@@ -99,7 +99,7 @@ def test_many_covariates_leave_the_null_calibrated():
         ({"y": Y[1:]}, "300 rows and y has 299"),
         ({"y": Y.set_axis(Y.index + 1)}, "row labels"),
         ({"y": Y.mask(Y.index == 3, np.inf)}, "y has a non-numeric value"),
-        ({"y": Y > 0}, "only two values"),
+        ({"y": Y > 0, "method": "dlasso"}, "dlasso does not support a binary outcome"),
         ({"error_sd": -1}, "negative"),
         ({"error_sd": SD[1:]}, "lacks column.*'a'"),
         ({"Z": ARRAY, "error_sd": SD}, "matched by name"),

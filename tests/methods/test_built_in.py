@@ -78,6 +78,19 @@ def test_plus_intervals_cover():
     assert 0.92 <= np.mean(covered) <= 0.985
 
 
+def test_plus_does_not_credit_nulls_with_the_faint_signals_beside_them():
+    root = np.linalg.cholesky(toeplitz(0.7 ** np.arange(40)))
+    between = []
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        X = rng.standard_normal((150, 40)) @ root.T
+        y = 0.3 * X[:, 0:24:2].sum(axis=1) + rng.standard_normal(150)
+        Z = X + 0.7 * rng.standard_normal(X.shape)
+        between.append(fit(DCoCoLassoPlus(), Z, y, np.full(40, 0.49)).z[1:23:2])
+    assert abs(np.mean(between)) < 0.15
+    assert np.mean(np.abs(between) > 1.96) < 0.065
+
+
 def test_plus_never_points_its_z_and_its_estimate_opposite_ways():
     for seed in range(10):
         result = fit(DCoCoLassoPlus(), *noisy_data(seed, 80, 60, 8, error_sd=0.8, rho=0.9)[:3])

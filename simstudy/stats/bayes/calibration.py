@@ -1,6 +1,7 @@
 """Regression calibration: X̂ = E[X | Z] = Z − ZΩΣ_w, so that E[y | Z] = X̂β with the same β."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse, special
@@ -28,9 +29,9 @@ class Calibration:
         independent = sample.with_error(error)
         if error.ndim == 2:
             independent, self._mixing = _decorrelated(independent)
-        self._nodes = Nodes(independent)
-        self.basis, scores = self._nodes.basis, self._nodes.scores
-        most = (1 - MIN_RELIABILITY) / self._nodes.precisions
+        self.nodes = Nodes(independent)
+        self.basis, scores = self.nodes.basis, self.nodes.scores
+        most = (1 - MIN_RELIABILITY) / self.nodes.precisions
         self._errors, self.capped = np.minimum(independent.error, most), independent.error > most
         self._unmixed = independent.columns @ self.basis - self._errors[:, None] * scores
 
@@ -42,20 +43,36 @@ class Calibration:
         mixed = self._unmixed if self._mixing is None else self._mixing.T @ self._unmixed
         self.columns = mixed / self.scale[:, None]
 
-    def uncertainty(self, draws: sparse.csr_array) -> Array:
+    def applied_to(self, columns: Array) -> Array:
+        """The same map from Z to X̂, of other values for the sample's columns."""
+        own = columns if self._mixing is None else np.linalg.solve(self._mixing.T, columns)
+        correction = self._errors[:, None] * (self.nodes.precision() @ own)
+        return columns - (correction if self._mixing is None else self._mixing.T @ correction)
+
+    def unexplained(self, draws: sparse.csr_array) -> Array:
+        """Var(Xβ | Z) for each draw of the coefficients of `columns`."""
+        coefs = self._unmix(draws)
+        explained = np.square((coefs * self._errors) @ self.nodes.scores).sum(axis=1)
+        return np.asarray(np.maximum(coefs**2 @ self._errors - explained / len(self.basis), 0))
+
+    def _unmix(self, draws: sparse.csr_array) -> Any:
+        coefs = draws * (1 / self.scale)
+        return coefs if self._mixing is None else coefs @ self._mixing.T
+
+    def uncertainty(self, draws: sparse.csr_array, filled: Array | float = 0.0) -> Array:
         """The r × r covariance of the error in X̂β, given draws of the coefficients of `columns`.
 
         A wrong error variance both turns a column and stretches it. Only the turn is counted
-        here, since a stretch cannot make a null look like a signal.
+        here, since a stretch cannot make a null look like a signal. In the share `filled` of a
+        column that was missing, X̂ rests wholly on the node-wise fit.
         """
-        coefs = draws * (1 / self.scale)
-        if self._mixing is not None:
-            coefs = coefs @ self._mixing.T
-        squares = (coefs**2).mean(axis=0) * self._errors**2
+        sizes = (self._unmix(draws) ** 2).mean(axis=0)
+        squares = sizes * self._errors**2
+        reliance = (1 - filled) * self._errors + filled / self.nodes.precisions
         used = np.flatnonzero(squares * self._doubt)
-        turns = self._nodes.scores[used] - self._along[used, None] * self._unmixed[used]
+        turns = self.nodes.scores[used] - self._along[used, None] * self._unmixed[used]
         turns *= np.sqrt(self._doubt * squares[used, None])
-        return np.asarray(self._nodes.uncertainty(squares) + turns.T @ turns)
+        return np.asarray(self.nodes.uncertainty(sizes * reliance**2) + turns.T @ turns)
 
 
 def _moderated(error: Array, uncertainty: float) -> tuple[Array, float]:

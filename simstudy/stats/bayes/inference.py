@@ -1,5 +1,6 @@
 """From a sample to the posterior of β: calibrate, sample, and summarise."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,11 +8,13 @@ from scipy import linalg, sparse, special
 
 from simstudy.stats import noise
 from simstudy.stats.bayes.calibration import Calibration
-from simstudy.stats.bayes.posterior import Regression, Sampler, quantiles
-from simstudy.stats.bayes.prior import prior_for
+from simstudy.stats.bayes.holes import FilledCalibration
+from simstudy.stats.bayes.posterior import Posterior, Regression, Sampler, quantiles
+from simstudy.stats.bayes.prior import Prior, prior_for
 from simstudy.stats.sample import Array, Sample
 from simstudy.stats.unprojected import WIDE_P
 
+Calibrated = Calibration | FilledCalibration
 PILOT_SWEEPS = 40  # of each chain, to learn roughly how much the error in X̂ matters
 TAILS = (0.025, 0.975)
 CROWDED = 0.05  # the share of draws at the largest support that earns a warning
@@ -29,30 +32,59 @@ class Inference:
     error: float  # the largest Monte Carlo standard error of a probability
     crowded: bool  # whether the support reached the largest size that the rows allow
     capped: int  # how many probable columns had their error variance lowered
+    separated: bool  # whether the fit puts every row of a two-valued response on its own side
 
 
 def infer(
-    sample: Sample, added_noise: float, rng: np.random.Generator, tolerance: float, sweeps: int
+    sample: Sample,
+    calibration: Calibrated,
+    added_noise: float,
+    rng: np.random.Generator,
+    tolerance: float,
+    sweeps: int,
 ) -> Inference:
     """Sample until each probability's standard error is within `tolerance`, or for `sweeps`.
 
     The likelihood takes the noise variance to be `added_noise` more than the residuals show.
     """
-    model = _Model(sample, added_noise)
+    model = _Model(sample, calibration, added_noise)
     prior = prior_for(model.gram, model.rows, sample.p - len(model.index))
     sampler = Sampler(prior, 1.0, rng)
     draws = sampler.pilot(model.plain_regression(), PILOT_SWEEPS)
     posterior = sampler.run(model.regression, draws, tolerance, sweeps)
+    draws = widened(posterior.draws, model.index, sample.p)
+    return summarise(
+        posterior,
+        draws,
+        model.index,
+        calibration,
+        sample.units,
+        model.least_squares_limits,
+        prior,
+        rng,
+    )
 
-    probabilities, calibration = np.zeros(sample.p), model.calibration
-    probabilities[model.index] = posterior.probabilities
-    draws, probable = model.widened(posterior.draws), probabilities > 0.5
-    stretch = calibration.stretch[draws.indices]
+
+def summarise(
+    posterior: Posterior,
+    draws: sparse.csr_array,
+    index: Array,
+    calibration: Calibrated,
+    units: Array,
+    limits_if_added: Callable[[Array], Array],
+    prior: Prior,
+    rng: np.random.Generator,
+    separated: bool = False,
+) -> Inference:
+    """`posterior` is over the columns in `index`, and `draws` has all of the calibration's."""
+    probabilities = np.zeros(len(units))
+    probabilities[index] = posterior.probabilities
+    probable, stretch = probabilities > 0.5, calibration.stretch[draws.indices]
     draws.data = draws.data * np.exp(stretch * (rng.standard_normal(draws.nnz) - stretch / 2))
     mean, limits = draws.mean(axis=0), quantiles(draws, *TAILS)
     # The spike would give an improbable column the interval [0, 0], which the data do not say.
-    plain = np.where(probable, limits, model.least_squares_limits(probable))
-    units = sample.units / calibration.scale
+    plain = np.where(probable, limits, limits_if_added(probable))
+    units = units / calibration.scale
     reach = np.vstack([limits, mean, plain]) * units + 0.0  # −0 would be printed as such
     return Inference(
         probabilities,
@@ -61,18 +93,24 @@ def infer(
         reach.min(axis=0),
         reach.max(axis=0),
         posterior.error,
-        crowded=prior.most < sample.p and np.mean(np.diff(draws.indptr) == prior.most) > CROWDED,
+        crowded=prior.most < len(units) and np.mean(np.diff(draws.indptr) == prior.most) > CROWDED,
         capped=int((calibration.capped & probable).sum()),
+        separated=separated,
     )
+
+
+def widened(draws: sparse.csr_array, index: Array, p: int) -> sparse.csr_array:
+    """Draws for the columns in `index`, with a column for each of all p."""
+    return sparse.csr_array((draws.data, index[draws.indices], draws.indptr), (draws.shape[0], p))
 
 
 class _Model:
     """The regression of y on X̂, in the coordinates of the calibration."""
 
-    def __init__(self, sample: Sample, added_noise: float) -> None:
+    def __init__(self, sample: Sample, calibration: Calibrated, added_noise: float) -> None:
         self.sample, self.rows = sample, sample.effective_n - 1
-        self.calibration = Calibration(sample)
-        self.index = _candidates(sample, self.calibration)
+        self.calibration = calibration
+        self.index = candidates(sample, self.calibration)
         self.columns = self.calibration.columns[self.index]
         self.gram = self.columns @ self.columns.T
         self._y = sample.y @ self.calibration.basis
@@ -91,17 +129,14 @@ class _Model:
 
     def regression(self, draws: sparse.csr_array) -> Regression:
         """With the error in X̂β, for β as in `draws`, counted as correlated noise and whitened."""
-        extra = self.calibration.uncertainty(self.widened(draws)) / self._variance(draws)
+        extra = self.calibration.uncertainty(
+            widened(draws, self.index, self.sample.p)
+        ) / self._variance(draws)
         root = linalg.cholesky(np.eye(len(extra)) + extra, lower=True)
         white = linalg.solve_triangular(root, np.vstack([self.columns, self._y]).T, lower=True)
         products = white.T @ white
         gram, cross = np.ascontiguousarray(products[:-1, :-1]), products[-1, :-1].copy()
         return Regression(gram, cross, self._beyond + products[-1, -1], self.rows)
-
-    def widened(self, draws: sparse.csr_array) -> sparse.csr_array:
-        """Draws with a column for each of the sample's."""
-        parts = draws.data, self.index[draws.indices], draws.indptr
-        return sparse.csr_array(parts, shape=(draws.shape[0], self.sample.p))
 
     def least_squares_limits(self, given: Array) -> Array:
         """95% limits for each column's coefficient, were it added to those in the mask `given`."""
@@ -115,7 +150,7 @@ class _Model:
         return np.asarray(columns @ y / lengths + np.outer(special.stdtrit(freedom, TAILS), spread))
 
 
-def _candidates(sample: Sample, calibration: Calibration) -> Array:
+def candidates(sample: Sample, calibration: Calibrated) -> Array:
     """All columns; or, of very many, those most correlated with y or with a Lasso's residual.
 
     They are sorted by that correlation, so that a chain does not depend on the order given.

@@ -50,6 +50,15 @@ class Nodes:
             residuals = self._orthogonalise(terms, factor, ridges[best])[:, -1]
             self.scores[nodes] = residuals * rows / factor[:, -1, -1:]
 
+    def precision(self) -> Array:
+        """Ω itself, a row for each node. A coefficient is its prior variance times its score."""
+        pulls = self.scores @ self._columns.T
+        np.fill_diagonal(pulls, 0)
+        coefs = pulls / self._ridges[:, None] + (self._widths * pulls).toarray()
+        coefs += _factor_width(len(pulls)) * (pulls @ self._loadings) @ self._loadings.T
+        np.fill_diagonal(coefs, -self.precisions)
+        return np.asarray(-coefs)
+
     def uncertainty(self, squares: Array) -> Array:
         """The r × r covariance of the error in Σ c_j·scores[j], given each c_j²."""
         weights = squares * self.precisions
@@ -76,8 +85,7 @@ class Nodes:
         (p, count), r = self._loadings.shape, len(self._spectrum)
         factors = np.eye(count, r) * np.sqrt(self._spectrum) - self._loadings[nodes, :, None] * own
         terms = np.concatenate([factors, self._columns[self._widths.indices[places]], own], axis=1)
-        # A loading is about p^-½, and a coefficient in units of τ a few times that.
-        widths = [np.full((len(nodes), count), 4 / p), self._widths.data[places]]
+        widths = [np.full((len(nodes), count), _factor_width(p)), self._widths.data[places]]
         return terms, np.hstack([*widths, np.full((len(nodes), 1), np.inf)])
 
     def _left(self, ridges: Array) -> Array:
@@ -104,6 +112,11 @@ class Nodes:
         own = left @ terms[:, -1, :, None]
         left += own / (ridges[:, None, None] - own[:, -1:]) * left[:, -1:]
         return np.asarray(np.linalg.inv(factor) @ left)
+
+
+def _factor_width(p: int) -> float:
+    """A loading is about p^-½, and a coefficient in units of τ a few times that."""
+    return 4 / p
 
 
 def _row_space(sample: Sample) -> tuple[Array, Array]:

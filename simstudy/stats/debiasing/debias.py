@@ -44,6 +44,9 @@ def debias(sample: Sample, coef: Array, directions: Directions) -> Debiased:
     """With ζ_i = Z_i(y_i − Z_i'β̂) + Σ_wβ̂, only the diagonal Ω̂_jj = mean((Θ̂_j'ζ_i)²) is formed."""
     terms = directions.instruments * sample.residual(coef)
     terms += (directions.theta @ sample.error_times(coef))[:, None]
+    if sample.error_spread is not None:  # then Σ_w differs by row
+        (support,) = np.nonzero(coef)
+        terms += directions.theta[:, support] @ (coef[support, None] * sample.error_spread[support])
     spread = np.sqrt(np.einsum("ji,ji->j", terms, terms) / sample.n / sample.effective_n)
     numerator = coef * directions.tau2 + terms.mean(axis=1)
     return Debiased(

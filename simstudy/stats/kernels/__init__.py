@@ -27,8 +27,9 @@ def kernel(*arguments: Any) -> Callable[[Callable[..., Any]], Any]:
     }
 
     def compile_function(function: Callable[..., Any]) -> Any:
-        # numba names its cache after the function, and would not see a change to this file.
-        function.__qualname__ += f"_{zlib.crc32(Path(__file__).read_bytes()):x}"
+        # numba names its cache after the function, and would not see a change to another file.
+        texts = (path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+        function.__qualname__ += f"_{zlib.crc32(b''.join(texts)):x}"
         try:
             return numba.njit([arguments], cache=True, **options)(function)
         except RuntimeError:  # neither the package's folder nor the user's cache is writable

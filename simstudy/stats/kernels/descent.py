@@ -2,8 +2,6 @@
 
 G may be singular or indefinite, so the objective may fall without end. Every kernel returns
 whether it converged, and counts an objective below `floor` as divergence.
-
-These kernels call each other and so share a file: numba's cache does not see across files.
 """
 
 import numpy as np

@@ -350,7 +350,7 @@ def _stretch(
 
 
 @step
-def _region_odds(chain: Chain, slab: Slab) -> Array:
+def region_odds_of(chain: Chain, slab: Slab) -> Array:
     """Entry [region, c] is the prior chance of component c over that of being left out."""
     rate, odds = chain.levels[RATE], np.empty((3, len(slab.means)))
     for c in range(len(slab.means)):
@@ -516,7 +516,7 @@ def _draw_scales(
 
 
 @step
-def _entry_terms(chain: Chain, slab: Slab, region_odds: Array) -> _Entry:
+def entry_terms(chain: Chain, slab: Slab, region_odds: Array) -> _Entry:
     noise, size = chain.levels[NOISE], chain.levels[SIZE]
     prior_odds = np.empty((len(slab.means), len(chain.regions)))
     for c in range(len(slab.means)):
@@ -527,12 +527,12 @@ def _entry_terms(chain: Chain, slab: Slab, region_odds: Array) -> _Entry:
     return _Entry(slab.means * size, widths, prior_odds, np.empty_like(prior_odds), pairs, noise)
 
 
-_CHAIN = types.NamedTuple((types.int64[::1], types.int64[::1], OUT_VECTOR, OUT_VECTOR), Chain)
-_PRIOR = numba.typeof(prior_for(np.eye(2), 4))
-_GENERATOR = numba.typeof(np.random.default_rng(0))
+CHAIN = types.NamedTuple((types.int64[::1], types.int64[::1], OUT_VECTOR, OUT_VECTOR), Chain)
+PRIOR = numba.typeof(prior_for(np.eye(2), 4))
+GENERATOR = numba.typeof(np.random.default_rng(0))
 
 
-@kernel(MATRIX, VECTOR, FLOAT, INT, _PRIOR, _CHAIN, _GENERATOR, OUT_MATRIX, OUT_MATRIX)
+@kernel(MATRIX, VECTOR, FLOAT, INT, PRIOR, CHAIN, GENERATOR, OUT_MATRIX, OUT_MATRIX)
 def advance(
     gram: Array,
     cross: Array,
@@ -560,8 +560,8 @@ def advance(
         np.empty(most),
     )
     for sweep in range(len(draws)):
-        coef, region_odds = draws[sweep], _region_odds(chain, prior.slab)
-        entry = _entry_terms(chain, prior.slab, region_odds)
+        coef, region_odds = draws[sweep], region_odds_of(chain, prior.slab)
+        entry = entry_terms(chain, prior.slab, region_odds)
         count = _rebuild(gram, cross, fit, chain.components, entry)
         count = _flip_each(gram, fit, count, chain, entry, sums, rng)
         for _ in range(min(count, RELOCATIONS)):

@@ -109,6 +109,8 @@ def _keys_read(
     for slot in SLOTS[:1] if whole else SLOTS[1:]:
         if slot in DRAWS_FROM and DRAWS_FROM[slot][1] not in parts[DRAWS_FROM[slot][0]].parameters:
             continue
+        if slot == "missingness" and not values["missing"]:
+            continue
         if not isinstance(values[slot], str):
             raise unknown(slot, values[slot], catalogue()[slot])
         parts[slot] = part = find(slot, values[slot])

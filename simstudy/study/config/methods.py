@@ -44,8 +44,9 @@ def variants(
                 tags=as_list(config.get("_tags_", [])),
                 needs=list(adapter.needs),
                 per_alpha=adapter.per_alpha,
+                takes_missing=adapter.takes_missing,
             )
-            yield name, spec, adapter.build()
+            yield name, spec, adapter.declarer
 
 
 def method_key(stream: str, target: str, settings: dict[str, Any], code: Code) -> str:

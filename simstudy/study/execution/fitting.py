@@ -18,6 +18,7 @@ from simstudy.scenarios.dataset import Dataset
 from simstudy.scenarios.simulator import simulator
 from simstudy.stats.repeats import estimate_error_cov
 from simstudy.stats.sample import as_matrix
+from simstudy.stats.surrogates import mean_filled, multiplicative
 from simstudy.study.code.targets import Code
 from simstudy.study.manifest import Cell, MethodSpec
 from simstudy.study.seeds import seeded_generator
@@ -40,13 +41,24 @@ class CellRunner:
         return self.simulator.design.covariance()
 
     def draw(self, rep: int) -> Replicate:
-        data = self.simulator.draw(seeded_generator(self.seed, self.cell.stream, rep))
-        error_cov, error_df = data.error_cov, np.inf
-        if error_cov is None:
+        return self._handed(self.simulator.draw(seeded_generator(self.seed, self.cell.stream, rep)))
+
+    def _handed(self, data: Dataset) -> Replicate:
+        factor, error_cov, error_df = self.cell.values["error_cov_factor"], data.error_cov, np.inf
+        variances, error_mean = None, np.ones(len(data.beta))
+        if data.log_variances is not None:
+            error_mean, variances = multiplicative(data.Z, factor * data.log_variances)
+        elif data.error_variances is not None:
+            variances = factor * data.error_variances
+        elif error_cov is None:
             assert data.repeats is not None
             subjects, times, p = data.repeats.shape
             ids = np.repeat(np.arange(subjects), times)
             error_cov, error_df = estimate_error_cov(data.repeats.reshape(-1, p), ids)
+        if variances is None:
+            error_cov = factor * error_cov
+        else:
+            error_cov, variances = np.nanmean(variances, axis=0), mean_filled(variances)
         covariances = (data.Sigma, error_cov)
         if not all(map(_same, covariances, self._work_is_for)):
             self._cell_work, self._work_is_for = {}, covariances
@@ -54,16 +66,28 @@ class CellRunner:
         truths = {k: _constant(getattr(data, k)) for k in NEEDS if getattr(data, k) is not None}
         if self.simulator.design is not None:
             truths["Sigma"] = lambda: self._covariance
-        told = error_cov * self.cell.values["error_cov_factor"]
-        return Replicate(data.Z, data.y, told, error_df, truths=truths, cell_work=self._cell_work)
+        return Replicate(
+            data.Z,
+            data.y,
+            error_cov,
+            error_df,
+            truths=truths,
+            cell_work=self._cell_work,
+            error_variances=variances,
+            error_mean=error_mean,
+            censored=data.holes == "censored",
+        )
 
     def dataset(self, rep: int) -> Dataset:
         """As methods get it. Past the size of any dense method, no p × p matrix is formed."""
-        replicate = self.draw(rep)
-        is_wide = replicate.Z.shape[1] > DENSE_MAX_P
-        truths = {k: get() for k, get in replicate.truths.items() if k != "Sigma" or not is_wide}
-        error_cov = replicate.error_cov if is_wide else as_matrix(replicate.error_cov)
-        return Dataset(replicate.Z, replicate.y, error_cov=error_cov, **truths)
+        data = self.simulator.draw(seeded_generator(self.seed, self.cell.stream, rep))
+        handed, is_wide = self._handed(data), len(data.beta) > DENSE_MAX_P
+        return replace(
+            data,
+            error_cov=handed.error_cov if is_wide else as_matrix(handed.error_cov),
+            error_variances=handed.error_variances,
+            Sigma=None if is_wide else handed.truths.get("Sigma", _constant(None))(),
+        )
 
     def check(self, rep: int = 0) -> Replicate:
         """Trial draws, which catch a bad Σ or a broken part before any fitting."""
@@ -73,7 +97,9 @@ class CellRunner:
             second = self.draw(rep + 1)
             if first.Z.shape[1] != second.Z.shape[1]:
                 raise ValueError("the generator's number of columns changes between replicates")
-            if np.array_equal(first.Z, second.Z) and np.array_equal(first.y, second.y):
+            if np.array_equal(first.Z, second.Z, equal_nan=True) and np.array_equal(
+                first.y, second.y
+            ):
                 raise ValueError("the generator repeats one data set; draw from its `rng` argument")
         return first
 
@@ -82,7 +108,7 @@ class CellRunner:
     ) -> tuple[Outcome, float]:
         """The outcome and its seconds. Raises whatever the method raises."""
         rng = seeded_generator(self.seed, self.cell.stream, rep, spec.stream)
-        data = Data(replicate, adapter.needs, spec.key)
+        data = Data(replicate, adapter.needs, spec.key, adapter.takes_missing)
         with warnings.catch_warnings(record=True) as caught, np.errstate():
             warnings.simplefilter("always")
             start = time.perf_counter()
@@ -109,7 +135,7 @@ class CellRunner:
 
 
 def data_sum(data: Replicate | Dataset) -> float:
-    return float(np.abs(data.Z[-1]).sum() + np.abs(data.Z[:, -1]).sum() + np.abs(data.y).sum())
+    return float(np.nansum(np.abs(np.concatenate([data.Z[-1], data.Z[:, -1], data.y]))))
 
 
 def _constant(value: Any) -> Callable[[], Any]:

@@ -3,16 +3,16 @@
 import sys
 import uuid
 
-from simstudy.scenarios.parts import own_parts
+from simstudy.scenarios.parts import SLOTS, own_parts
 from simstudy.study.code import sources
 from simstudy.study.code.ledger import named_paths
 from simstudy.study.code.targets import Code, plug_ins, targets_in
-from simstudy.study.execution.worker import Job
+from simstudy.study.execution.worker import Job, stated_outcome
 from simstudy.study.manifest import Cell, Manifest, MethodSpec
 from simstudy.study.seeds import digest
 
 # Keys whose text is a choice among ours, even if a folder happens to have that name.
-CHOICES = ("design", "signal", "signs", "error", "error_law", "noise_law", "outcome", "corruption")
+CHOICES = (*SLOTS, "signs")
 
 
 def cell_targets(values: dict[str, object]) -> list[str]:
@@ -40,7 +40,8 @@ class Jobs:
         targets, named = self._uses(specs[0]) if specs else ([], [])
         targets += cell_targets(cell.values)
         named += named_paths({k: v for k, v in cell.values.items() if k not in CHOICES})
-        name = digest(family, targets, named)
+        outcome = stated_outcome(cell.values)
+        name = digest(family, targets, named, outcome)
         if name not in self._jobs:
             self._jobs[name] = Job(
                 run=self.run,
@@ -51,6 +52,7 @@ class Jobs:
                 code=self._code.for_workers(targets),
                 path=list(sys.path),
                 named=named,
+                outcome=outcome,
                 watched=bool(targets),
                 own_code=(sources.own_bytes(), sources.own_fingerprint()),
             )

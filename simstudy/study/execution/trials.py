@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from simstudy.errors import StudyError, blamed_on
-from simstudy.methods.limits import check_width
+from simstudy.methods.limits import check_outcome, check_width
 from simstudy.study.config.plan import Plan
 from simstudy.study.execution import memory
 from simstudy.study.execution.fitting import CellRunner
 from simstudy.study.execution.jobs import Jobs, cell_targets
 from simstudy.study.execution.sandbox import close_sandboxes, run_trial
 from simstudy.study.execution.worker import Drawn, Task, trial
-from simstudy.study.manifest import Cell, Scenario
+from simstudy.study.manifest import Cell
 from simstudy.study.seeds import global_generators_kept
 
 TRIAL_REPLICATES = (0, 2, 4)
@@ -37,18 +37,25 @@ def check_sizes(plan: Plan, shapes: dict[str, tuple[int, ...]]) -> dict[str, int
 
 
 def try_cells(plan: Plan, settled: set[str]) -> dict[str, Drawn]:
-    """A trial of each cell, by key, but for the built-in ones in `settled`."""
+    """A trial of each cell, by key, but for those in `settled`."""
     jobs, drawn = Jobs(plan.manifest, plan.code), {}
     try:
         for scenario in plan.manifest.scenarios:
             for cell in scenario.cells:
-                if cell.key in drawn or (cell.key in settled and "generator" not in cell.values):
+                if cell.key in drawn or cell.key in settled:
                     continue
                 with blamed_on(f"scenario {scenario.name}"):
                     drawn[cell.key] = _try(plan, jobs, cell)
     finally:
         close_sandboxes(jobs.run)
     return drawn
+
+
+def is_plain(cell: Cell) -> bool:
+    """Whether a cell that has been drawn before needs no trial to tell what its data are like."""
+    values = cell.values
+    is_odd = cell_targets(values) or "path" in values or values.get("missing")
+    return not is_odd and values.get("outcome") == "linear"
 
 
 def _try(plan: Plan, jobs: Jobs, cell: Cell) -> Drawn:
@@ -63,24 +70,35 @@ def _try(plan: Plan, jobs: Jobs, cell: Cell) -> Drawn:
 
 
 def meet_needs(plan: Plan, drawn: dict[str, Drawn]) -> tuple[Plan, list[str]]:
-    """Refuse a method that needs what the data lack. One that nobody chose is only left out."""
+    """Refuse a method that cannot take a scenario's data. A mere default is left out."""
     manifest, scenarios, notes = plan.manifest, [], []
     for scenario in manifest.scenarios:
-        kept = []
+        kept, tried = (
+            [],
+            {cell.name: drawn[cell.key] for cell in scenario.cells if cell.key in drawn},
+        )
         for name in scenario.methods:
-            if not (lacking := _lacking(scenario, manifest.methods[name].needs, drawn)):
+            if not (problem := _obstacle(plan, name, list(tried.values()))):
                 kept.append(name)
-                continue
-            problem = f"method {name!r} needs {lacking}, which scenario {scenario.name} lacks"
-            if name not in plan.unchosen or name == plan.options.baseline:
-                remedy = REMEDIES.get(lacking, "return it in the generator's Dataset")
-                raise StudyError(f"{problem}; {remedy}")
-            notes.append(f"Left out: {problem}.")
-        scenarios.append(replace(scenario, methods=kept))
+            elif name in plan.unchosen and name != plan.options.baseline:
+                notes.append(f"Left out of {scenario.name}: {problem.partition(';')[0]}.")
+            else:
+                raise StudyError(f"scenario {scenario.name}: {problem}")
+        holed = [name for name, one in tried.items() if one.has_holes]
+        scenarios.append(replace(scenario, methods=kept, holed=holed))
     methods = {k: m for k, m in manifest.methods.items() if any(k in s.methods for s in scenarios)}
-    return replace(plan, manifest=replace(manifest, scenarios=scenarios, methods=methods)), notes
+    baseline = manifest.baseline if manifest.baseline in methods else next(iter(methods))
+    manifest = replace(manifest, scenarios=scenarios, methods=methods, baseline=baseline)
+    return replace(plan, manifest=manifest), notes
 
 
-def _lacking(scenario: Scenario, needs: list[str], drawn: dict[str, Drawn]) -> str:
-    offers = [drawn[cell.key].offers for cell in scenario.cells if cell.key in drawn]
-    return next((need for need in needs if any(need not in offer for offer in offers)), "")
+def _obstacle(plan: Plan, name: str, trials: list[Drawn]) -> str:
+    for one in trials:
+        try:
+            check_outcome(plan.methods[name], f"method {name!r}", one.outcome)
+        except ValueError as error:
+            return str(error)
+        for need in set(plan.manifest.methods[name].needs) - set(one.offers):
+            remedy = REMEDIES.get(need, "return it in the generator's Dataset")
+            return f"method {name!r} needs {need}, which these data lack; {remedy}"
+    return ""

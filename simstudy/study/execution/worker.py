@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from simstudy.home import PACKAGE
+from simstudy.methods.limits import BINARY, CONTINUOUS
+from simstudy.scenarios.parts import catalogue
 from simstudy.study.code import sources, watch
-from simstudy.study.code.targets import BUILT_IN, Code
+from simstudy.study.code.targets import Code
 from simstudy.study.execution.fitting import CellRunner
 from simstudy.study.manifest import Cell, MethodSpec
 from simstudy.study.store.record import Record, Status, storable
@@ -35,6 +36,7 @@ class Job:
     code: Code
     path: list[str]  # for imports
     named: list[str]  # files and folders that settings name
+    outcome: str  # the kind that its cells are known to have
     watched: bool  # whether it runs any code but simstudy's
     own_code: tuple[str, str]  # sources.own_bytes() and own_fingerprint() where the run started
 
@@ -50,6 +52,8 @@ class Drawn(NamedTuple):
     problem: str = ""
     shape: tuple[int, ...] = ()
     offers: tuple[str, ...] = ()  # what methods may need
+    outcome: str = CONTINUOUS
+    has_holes: bool = False
 
 
 def serve(folder: str) -> None:
@@ -86,9 +90,17 @@ def _describe(error: BaseException) -> str:
     return storable(f"{type(error).__name__}: {error}")
 
 
+def stated_outcome(values: dict[str, Any]) -> str:
+    """As far as the cell's part says. A user's own part shows it only in its draws."""
+    return catalogue()["outcome"].get(values.get("outcome", ""), {}).get("gives", CONTINUOUS)
+
+
 def trial(runner: CellRunner, rep: int = 0) -> Drawn:
     replicate = runner.check(rep)
-    return Drawn("", replicate.Z.shape, tuple(replicate.truths))
+    outcome = stated_outcome(runner.cell.values) if replicate.cases is None else BINARY
+    return Drawn(
+        "", replicate.Z.shape, tuple(replicate.truths), outcome, replicate.holes is not None
+    )
 
 
 class _Worker:
@@ -105,10 +117,10 @@ class _Worker:
         self.job = job
         self.runner: CellRunner | None = None
         self.adapters = {k: job.code.method(m.target, m.settings) for k, m in job.methods.items()}
-        if any(spec.target.startswith(BUILT_IN) for spec in job.methods.values()):
-            for path in sorted((PACKAGE / "stats").rglob("kernels/[a-z]*.py")):
-                # Compiles now, outside any fit's time limit.
-                import_module(".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts))
+        for adapter in self.adapters.values():
+            for name in getattr(adapter.declarer, "kernels", {}).get(job.outcome, ()):
+                # Compiles now, outside any fit's time and time limit.
+                import_module(f"simstudy.stats.kernels.{name}")
 
     def run(self, task: Task, reply: Callable[[Any], None]) -> None:
         drawn = Drawn()

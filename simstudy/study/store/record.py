@@ -34,7 +34,10 @@ class Outcome:
     def pack(self) -> bytes:
         """zlib of a line of JSON, then of the arrays that it lists, as little-endian doubles."""
         fit = self.fit
-        arrays = {name: getattr(fit, name) for name in (*VECTORS, "selected", "false_counts")}
+        arrays = {
+            name: getattr(fit, name)
+            for name in (*VECTORS, "selected", "false_counts", "group_probabilities")
+        }
         arrays |= {"beta": self.beta} if self.beta is not None else {"is_signal": self.is_signal}
         from_z = fit.z is not None and np.array_equal(fit.p_values, two_sided(fit.z))  # type: ignore[arg-type]
         if from_z:
@@ -45,6 +48,7 @@ class Outcome:
             "p_values_from_z": from_z,
             "converged": bool(fit.converged),
             "notes": fit.notes,
+            "groups": None if fit.groups is None else [group.tolist() for group in fit.groups],
             "scored": self.scored,
             "data_sum": self.data_sum,
         }
@@ -67,6 +71,8 @@ class Outcome:
             arrays["selected"] = arrays["selected"].astype(int)
         beta = arrays.pop("beta", None)
         is_signal = arrays.pop("is_signal", beta) != 0
+        if (groups := header.get("groups")) is not None:
+            arrays["groups"] = list(map(np.array, groups))
         fit = Fit(**arrays, converged=header["converged"], notes=tuple(header["notes"]))
         return cls(fit, is_signal, beta, header["scored"], header["data_sum"])
 

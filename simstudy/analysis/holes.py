@@ -1,0 +1,140 @@
+"""Missing values in a user's data: how they are spelled, and why they seem to be missing."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from simstudy.analysis.wording import listing
+from simstudy.stats.sample import Array
+from simstudy.stats.surrogates import mean_filled
+
+NO_LABEL = r"|na|n/a|n\.a\.|#n/a|<na>|nan|null|missing|\.|\?"
+UNKNOWN = rf"{NO_LABEL}|none|-|--"
+BELOW_LIMIT = r"<\s*(lod|loq|lloq|dl|\d[\d.,e+-]*)|nd|n\.d\.|blq|bql|bdl|blod"
+REASONS = ("random", "censored")
+FEWEST_VALUES = 10
+PROBED_COLUMNS = 300
+PLAIN_EVIDENCE = 4.0  # standard errors
+ENOUGH_PULL = 0.4  # of the drop that a detection limit would bring in a hole's best predictor
+
+
+def spelled(column: pd.Series, pattern: str) -> Array:
+    """Where a column's text is one of the spellings in `pattern`."""
+    if column.dtype.kind != "O":
+        return np.zeros(len(column), bool)
+    return np.array(
+        column.astype("string").str.strip().str.lower().str.fullmatch(pattern).fillna(False), bool
+    )
+
+
+def blanked(frame: pd.DataFrame) -> tuple[pd.DataFrame, Array]:
+    """`frame` with NaN for each spelling of a missing value, and where that was such as `<LOD`."""
+    below = np.zeros(frame.shape, bool)
+    if texts := [
+        j for j, dtype in enumerate(frame.dtypes) if dtype.kind == "O" and dtype != "category"
+    ]:
+        frame = frame.copy()
+    for j in texts:
+        column = frame.iloc[:, j]
+        below[:, j] = spelled(column, BELOW_LIMIT)
+        frame.isetitem(j, column.mask(below[:, j] | spelled(column, UNKNOWN)))
+    return frame, below
+
+
+def explain(
+    Z: Array, below: Array, names: pd.Index, reason: Any
+) -> tuple[Array | bool, list[str], list[str]]:
+    """Which holes lie below a detection limit; what to say of that; and any doubt about it."""
+    if reason is not None and reason not in REASONS:
+        raise ValueError(f"missing must be {' or '.join(REASONS)}, not {reason!r}")
+    holes = np.isnan(Z)
+    if not holes.any():
+        return False, [], []
+    counts = holes.sum(axis=0)
+    if (scarce := (len(Z) - counts < FEWEST_VALUES)).any():
+        raise ValueError(
+            f"column(s) {listing(names[scarce])} of Z have fewer than {FEWEST_VALUES} values; "
+            "drop them"
+        )
+    amount = (
+        f"{holes.sum():,} value(s) of Z ({holes.mean():.1%}) are missing, in "
+        f"{np.count_nonzero(counts):,} column(s); {listing([names[counts.argmax()]])} lacks the "
+        f"most, {counts.max() / len(Z):.0%}."
+    )
+    limit, chance = (
+        "below a detection limit, at each column's least value",
+        "missing at random, given the other columns",
+    )
+    if reason is None and below.any():
+        rest = f", and the others as {chance}" * bool((holes & ~below).any())
+        return (
+            below,
+            [f"{amount} The {below.sum():,} that are marked so are taken as {limit}{rest}."],
+            [],
+        )
+    if reason is not None:
+        return (
+            reason == "censored",
+            [f"{amount} They are taken as {limit if reason == 'censored' else chance}."],
+            [],
+        )
+
+    edge, drop = _cut_off(Z), _low_neighbours(Z)
+    if drop and edge > 0:
+        doubt = (
+            "Values are missing where similar columns are low, and the columns end abruptly, so "
+            "this looks like a detection limit. If it is none, set missing to 'random'."
+        )
+        return True, [f"{amount} They are taken as {limit}."], [doubt]
+    doubts = []
+    if drop or edge > PLAIN_EVIDENCE:
+        sign = (
+            "values are missing where similar columns are low"
+            if drop
+            else "the columns end abruptly at their low end"
+        )
+        doubts = [f"There may be a detection limit: {sign}. If so, set missing to 'censored'."]
+    return False, [f"{amount} They are taken as {chance}."], doubts
+
+
+def _probed(Z: Array) -> Array:
+    counts = np.isnan(Z).sum(axis=0)
+    return np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), PROBED_COLUMNS)]
+
+
+def _low_neighbours(Z: Array) -> bool:
+    """Whether each holed column's best predictor is as low there as a limit would make it."""
+    filled, index = mean_filled(Z), _probed(Z)
+    standard = (filled - filled.mean(axis=0)) / np.maximum(filled.std(axis=0), 1e-300)
+    correlations = standard[:, index].T @ standard / len(Z)
+    correlations[np.arange(len(index)), index] = 0
+    best = np.abs(correlations).argmax(axis=1)
+    slopes, holes = correlations[np.arange(len(index)), best], np.isnan(Z[:, index])
+    found = (slopes * standard[:, best] * holes).sum()
+    expected = (
+        -len(Z)
+        * slopes**2
+        @ np.exp(-(special.ndtri(holes.mean(axis=0)) ** 2) / 2)
+        / np.sqrt(2 * np.pi)
+    )
+    spread = np.sqrt(slopes**2 @ holes.sum(axis=0))
+    return bool(found < min(-PLAIN_EVIDENCE * spread, ENOUGH_PULL * expected))
+
+
+def _cut_off(Z: Array) -> float:
+    """In rough standard errors, how much better values fit the top of a normal law than all of it.
+
+    Skewed values also end abruptly, so positive ones may do either on the log scale.
+    """
+    gains = []
+    for column in Z[:, _probed(Z)].T:
+        values = np.sort(column[~np.isnan(column)])
+        ranks, lost = np.arange(len(values)) + 0.5, len(column) - len(values)
+        scores = special.ndtri([ranks / len(values), (lost + ranks) / len(column)])
+        scales = [values, np.log(values)] if values[0] > 0 else [values]
+        if values[0] < values[-1]:
+            misfits = 1 - np.corrcoef(scores, scales)[:2, 2:].max(axis=1) ** 2
+            gains.append(np.log(misfits[0] + 1e-12) - np.log(misfits[1] + 1e-12))
+    return float(np.sum(gains) / np.sqrt(max(len(gains), 1)) / max(np.std(gains or [0]), 0.3))

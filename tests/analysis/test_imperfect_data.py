@@ -1,0 +1,169 @@
+"""Missing values, two-valued responses, uneven errors and groups, through `select`."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from simstudy import CoCoLasso, FDPSelector, select, sensitivity, simulate
+
+KEYS = {"n": 300, "p": 8, "beta": [1, 0, 0, -1], "rho": 0.6}
+
+
+def drawn(**keys):
+    data = simulate(KEYS | keys)
+    return pd.DataFrame(data.Z, columns=list("abcdefgh")), pd.Series(data.y, name="y"), data
+
+
+def is_right(result, tolerance=0.25):
+    estimates = result.table.estimate[[0, 3]]
+    return result.selected_names == ["a", "d"] and np.allclose(estimates, [1, -1], atol=tolerance)
+
+
+def test_spellings_of_missing_and_rows_without_a_response(cli):
+    Z, y, _ = drawn(missing=0.1)
+    expected = select(Z[2:], y[2:], error_sd=0.5, method="dcocolasso")
+    assert "missing at random" in str(expected) and f"{Z[2:].isna().sum().sum()} value(s)" in str(
+        expected
+    )
+    words = np.resize(["NA", "n/a", " NaN", "", "null", ".", "#N/A"], Z.shape)
+    spelled = Z.astype(object).where(Z.notna(), words), y.astype(object).mask(y.index < 2, "NA")
+    result = select(*spelled, error_sd=0.5, method="dcocolasso")
+    pd.testing.assert_frame_equal(result.table, expected.table)
+    assert result.rows == 298 and result.notes[0] == "2 row(s) without a response were left out."
+    text = pd.concat(spelled, axis=1).map(
+        lambda v: v if isinstance(v, str) else repr(v).replace(".", ",")
+    )
+    text.to_csv("d.csv", sep=";", index=False)
+    flags = ["--sep", ";", "--decimal", ",", "--method", "dcocolasso"]
+    assert (
+        cli("select", "d.csv", "--response", "y", "--error-sd", "0.5", *flags).out == f"{result}\n"
+    )
+
+
+def test_a_detection_limit_is_seen_said_or_spelled():
+    Z, y, _ = drawn(missing=0.25, missingness="censored", n=600)
+    seen = select(Z, y, error_sd=0.5)
+    assert is_right(seen, 0.15) and "looks like a detection limit" in " ".join(seen.notes)
+    for other in (
+        select(Z, y, error_sd=0.5, missing="censored"),
+        select(Z.astype(object).fillna("<LOD"), y, error_sd=0.5),
+    ):
+        pd.testing.assert_frame_equal(other.table, seen.table)
+    Z, y, _ = drawn(missing=0.25, missingness="censored", design="identity", rho=None, n=600)
+    assert "There may be a detection limit" in " ".join(
+        select(Z, y, error_sd=0.5, method="dcocolasso").notes
+    )
+
+
+def test_holes_change_with_neither_units_nor_shifts():
+    Z, y, _ = drawn(missing=0.2, missingness="dependent")
+    plain, moved = select(Z, y, error_sd=0.5), select(100 * Z + 7, y, error_sd=50)
+    assert is_right(plain) and len(plain.notes) == 1
+    np.testing.assert_allclose(moved.table.probability, plain.table.probability, atol=0.03)
+
+
+def test_text_labels_name_their_case(cli):
+    Z, y, _ = drawn(outcome="logistic", n=600)
+    labels = y.map({1: "case", 0: "Control "})
+    result = select(Z, labels, error_sd=0.5)
+    assert is_right(result, 0.4) and result.notes[0].startswith(
+        f"The case is 'case' ({y.sum():.0f} rows)"
+    )
+    np.testing.assert_array_equal(
+        FDPSelector(error_sd=0.5).fit(Z, labels).probabilities_, result.table.probability
+    )
+    Z.assign(y=labels).to_csv("d.csv", index=False)
+    cli(
+        "select",
+        "d.csv",
+        "--response",
+        "y",
+        "--error-sd",
+        "0.5",
+        "--case",
+        "Control",
+        "--out",
+        "t.csv",
+    )
+    np.testing.assert_allclose(pd.read_csv("t.csv").estimate, -result.table.estimate, atol=0.05)
+
+
+@pytest.mark.parametrize("method", ["bayes_calibrated", "dcocolasso"])
+def test_a_multiplicative_error(method):
+    Z, y, _ = drawn(corruption="multiplicative", error_sd=0.6, n=3000)
+    assert is_right(select(Z, y, log_error_sd=0.6, method=method, alpha=0.02), 0.12)
+
+
+def test_scaling_a_multiplicative_error_scales_the_variance_of_its_log():
+    Z, y, _ = drawn(corruption="multiplicative")
+    scaled = sensitivity(Z, y, log_error_sd=0.6, scales=[0.25], method="dcocolasso").table
+    np.testing.assert_allclose(
+        scaled.estimate, select(Z, y, log_error_sd=0.3, method="dcocolasso").table.estimate
+    )
+
+
+def test_counts_and_a_table_of_standard_errors_say_the_same(cli):
+    Z, y, data = drawn(corruption="averaged", error_sd=1, n=1000)
+    counts, spreads = (
+        1 / data.error_variances[:, 0],
+        pd.DataFrame(data.error_variances**0.5, columns=Z.columns),
+    )
+    result = select(Z, y, error_sd=1, counts=counts.round())
+    assert is_right(result, 0.15)
+    pd.testing.assert_frame_equal(
+        select(Z, y, error_sd=spreads.iloc[::-1, ::-1]).table, result.table
+    )
+    Z.assign(y=y, k=counts.round()).to_csv("d.csv", index=False)
+    spreads.to_csv("s.csv", index=False)
+    words = ["select", "d.csv", "--response", "y", "--method", "dcocolasso"]
+    by_count = cli(*words, "--error-sd", "1", "--counts", "k").out
+    assert by_count == cli(*words, "--value-sds", "s.csv", "--exclude", "k").out != ""
+
+
+def test_groups_are_listed_on_request_and_otherwise_mentioned(cli):
+    Z, y, _ = drawn(design="block", block_size=2, rho=0.99, n=150)
+    result = select(Z, y, error_sd=0.5, groups=True)
+    assert sorted(result.groups.variables) == [["a", "b"], ["c", "d"]] and not result.selected.size
+    assert result.groups["size"].tolist() == [2, 2]
+    pairs, chances = (
+        result.table.probability.to_numpy()[:4].reshape(2, 2),
+        result.groups.probability,
+    )
+    assert 0.9 <= chances.mean() <= pairs.sum(axis=1).mean() + 0.02
+    Z.assign(y=y).to_csv("d.csv", index=False)
+    words = ["select", "d.csv", "--response", "y", "--error-sd", "0.5"]
+    assert "2 further group(s)" in cli(*words).out
+    assert "a, b" in cli(*words, "--groups", "--out", "t.csv").out
+    assert sorted(pd.read_csv("t-groups.csv").variable) == list("abcd")
+
+
+def test_cocolasso_fits_and_predicts_with_holes():
+    Z, y, _ = drawn(missing=0.3, n=5000)
+    model = CoCoLasso(error_sd=0.5, penalty=1e-3).fit(Z, y)
+    np.testing.assert_allclose(model.coef_, [1, 0, 0, -1, 0, 0, 0, 0], atol=0.15)
+    assert model.predict(Z[:1] * np.nan) == pytest.approx(y.mean())
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        (lambda Z, y: {"method": "dcocolasso_plus"}, "dcocolasso_plus cannot take missing values"),
+        (lambda Z, y: {"method": "dcocolasso", "missing": "censored"}, "use bayes_calibrated"),
+        (lambda Z, y: {"missing": "mar"}, "missing must be random or censored"),
+        (lambda Z, y: {"Z": Z.assign(c=Z.c[:5])}, "'c' of Z have fewer than 10 values"),
+        (
+            lambda Z, y: {"y": y.astype(object).mask(y < -2, "<LOD")},
+            "y has values below a detection",
+        ),
+        (lambda Z, y: {"y": np.resize(["a", "b", "c"], 300)}, "y has 3 labels"),
+        (lambda Z, y: {"y": np.resize(["none", "mild", "severe"], 300)}, "y has 3 labels"),
+        (lambda Z, y: {"y": y > 0, "case": "yes"}, "case must be one of False, True"),
+        (lambda Z, y: {"groups": True, "rule": "lr"}, "groups need"),
+        (lambda Z, y: {"counts": 0.5}, "counts must be a whole number"),
+        (lambda Z, y: {"error_sd": np.full((300, 8), np.nan)}, "error_sd has a missing value"),
+    ],
+)
+def test_bad_input_names_its_cause(changes, message):
+    Z, y, _ = drawn(missing=0.1)
+    with pytest.raises(ValueError, match=message):
+        select(**{"Z": Z, "y": y, "error_sd": 0.5} | changes(Z, y))
