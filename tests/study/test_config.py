@@ -111,6 +111,18 @@ def test_every_shipped_config_makes_a_plan(cli, path):
     )
 
 
+@pytest.mark.parametrize("part", ["methods=[dlasso]", "only=second"])
+def test_a_part_of_a_study_runs_without_the_studys_baseline(cli, write, part):
+    small = {"design": "identity", "n": 30, "p": 10, "s0": 2}
+    scenarios = {"first": small | {"methods": ["lasso"]}, "second": small | {"methods": ["dlasso"]}}
+    study = {"baseline": "lasso", "reps": 2, "n_jobs": 1, "scenarios": scenarios}
+    write("conf/study/two.yaml", yaml.safe_dump(study))
+    words = ["--config-dir", "conf", "+study=two", "out=r", part]
+    assert cli(*words, "baseline=lasso").code == 2
+    assert cli(*words).code == 0
+    assert set(pd.read_csv("r/summary.csv").baseline) == {"dlasso"}
+
+
 def test_sweeps_expand_and_references_follow_the_cell(cli):
     words = ["-m", "scenario=block", "scenario.n=range(100,301,100)", "scenario.p=${scenario.n}"]
     config = yaml.safe_load(cli(*words, "scenario.error_sd=1,1.0", "--cfg").out)

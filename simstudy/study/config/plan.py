@@ -71,7 +71,6 @@ def make_plan(request: Request, code: Code, command: str) -> Plan:
             if name in methods:
                 raise StudyError(f"two methods are called {name!r}")
             methods[name], instances[name] = spec, instance
-    usual = USUAL_BASELINE if USUAL_BASELINE in config.methods.configs else next(iter(methods))
 
     scenarios = [
         Scenario(
@@ -93,7 +92,7 @@ def make_plan(request: Request, code: Code, command: str) -> Plan:
         alpha=sorted(options.alpha),
         rules=options.rules,
         delta=options.delta,
-        baseline=find_variant(methods, options.baseline or usual, "baseline"),
+        baseline=_baseline(options.baseline, request, methods),
         timeout=options.timeout,
         scenarios=scenarios,
         methods=methods,
@@ -109,6 +108,15 @@ def make_plan(request: Request, code: Code, command: str) -> Plan:
         in_script=list(code.packed),
     )
     return Plan(manifest, options, code, instances, config.unchosen)
+
+
+def _baseline(named: str | None, request: Request, methods: dict[str, MethodSpec]) -> str:
+    """A file's baseline gives way when the user runs a part of the study that lacks it."""
+    labels = {spec.label for spec in methods.values()}
+    narrowed = {"methods", "only"} & request.options.keys() and "baseline" not in request.options
+    if named is None or (narrowed and named.partition("(")[0] not in labels):
+        named = USUAL_BASELINE if USUAL_BASELINE in labels else next(iter(methods))
+    return find_variant(methods, named, "baseline")
 
 
 def plan_cells(config: Config, code: Code) -> dict[str, list[Cell]]:
