@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from simstudy.analysis.analysis import Analysis as Analysis
+    from simstudy.analysis.analysis import analyse as analyse
     from simstudy.analysis.estimators import CoCoLasso as CoCoLasso
     from simstudy.analysis.estimators import FDPSelector as FDPSelector
     from simstudy.analysis.example import example_data as example_data
@@ -27,6 +29,7 @@ else:
     # Loaded on first use, so that the command line starts without numba or scikit-learn. A type
     # checker must not see this, or it would accept any name.
     _HOMES = {
+        "analysis.analysis": ("Analysis", "analyse"),
         "analysis.estimators": ("CoCoLasso", "FDPSelector"),
         "analysis.example": ("example_data",),
         "analysis.result": ("Selection",),

@@ -1,181 +1,229 @@
 """The ways of stating the measurement error, each reduced to a checked Σ_w."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy import linalg
 
-from simstudy.analysis.inputs import Inputs, aligned, as_frame, numbers
-from simstudy.analysis.wording import listing
+from simstudy.analysis.frames import as_frame, check_names, numbers
+from simstudy.analysis.inputs import Inputs
+from simstudy.analysis.repeats import read_repeats
 from simstudy.methods.limits import DENSE_MAX_P
 from simstudy.methods.protocol import Replicate
-from simstudy.stats.repeats import estimate_error_cov
-from simstudy.stats.sample import Array, Sample, as_variances, rescale
+from simstudy.stats.repeats import LEAST_FREEDOM, pooled_covariance, within_subjects
+from simstudy.stats.sample import Array, as_variances, rescale
 from simstudy.stats.surrogates import mean_filled, multiplicative
+from simstudy.wording import listing
+
+WAYS = ("error_sd", "error_cov", "reliability", "cv", "log_error_sd", "repeats")
+SURELY_PERCENT = 2.0  # nobody analyses values whose typical CV is 200%
 
 
-def with_error(
-    inputs: Inputs,
-    error_cov: Any = None,
-    error_sd: Any = None,
-    reliability: Any = None,
-    repeats: Any = None,
-    repeat_ids: Any = None,
-    log_error_sd: Any = None,
-    counts: Any = None,
-) -> Replicate:
-    ways = {"error_cov": error_cov, "error_sd": error_sd, "reliability": reliability}
-    ways |= {"repeats": repeats, "log_error_sd": log_error_sd}
-    stated = [name for name, value in ways.items() if value is not None]
-    if len(stated) != 1:
-        raise ValueError(
-            "state the measurement error by exactly one of error_sd, error_cov, reliability, "
-            f"repeats and log_error_sd (error_sd=0 if there is none); "
-            f"got {' and '.join(stated) or 'none'}"
+@dataclass(frozen=True)
+class ErrorModel:
+    """The error of the analysed columns. Arrays of weights broadcast against Z."""
+
+    source: str
+    cov: Array  # of one measurement, or of the log of its factor; a vector if diagonal
+    freedoms: Array  # of each column's variance; infinite if it was stated
+    weights: Array  # each value's error variance, as a multiple of its column's in `cov`
+    multiplies: bool = False
+    unbiased: bool = True  # whether a factor has mean 1; if not, its log has mean 0
+    doubts: tuple[str, ...] = ()
+
+    @property
+    def freedom(self) -> float:
+        return float(np.median(self.freedoms))
+
+    def scaled(self, scale: float) -> Self:
+        return replace(self, cov=self.cov * scale)
+
+    def without(self, columns: Array) -> Self:
+        kept = ~columns
+        return replace(
+            self,
+            cov=self.cov[kept] if self.cov.ndim == 1 else self.cov[np.ix_(kept, kept)],
+            freedoms=self.freedoms[kept],
+            weights=self.weights[:, kept] if self.weights.shape[1] > 1 else self.weights,
         )
-    if repeat_ids is not None and repeats is None:
-        raise ValueError("repeat_ids labels the rows of repeats, which was not given")
 
-    freedom, variances, means = np.inf, None, np.ones(len(inputs.names))
-    if repeats is not None:
-        error, freedom = _from_repeats(repeats, repeat_ids, inputs.names)
-    elif log_error_sd is not None:
-        spreads = _per_column(log_error_sd, "log_error_sd", inputs.names)
-        means, variances = multiplicative(inputs.Z, spreads**2)
-    elif np.ndim(error_sd) == 2:
-        variances = _per_value(error_sd, inputs) ** 2
-    elif error_sd is not None:
-        error = _per_column(error_sd, "error_sd", inputs.names) ** 2
-    elif reliability is not None:
-        shares = _per_column(reliability, "reliability", inputs.names)
-        if (wrong := (shares == 0) | (shares > 1)).any():
+    def applied_to(self, inputs: Inputs) -> Replicate:
+        means, variances = np.ones(len(self.cov)), None
+        if self.multiplies:
+            log_variances = np.log1p(np.expm1(self.cov) * self.weights)
+            variances = multiplicative(inputs.Z, log_variances)[1]
+            error, variances = np.nanmean(variances, axis=0), mean_filled(variances)
+            means = means if self.unbiased else np.exp(self.cov / 2)
+        else:
+            weights = mean_filled(self.weights) if np.isnan(self.weights).any() else self.weights
+            error = rescale(self.cov, np.sqrt(weights.mean(axis=0)))
+            if np.ptp(weights, axis=0).any():
+                variances = weights * as_variances(self.cov)
+        return Replicate(
+            inputs.Z,
+            inputs.y,
+            error,
+            self.freedom,
+            inputs.covariates,
+            error_variances=variances,
+            error_mean=means,
+            censored=inputs.holes.censored,
+        )
+
+
+def state_error(
+    inputs: Inputs, repeat_ids: Any = None, counts: Any = None, **ways: Any
+) -> ErrorModel:
+    """Each of `WAYS` gives the error of one measurement, which is divided by their count."""
+    if strangers := set(ways) - set(WAYS):
+        raise TypeError(f"unexpected keyword argument(s) {listing(sorted(strangers))}")
+    stated = {name: value for name, value in ways.items() if value is not None}
+    if len(stated) > 1 or (not stated and inputs.rows.subjects is None):
+        raise ValueError(
+            "state the measurement error by exactly one of `error_sd` (0 if there is none), "
+            "`error_cov`, `reliability`, `cv`, `log_error_sd` and `repeats`, or let `subject` "
+            f"estimate it; got {' and '.join(stated) or 'none'}"
+        )
+    if repeat_ids is not None and "repeats" not in stated:
+        raise ValueError("`repeat_ids` labels the rows of `repeats`, which was not given")
+    shares = _shares(counts, inputs)
+    if not stated or "repeats" in stated:
+        return _estimated(stated.get("repeats"), repeat_ids, shares, inputs)
+
+    ((way, value),) = stated.items()
+    known = np.full(len(inputs.used), np.inf)
+    if way in ("cv", "log_error_sd"):
+        return _relative(way, value, ErrorModel("", known, known, shares), inputs)
+    if way == "error_sd" and np.ndim(value) == 2:
+        weights = _per_value(value, inputs) * shares
+        return ErrorModel("an SD for each value", np.ones(len(known)), known, weights)
+    if way == "error_cov" and np.ndim(value) == 2:
+        return ErrorModel("a stated covariance matrix", _matrix(value, inputs), known, shares)
+    vector = _per_column(value, way, inputs)
+    if way == "reliability":
+        if (wrong := (vector == 0) | (vector > 1)).any():
             raise ValueError(f"reliability must be in (0, 1]; see {listing(inputs.names[wrong])}")
-        error = (1 - shares) * np.nanvar(inputs.Z, axis=0, ddof=1)
-    elif np.ndim(error_cov) == 2:
-        error = _matrix(error_cov, inputs.names)
+        # The variance of a mean is the true variance plus its share of one measurement's error.
+        single = np.nanvar(inputs.Z, axis=0, ddof=1) / (vector + (1 - vector) * shares.mean(axis=0))
+        return ErrorModel("stated reliabilities", (1 - vector) * single, known, shares)
+    if way == "error_sd":
+        return ErrorModel("stated SDs", vector**2, known, shares)
+    return ErrorModel("stated variances", vector, known, shares)
+
+
+def _estimated(repeats: Any, ids: Any, shares: Array, inputs: Inputs) -> ErrorModel:
+    rows, doubts = inputs.rows, list[str]()
+    if repeats is None and rows.subjects is not None:
+        terms = None if rows.covariates is None else rows.covariates.values
+        values, source = rows.values[:, inputs.used], "the subjects' own repeats"
+        deviations, freedoms = within_subjects(values, rows.subjects.codes, terms)
     else:
-        error = _per_column(error_cov, "error_cov", inputs.names)
-
-    if counts is not None:
-        if variances is not None or reliability is not None:
-            raise ValueError("counts needs one measurement's error: error_sd, error_cov or repeats")
-        shares = 1 / _counts(counts, inputs)
-        error, variances = error * shares.mean(), np.outer(shares, as_variances(error))
-    elif variances is not None:
-        error, variances = np.nanmean(variances, axis=0), mean_filled(variances)
-    replicate = Replicate(
-        inputs.Z,
-        inputs.y,
-        error,
-        freedom,
-        inputs.covariates,
-        error_variances=variances,
-        error_mean=means,
-        censored=inputs.censored,
-    )
-    shares = as_variances(as_seen(replicate).error)
-    if (swamped := shares >= 1 - 1e-12).any():
-        adjusted = "" if inputs.covariates is None else " given the covariates"
+        deviations, freedoms, source, doubts = read_repeats(repeats, ids, inputs)
+    if np.median(freedoms) < LEAST_FREEDOM:
         raise ValueError(
-            f"the error variance is at least the observed variance{adjusted} of column(s) "
-            f"{listing(inputs.names[swamped])} (up to {shares.max():.3g} times it); check "
-            "its units, and whether it is an SD or a variance"
+            f"{source} give {np.median(freedoms):g} degrees of freedom and at least "
+            f"{LEAST_FREEDOM} are needed: measure a subject or sample more than once, or state "
+            "the error in another way"
         )
-    return replicate
+    if not deviations.any():
+        raise ValueError(f"{source} are exact copies of each other, so they show no error")
+    cov = pooled_covariance(deviations, freedoms)
+    return ErrorModel(source, cov, freedoms, shares, doubts=tuple(doubts))
 
 
-def as_seen(replicate: Replicate) -> Sample:
-    """The sample with the error that its filled columns really hold, to check Σ_w against."""
-    sample = replicate.sample
-    if replicate.holes is None:
-        return sample
-    seen = 1 - replicate.holes.mean(axis=0)
-    # A limit cuts off a tail, and so takes more than its share of the variance.
-    return sample.with_error(
-        rescale(sample.error, seen ** (2 if np.any(replicate.censored) else 0.5))
-    )
+def _relative(way: str, value: Any, model: ErrorModel, inputs: Inputs) -> ErrorModel:
+    """An error that multiplies the values as they were measured, and so adds to their logs."""
+    sizes, source = _per_column(value, way, inputs), "stated SDs of a log factor"
+    if way == "cv":
+        typical = np.median(sizes)
+        if 1 <= typical < SURELY_PERCENT and not _has_percent_sign(value):
+            raise ValueError(f"a CV of {typical:g} is ambiguous; write 1% or 100%, with the sign")
+        in_percent = typical >= SURELY_PERCENT and not _has_percent_sign(value)
+        sizes = sizes / 100 if in_percent else sizes
+        source = f"stated CVs (median {100 * np.median(sizes):.3g}%)"
+    cov = np.log1p(sizes**2) if way == "cv" else sizes**2
+    model = replace(model, source=source, cov=cov)
+    if inputs.scale.transform is None:
+        return replace(model, multiplies=True, unbiased=way == "cv")
+    return replace(model, weights=model.weights * inputs.scale.slopes(inputs.Z) ** 2)
 
 
-def with_error_scaled(replicate: Replicate, scale: float) -> Replicate:
-    """`replicate` with each error variance, or that of each log factor, multiplied by `scale`."""
-    means, variances = replicate.error_mean, replicate.error_variances
-    factors = np.full(replicate.Z.shape[1], scale)
-    if np.any(means != 1):
-        logs = 2 * np.log(means)
-        factors = np.divide(np.expm1(-scale * logs), np.expm1(-logs), out=factors, where=logs > 0)
-    return replace(
-        replicate,
-        error_cov=replicate.error_cov * factors,
-        error_variances=None if variances is None else variances * factors,
-        error_mean=means**scale,
-        work={},
-    )
+def _has_percent_sign(value: Any) -> bool:
+    return any(str(entry).endswith("%") for entry in pd.Series(value))
+
+
+def _shares(counts: Any, inputs: Inputs) -> Array:
+    """One over the number of measurements behind each value."""
+    rows = inputs.rows
+    if rows.subjects is not None:
+        if counts is not None:
+            raise ValueError("`subject` counts each subject's rows itself, so leave `counts` out")
+        return 1 / rows.subjects.counts(rows.values[:, inputs.used])
+    if np.ndim(counts) == 0:
+        counts = np.full(len(rows.kept), 1 if counts is None else counts)
+    values = numbers(rows.matched(counts, "counts"), "counts")
+    if values.shape[1] != 1 or (values < 1).any() or (values % 1).any():
+        raise ValueError("`counts` must be a whole number of at least 1, for all rows or for each")
+    return 1 / values
 
 
 def _per_value(value: Any, inputs: Inputs) -> Array:
-    frame = aligned(value, "error_sd", len(inputs.kept), inputs.guide)[inputs.kept]
-    if isinstance(value, pd.DataFrame):
-        _check_names(frame.columns, inputs.names, "error_sd")
-        frame = frame[inputs.names]
-    if frame.shape != inputs.Z.shape:
-        raise ValueError(f"error_sd has {frame.shape[1]} columns, and Z has {len(inputs.names)}")
-    holes = np.isnan(inputs.Z)
+    """Variances, averaged over a subject's rows."""
+    rows = inputs.rows
+    frame = _of_columns(rows.matched(value, "error_sd"), value, "error_sd", inputs)
+    holes = np.isnan(rows.values[:, inputs.used])
     spreads = numbers(frame.astype(object).mask(holes, 0).infer_objects(), "error_sd")
     if (negative := (spreads < 0).any(axis=0)).any():
         raise ValueError(f"error_sd is negative for column(s) {listing(inputs.names[negative])}")
-    return np.where(holes, np.nan, spreads)
+    variances = np.where(holes, np.nan, spreads**2)
+    return variances if rows.subjects is None else rows.subjects.mean(variances)
 
 
-def _counts(counts: Any, inputs: Inputs) -> Array:
-    rows = len(inputs.kept)
-    frame = aligned(
-        np.full(rows, counts) if np.ndim(counts) == 0 else counts, "counts", rows, inputs.guide
-    )
-    values = numbers(frame[inputs.kept], "counts")
-    if values.shape[1] != 1 or (values < 1).any() or (values % 1).any():
-        raise ValueError("counts must be a whole number of at least 1 for each row")
-    return values[:, 0]
+def _of_columns(frame: pd.DataFrame, given: Any, what: str, inputs: Inputs) -> pd.DataFrame:
+    if isinstance(given, pd.DataFrame):
+        check_names(frame.columns, inputs.names, what)
+        return frame[inputs.names]
+    if frame.shape[1] != len(inputs.all_names):
+        raise ValueError(f"{what} has {frame.shape[1]} columns, and Z has {len(inputs.all_names)}")
+    return frame.iloc[:, inputs.used]
 
 
-def _check_names(available: pd.Index, names: pd.Index, what: str) -> None:
-    if available.has_duplicates:
-        raise ValueError(f"{what} names {listing(available[available.duplicated()])} twice")
-    if (absent := ~names.isin(available)).any():
-        raise ValueError(f"{what} is matched by name, and lacks column(s) {listing(names[absent])}")
-
-
-def _per_column(value: Any, what: str, names: pd.Index) -> Array:
+def _per_column(value: Any, what: str, inputs: Inputs) -> Array:
+    names, p = inputs.names, len(inputs.all_names)
     if isinstance(value, Mapping | pd.Series):
         named = pd.Series(dict(value) if isinstance(value, Mapping) else value)
-        _check_names(named.index, names, what)
-        value = named.loc[names].to_numpy()
-    if np.ndim(value) == 0:
-        value = np.full(len(names), value)
-    if np.shape(value) != (len(names),):
-        raise ValueError(
-            f"{what} must be one number or {len(names)}, not of shape {np.shape(value)}"
-        )
-    vector = numbers(pd.DataFrame({what: np.asarray(value)}, index=names), what)[:, 0]
+        check_names(named.index, names, what)
+        entries = named.loc[names].to_numpy()
+    elif np.shape(value) in ((), (p,)):
+        entries = np.broadcast_to(value, p)[inputs.used]
+    else:
+        raise ValueError(f"{what} must be one number or {p}, not of shape {np.shape(value)}")
+    if entries.dtype.kind in "OU":
+        entries = np.array([_from_percent(entry) for entry in entries.tolist()], object)
+    vector = numbers(pd.DataFrame({what: entries}, index=names), what)[:, 0]
     if (negative := vector < 0).any():
         raise ValueError(f"{what} is negative for column(s) {listing(names[negative])}")
     return vector
 
 
-def _matrix(value: Any, names: pd.Index) -> Array:
-    p, frame = len(names), as_frame(value, "error_cov")
-    if p > DENSE_MAX_P:
+def _from_percent(entry: Any) -> Any:
+    if not (isinstance(entry, str) and entry.endswith("%")):
+        return entry
+    number = pd.to_numeric(entry[:-1].strip().replace(",", "."), errors="coerce")
+    return entry if np.isnan(number) else number / 100
+
+
+def _matrix(value: Any, inputs: Inputs) -> Array:
+    names, frame = inputs.names, as_frame(value, "error_cov")
+    if len(names) > DENSE_MAX_P:
         raise ValueError(f"beyond {DENSE_MAX_P:,} columns give error variances, not a matrix")
-    if isinstance(value, pd.DataFrame):
-        for labels in (frame.index, frame.columns):
-            _check_names(labels, names, "error_cov")
-        frame = frame.loc[names, names]
-    if frame.shape != (p, p):
-        raise ValueError(f"error_cov has shape {frame.shape}, and Z has {p} columns")
+    for _ in ("columns", "rows"):
+        frame = _of_columns(frame, value, "error_cov", inputs).T
     matrix = numbers(frame, "error_cov")
-    variances = _per_column(np.diag(matrix), "error_cov", names)
+    variances = _per_column(pd.Series(np.diag(matrix), names), "error_cov", inputs)
     if np.count_nonzero(matrix) == np.count_nonzero(variances):
         return variances
 
@@ -186,25 +234,9 @@ def _matrix(value: Any, names: pd.Index) -> Array:
         raise ValueError(
             f"error_cov is not symmetric: see {listing(names[np.argwhere(asymmetric)[0]])}"
         )
-    if failed := linalg.lapack.dpotrf(correlation + 1e-6 * np.eye(p))[1]:
+    if failed := linalg.lapack.dpotrf(correlation + 1e-6 * np.eye(len(names)))[1]:
         raise ValueError(
             "error_cov is indefinite, not positive semidefinite: the covariances of column "
             f"{listing([names[failed - 1]])} with earlier ones are impossible"
         )
     return (matrix + matrix.T) / 2
-
-
-def _from_repeats(repeats: Any, ids: Any, names: pd.Index) -> tuple[Array, float]:
-    frame = as_frame(repeats, "repeats")
-    if isinstance(repeats, pd.DataFrame):
-        _check_names(frame.columns, names, "repeats")
-        frame = frame[names]
-        if isinstance(ids, pd.Series) and not ids.index.equals(frame.index):
-            _check_names(ids.index, frame.index, "repeat_ids")
-            ids = ids.loc[frame.index]
-    if frame.shape[1] != len(names):
-        raise ValueError(f"repeats has {frame.shape[1]} columns, and Z has {len(names)}")
-    subjects = np.zeros(len(frame), int) if ids is None else pd.factorize(pd.Series(ids))[0]
-    if len(subjects) != len(frame) or (subjects < 0).any():
-        raise ValueError(f"repeat_ids needs a label, not missing, for each of {len(frame)} repeats")
-    return estimate_error_cov(numbers(frame, "repeats"), subjects)

@@ -1,6 +1,7 @@
 """scikit-learn estimators."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Self
 
@@ -11,13 +12,10 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from simstudy.analysis.error_model import as_seen, with_error
-from simstudy.analysis.inputs import Inputs, prepare
-from simstudy.analysis.plausibility import implausibility
-from simstudy.analysis.selection import DEFAULT_METHOD, METHODS, check_holes, select_checked
+from simstudy.analysis.problem import Problem, pose
+from simstudy.analysis.selection import DEFAULT_METHOD, METHODS, Procedure, check_holes
 from simstudy.methods.debiased import RAISED, DCoCoLasso
-from simstudy.methods.limits import BINARY, check_choice, check_positive, check_width
-from simstudy.methods.protocol import Replicate
+from simstudy.methods.limits import BINARY, check_positive, check_width
 from simstudy.methods.registry import built_in
 from simstudy.stats import lasso
 from simstudy.stats.crossval import cross_validate
@@ -36,7 +34,7 @@ def _nothing_selected(X: Any) -> bool:
     return isinstance(X, _NoColumns | pd.DataFrame) and X.shape[1] == 0
 
 
-def _read(estimator: Any, X: Any, y: Any, method: object) -> tuple[Replicate, Inputs]:
+def _read(estimator: Any, X: Any, y: Any, method: object, infers: bool) -> Problem:
     """scikit-learn's checks, then `select`'s, which need the labels that the first discard."""
     takes_labels = BINARY in getattr(method, "outcomes", (BINARY,))
     values, response = validate_data(
@@ -46,18 +44,25 @@ def _read(estimator: Any, X: Any, y: Any, method: object) -> tuple[Replicate, In
         y_numeric=not takes_labels,
         ensure_all_finite="allow-nan" if get_tags(estimator).input_tags.allow_nan else True,
     )
-    inputs = prepare(
+    problem = pose(
         X if isinstance(X, pd.DataFrame) else _named(estimator, values),
         y if isinstance(X, pd.DataFrame) and isinstance(y, pd.Series) else response,
+        infers=infers,
         missing=estimator.missing,
         case=getattr(estimator, "case", None),
+        **{name: getattr(estimator, name) for name in ERROR_PARAMETERS},
     )
-    if not takes_labels and len(np.unique(inputs.y)) == 2:
-        # Not an error as in `select`: scikit-learn requires estimators to accept such targets.
-        warnings.warn(TWO_VALUES, UserWarning, stacklevel=3)
-        inputs = replace(inputs, y=np.where(inputs.y, response.max(), response.min()), facts=())
-    error = {name: getattr(estimator, name) for name in ERROR_PARAMETERS}
-    return with_error(inputs, **error), inputs
+    if takes_labels or problem.replicate.cases is None:
+        return problem
+    # Not an error as in `select`: scikit-learn requires estimators to accept such targets.
+    warnings.warn(TWO_VALUES, UserWarning, stacklevel=3)
+    y = np.where(problem.inputs.y, response.max(), response.min())
+    return replace(problem, inputs=replace(problem.inputs, y=y, facts=()))
+
+
+def _warn(problem: Problem, doubts: Iterable[str]) -> None:
+    for note in [*problem.asides(), *doubts]:
+        warnings.warn(note, UserWarning, stacklevel=3)
 
 
 def _named(estimator: Any, values: Array) -> pd.DataFrame:
@@ -104,12 +109,13 @@ class CoCoLasso(RegressorMixin, BaseEstimator):
             self.coef_ = np.empty(0)
             self.intercept_ = float(validate_data(self, y=y, y_numeric=True).mean())
             return self
-        replicate, inputs = _read(self, X, y, tuning := DCoCoLasso())
+        problem = _read(self, X, y, tuning := DCoCoLasso(), infers=False)
+        replicate, inputs = problem.replicate, problem.inputs
         check_width(tuning, "CoCoLasso", len(inputs.names))
         check_holes(tuning, "CoCoLasso", replicate)
         sample = replicate.pairwise_sample
         gram = nearest_psd(sample.gram).matrix
-        notes = [*inputs.notes, *implausibility(as_seen(replicate), inputs.names)]
+        notes = problem.doubts()
         if self.penalty == "cv":
             rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
             coef = cross_validate(sample, gram, rng).coef
@@ -119,10 +125,10 @@ class CoCoLasso(RegressorMixin, BaseEstimator):
         else:
             check_positive(penalty=self.penalty)
             coef = lasso.solve(gram, sample.rho, float(self.penalty))
-        for note in notes:
-            warnings.warn(note, UserWarning, stacklevel=2)
-        self.coef_ = coef * sample.units
-        self.means_ = replicate.filled.mean(axis=0) / replicate.error_mean
+        _warn(problem, notes)
+        self.coef_, self.means_ = np.zeros((2, len(inputs.all_names)))
+        self.coef_[inputs.used] = coef * sample.units
+        self.means_[inputs.used] = replicate.filled.mean(axis=0) / replicate.error_mean
         self.intercept_ = float(replicate.y.mean() - self.means_ @ self.coef_)
         return self
 
@@ -173,13 +179,10 @@ class FDPSelector(SelectorMixin, BaseEstimator):
         self.case = case
 
     def fit(self, X: Any, y: Any) -> Self:
-        check_choice("method", self.method, *METHODS)
-        replicate, inputs = _read(self, X, y, built_in(self.method))
-        self.selection_ = select_checked(
-            replicate, inputs, self.alpha, self.method, self.rule, self.delta, self.seed
-        )
-        for note in self.selection_.notes[len(inputs.facts) :]:
-            warnings.warn(note, UserWarning, stacklevel=2)
+        procedure = Procedure(self.method, self.alpha, self.rule, self.delta, self.seed)
+        problem = _read(self, X, y, built_in(self.method), infers=True)
+        self.selection_ = procedure.select(problem)
+        _warn(problem, self.selection_.warnings)
         return self
 
     @property

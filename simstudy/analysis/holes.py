@@ -1,67 +1,67 @@
 """Missing values in a user's data: how they are spelled, and why they seem to be missing."""
 
-from typing import Any
+import re
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from simstudy.analysis.wording import listing
 from simstudy.stats.sample import Array
 from simstudy.stats.surrogates import mean_filled
+from simstudy.wording import counted, listing
 
 NO_LABEL = r"|na|n/a|n\.a\.|#n/a|<na>|nan|null|missing|\.|\?"
 UNKNOWN = rf"{NO_LABEL}|none|-|--"
 BELOW_LIMIT = r"<\s*(lod|loq|lloq|dl|\d[\d.,e+-]*)|nd|n\.d\.|blq|bql|bdl|blod"
 REASONS = ("random", "censored")
-FEWEST_VALUES = 10
+FEWEST_VALUES, LEAST_SEEN = 10, 0.2
 PROBED_COLUMNS = 300
 PLAIN_EVIDENCE = 4.0  # standard errors
 ENOUGH_PULL = 0.4  # of the drop that a detection limit would bring in a hole's best predictor
 
 
-def spelled(column: pd.Series, pattern: str) -> Array:
-    """Where a column's text is one of the spellings in `pattern`."""
-    if column.dtype.kind != "O":
-        return np.zeros(len(column), bool)
-    return np.array(
-        column.astype("string").str.strip().str.lower().str.fullmatch(pattern).fillna(False), bool
-    )
+class Explanation(NamedTuple):
+    censored: Array | bool  # which holes lie below a detection limit
+    facts: list[str]
+    doubts: list[str]
+
+
+def spelled(frame: pd.DataFrame, pattern: str) -> Array:
+    """Where a cell's text is one of the spellings in `pattern`."""
+    found, texts = np.zeros(frame.shape, bool), [dtype.kind == "O" for dtype in frame.dtypes]
+    if any(texts):
+        cells = frame.loc[:, texts].to_numpy(object)
+        words = {cell for cell in cells.ravel() if isinstance(cell, str)}
+        words = {word for word in words if re.fullmatch(pattern, word.strip().lower())}
+        found[:, texts] = (
+            pd.Series(cells.ravel(), dtype=object).isin(words).to_numpy().reshape(cells.shape)
+        )
+    return found
 
 
 def blanked(frame: pd.DataFrame) -> tuple[pd.DataFrame, Array]:
     """`frame` with NaN for each spelling of a missing value, and where that was such as `<LOD`."""
-    below = np.zeros(frame.shape, bool)
-    if texts := [
-        j for j, dtype in enumerate(frame.dtypes) if dtype.kind == "O" and dtype != "category"
-    ]:
-        frame = frame.copy()
-    for j in texts:
-        column = frame.iloc[:, j]
-        below[:, j] = spelled(column, BELOW_LIMIT)
-        frame.isetitem(j, column.mask(below[:, j] | spelled(column, UNKNOWN)))
-    return frame, below
+    holes = spelled(frame, f"{UNKNOWN}|{BELOW_LIMIT}")
+    return (frame.mask(holes), spelled(frame, BELOW_LIMIT)) if holes.any() else (frame, holes)
 
 
-def explain(
-    Z: Array, below: Array, names: pd.Index, reason: Any
-) -> tuple[Array | bool, list[str], list[str]]:
-    """Which holes lie below a detection limit; what to say of that; and any doubt about it."""
+def scarce(Z: Array) -> Array:
+    """The columns with too few values to model."""
+    return np.asarray((~np.isnan(Z)).sum(axis=0) < max(FEWEST_VALUES, LEAST_SEEN * len(Z)))
+
+
+def explain(Z: Array, below: Array, names: pd.Index, reason: Any) -> Explanation:
     if reason is not None and reason not in REASONS:
         raise ValueError(f"missing must be {' or '.join(REASONS)}, not {reason!r}")
     holes = np.isnan(Z)
     if not holes.any():
-        return False, [], []
+        return Explanation(False, [], [])
     counts = holes.sum(axis=0)
-    if (scarce := (len(Z) - counts < FEWEST_VALUES)).any():
-        raise ValueError(
-            f"column(s) {listing(names[scarce])} of Z have fewer than {FEWEST_VALUES} values; "
-            "drop them"
-        )
     amount = (
-        f"{holes.sum():,} value(s) of Z ({holes.mean():.1%}) are missing, in "
-        f"{np.count_nonzero(counts):,} column(s); {listing([names[counts.argmax()]])} lacks the "
-        f"most, {counts.max() / len(Z):.0%}."
+        f"The data lack {counted(holes.sum(), 'value')} ({holes.mean():.1%}), in "
+        f"{counted(np.count_nonzero(counts), 'column')}; {listing([names[counts.argmax()]])} "
+        f"lacks the most, {counts.max() / len(Z):.0%}."
     )
     limit, chance = (
         "below a detection limit, at each column's least value",
@@ -69,13 +69,13 @@ def explain(
     )
     if reason is None and below.any():
         rest = f", and the others as {chance}" * bool((holes & ~below).any())
-        return (
+        return Explanation(
             below,
             [f"{amount} The {below.sum():,} that are marked so are taken as {limit}{rest}."],
             [],
         )
     if reason is not None:
-        return (
+        return Explanation(
             reason == "censored",
             [f"{amount} They are taken as {limit if reason == 'censored' else chance}."],
             [],
@@ -85,9 +85,9 @@ def explain(
     if drop and edge > 0:
         doubt = (
             "Values are missing where similar columns are low, and the columns end abruptly, so "
-            "this looks like a detection limit. If it is none, set missing to 'random'."
+            "this looks like a detection limit. If it is none, set `missing` to random."
         )
-        return True, [f"{amount} They are taken as {limit}."], [doubt]
+        return Explanation(True, [f"{amount} They are taken as {limit}."], [doubt])
     doubts = []
     if drop or edge > PLAIN_EVIDENCE:
         sign = (
@@ -95,8 +95,8 @@ def explain(
             if drop
             else "the columns end abruptly at their low end"
         )
-        doubts = [f"There may be a detection limit: {sign}. If so, set missing to 'censored'."]
-    return False, [f"{amount} They are taken as {chance}."], doubts
+        doubts = [f"There may be a detection limit: {sign}. If so, set `missing` to censored."]
+    return Explanation(False, [f"{amount} They are taken as {chance}."], doubts)
 
 
 def _probed(Z: Array) -> Array:

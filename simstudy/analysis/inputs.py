@@ -1,160 +1,182 @@
-"""Turning a user's arrays and DataFrames into checked numbers with names."""
+"""A user's measurements, response and covariates as checked numbers, a row for each subject."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis.holes import blanked, explain
-from simstudy.analysis.response import answered, coded
-from simstudy.analysis.suspects import check_values
-from simstudy.analysis.wording import listing
+from simstudy.analysis import covariates as adjusting
+from simstudy.analysis.frames import LABELLED, aligned, as_frame, numbers
+from simstudy.analysis.holes import Explanation, explain, scarce
+from simstudy.analysis.response import answered, as_outcome, trimmed
+from simstudy.analysis.subjects import Subjects
+from simstudy.analysis.suspects import check_codes, check_outliers, is_constant
+from simstudy.analysis.transforms import Scale
 from simstudy.stats.sample import Array, Sample
 from simstudy.stats.surrogates import mean_filled
+from simstudy.wording import counted, listing
 
 MIN_ROWS = 10
 MAX_COLUMNS = 100_000
 MAX_ENTRIES = 50_000_000
-LABELLED = (pd.DataFrame, pd.Series)
+DATA, RESPONSE = "the data", "the response"
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The user's rows, before any were left out or averaged."""
+
+    guide: Any  # the input whose row labels the others are matched to
+    kept: Array  # which have a response
+    labels: pd.Index  # of those, as are the rest
+    values: Array  # for all columns
+    covariates: adjusting.Covariates | None
+    subjects: Subjects | None
+
+    def matched(self, values: Any, what: str) -> pd.DataFrame:
+        return aligned(values, what, len(self.kept), self.guide)[self.kept]
 
 
 @dataclass(frozen=True)
 class Inputs:
-    names: pd.Index  # column numbers, if Z had no names
+    all_names: pd.Index  # column numbers, if Z had no names
+    used: Array  # the places of those that are analysed, which the arrays have
     Z: Array  # with NaN for a missing value
-    filled: Array  # with its column's mean
+    below: Array  # which holes are marked as below a detection limit
     y: Array
     covariates: Array | None
-    censored: Array | bool  # which holes are below a detection limit
-    kept: Array  # which of the user's rows have a response
-    guide: Any  # the input whose row labels the others are matched to
+    rows: Rows
+    scale: Scale
+    missing: str | None
+    response: Hashable
     facts: tuple[str, ...]  # what was left out or assumed
-    notes: tuple[str, ...]  # what is suspect
+    doubts: tuple[str, ...]  # what is suspect
+    set_aside: dict[Hashable, str] = field(default_factory=dict)  # with the reason
 
+    @property
+    def names(self) -> pd.Index:
+        return self.all_names[self.used]
 
-def as_frame(values: Any, what: str) -> pd.DataFrame:
-    if np.ma.isMaskedArray(values):
-        values = np.ma.filled(values.astype(float), np.nan)
-    try:
-        frame = pd.DataFrame(values, copy=False)
-    except (ValueError, TypeError) as error:
-        raise ValueError(f"{what} must be a table or an array of numbers: {error}") from None
-    if frame.columns.has_duplicates:
-        twice = frame.columns[frame.columns.duplicated()].unique()
-        raise ValueError(f"{what} has duplicate column names: {listing(twice)}")
-    return frame
+    @cached_property
+    def holes(self) -> Explanation:
+        return explain(self.Z, self.below, self.names, self.missing)
 
+    @cached_property
+    def filled(self) -> Array:
+        return mean_filled(self.Z) if self.holes.facts else self.Z
 
-def numbers(frame: pd.DataFrame, what: str, may_miss: bool = False) -> Array:
-    """Nothing is dropped or filled in: the first entry that is not a finite number is named."""
-    odd = [name for name, dtype in frame.dtypes.items() if dtype.kind not in "fiub"]
-    converted = frame.copy() if odd else frame
-    for name in odd:
-        if frame[name].dtype.kind != "O" or frame[name].dtype == "category":
-            raise ValueError(f"column {name!r} of {what} is {frame[name].dtype}, not numeric")
-        converted[name] = pd.to_numeric(frame[name], errors="coerce")
-    array = converted.to_numpy(float, na_value=np.nan)
-    if (wrong := ~np.isfinite(array)).any() and may_miss:
-        wrong &= frame.notna().to_numpy()
-    if wrong.any():
-        row, column = np.argwhere(wrong)[0]
-        value = frame.iat[row, column]
-        problem = "a missing value" if pd.isna(value) else f"a non-numeric value, '{value}',"
-        where = f"column {listing([frame.columns[column]])} of " if frame.shape[1] > 1 else ""
-        raise ValueError(f"{where}{what} has {problem} in row {listing([frame.index[row]])}")
-    return np.asarray(array)
+    def without(self, columns: Array, reason: str) -> Self:
+        if not columns.any():
+            return self
+        if columns.all():
+            raise ValueError(f"no column is left to analyse: {listing(self.names)} are {reason}")
+        return replace(
+            self,
+            used=self.used[~columns],
+            Z=self.Z[:, ~columns],
+            below=self.below[:, ~columns],
+            set_aside=self.set_aside | dict.fromkeys(self.names[columns], reason),
+        )
 
 
 def prepare(
-    Z: Any, y: Any, covariates: Any = None, missing: str | None = None, case: Any = None
+    Z: Any,
+    y: Any,
+    *,
+    covariates: Any = None,
+    categorical: Collection[Hashable] = (),
+    subject: Any = None,
+    transform: str | None = None,
+    missing: str | None = None,
+    case: Any = None,
 ) -> Inputs:
-    frame = as_frame(Z, "Z")
+    frame, scale = as_frame(Z, "Z"), Scale(transform, missing == "censored")
     _check_size(*frame.shape)
     response = aligned(y, "y", len(frame), Z)
     if response.shape[1] != 1:
         raise ValueError(f"y must be one column, not {response.shape[1]}")
     guide = Z if isinstance(Z, LABELLED) else y
-    given = None if covariates is None else aligned(covariates, "covariates", len(frame), guide)
-    kept, facts = answered(response.iloc[:, 0]), []
+    given = aligned(
+        frame.iloc[:, :0] if covariates is None else covariates, "covariates", len(frame), guide
+    )
+    given = adjusting.without_blanks(given)
+    categorical = [categorical] if isinstance(categorical, str) else list(categorical)
+    if strangers := [name for name in categorical if name not in given.columns]:
+        raise ValueError(f"`categorical` names {listing(strangers)}, which is not adjusted for")
+
+    response, subjects = response.mask(~answered(response.iloc[:, 0])[:, None]), None
+    if subject is not None:
+        subjects = Subjects.of(aligned(subject, "subject", len(frame), guide))
+        response, given = subjects.shared(response), subjects.shared(given)
+    kept, facts = response.iloc[:, 0].notna().to_numpy(), []
     if not kept.all():
         if kept.sum() < MIN_ROWS:
-            raise ValueError(f"y has {kept.sum()} value(s), and at least {MIN_ROWS} are needed")
-        facts.append(f"{(~kept).sum():,} row(s) without a response were left out.")
-        frame, response, given = frame[kept], response[kept], None if given is None else given[kept]
+            raise ValueError(f"{RESPONSE} has {kept.sum()} value(s), and {MIN_ROWS} are needed")
+        facts.append(
+            f"Left out {counted((~kept).sum(), 'row')} without a response: "
+            f"{listing(frame.index[~kept])}."
+        )
+        frame, response, given = frame[kept], response[kept], given[kept]
+        subjects = subjects and subjects.among(kept)
 
-    adjust = None if given is None or given.shape[1] == 0 else numbers(given, "covariates")
-    (frame, below), (outcome, said) = blanked(frame), coded(response.iloc[:, 0], case)
-    values, outcomes = numbers(frame, "Z", may_miss=True), numbers(outcome.to_frame(), "y")
-    censored, assumed, notes = explain(values, below, frame.columns, missing)
-    filled = mean_filled(values) if assumed else values
-    notes += check_values(filled, frame, "Z") + check_values(outcomes, response, "y")
-    if given is not None and adjust is not None:
-        notes += check_values(adjust, given, "covariates")
+    adjusted = adjusting.code(given, categorical) if given.shape[1] else None
+    values, below = scale.measured(frame, DATA)
+    labels = trimmed(response.iloc[:, 0])
+    rows = Rows(guide, kept, frame.index, values, adjusted, subjects)
+    terms = None if adjusted is None else adjusted.values
+    if subjects is not None:
+        labels, below = subjects.one_response(labels), subjects.any(below)
+        values, terms = subjects.mean(values), None if terms is None else subjects.mean(terms)
+        below &= np.isnan(values)
+        _check_size(*values.shape)
+    outcomes, said = _outcomes(labels, case)
+    if adjusted is not None and terms is not None:
+        terms = adjusting.independent(terms, adjusted.owners)
     inputs = Inputs(
         frame.columns,
+        np.arange(frame.shape[1]),
         values,
-        filled,
-        outcomes[:, 0],
-        adjust,
-        censored,
-        kept,
-        guide,
-        (*facts, *said, *assumed),
-        tuple(notes),
+        below,
+        outcomes,
+        terms,
+        rows,
+        scale,
+        missing,
+        response.columns[0],
+        (*facts, *said),
+        (
+            *check_outliers(rows.values, frame, DATA),
+            *check_outliers(outcomes[:, None], labels.to_frame(), RESPONSE),
+            *(adjusted.doubts if adjusted else ()),
+        ),
     )
-
-    if _constant(inputs.y[:, None])[0]:
-        raise ValueError("the response is constant")
-    if (constant := _constant(inputs.filled)).any():
-        raise ValueError(f"constant column(s) in Z: {listing(inputs.names[constant])}")
-    if given is not None and adjust is not None:
-        _check_covariates(adjust, given.columns)
+    inputs = inputs.without(scarce(inputs.Z), "nearly all missing")
+    inputs = inputs.without(is_constant(inputs.Z), "constant")
     _check_distinct(inputs)
     return inputs
 
 
+def _outcomes(labels: pd.Series, case: Any) -> tuple[Array, list[str]]:
+    outcome, said = as_outcome(labels, case)
+    values = numbers(outcome.to_frame(), RESPONSE)
+    check_codes(values, outcome.to_frame(), RESPONSE)
+    if is_constant(values)[0]:
+        raise ValueError(f"{RESPONSE} is constant")
+    return values[:, 0], said
+
+
 def _check_size(n: int, p: int) -> None:
     if p == 0:
-        raise ValueError("Z has no columns")
+        raise ValueError("there are no columns to select from")
     if n < MIN_ROWS:
-        raise ValueError(f"too few rows: Z has {n} sample(s), and at least {MIN_ROWS} are needed")
+        raise ValueError(f"too few rows: {DATA} have {n} sample(s), and {MIN_ROWS} are needed")
     if p > MAX_COLUMNS or n * p > MAX_ENTRIES:
         raise ValueError(
-            f"Z is {n:,} × {p:,}; the limits are {MAX_COLUMNS:,} columns and {MAX_ENTRIES:,} values"
-        )
-
-
-def aligned(values: Any, what: str, rows: int, guide: Any) -> pd.DataFrame:
-    """`values` in the row order of `guide`, by label when both have labels."""
-    other = as_frame(values, what)
-    if len(other) != rows:
-        raise ValueError(f"lengths differ: Z has {rows} rows and {what} has {len(other)}")
-    labelled = isinstance(guide, LABELLED) and isinstance(values, LABELLED)
-    if not labelled or other.index.equals(guide.index):
-        return other
-    if guide.index.has_duplicates or not guide.index.isin(other.index).all():
-        raise ValueError(f"the row labels (index) of {what} do not match those of the other inputs")
-    return other.loc[guide.index]
-
-
-def _constant(array: Array) -> Array:
-    return np.asarray(np.ptp(array, axis=0) <= 1e-14 * np.abs(array).max(axis=0))
-
-
-def _check_covariates(covariates: Array, names: pd.Index) -> None:
-    n, count = covariates.shape
-    if n - count < MIN_ROWS:
-        raise ValueError(f"too few rows: {count} covariate(s) need {count + MIN_ROWS}, not {n}")
-    if (constant := _constant(covariates)).any():
-        raise ValueError(
-            f"constant covariate(s): {listing(names[constant])}; an intercept is fitted"
-        )
-    centred = covariates - covariates.mean(axis=0)
-    pivots = np.diag(np.linalg.qr(centred / np.linalg.norm(centred, axis=0), mode="r"))
-    if (redundant := np.abs(pivots) < 1e-8).any():
-        raise ValueError(
-            f"covariate(s) {listing(names[redundant])} are collinear with earlier ones"
+            f"{DATA} are {n:,} × {p:,}; the limits are {MAX_COLUMNS:,} columns and "
+            f"{MAX_ENTRIES:,} values"
         )
 
 
@@ -163,7 +185,7 @@ def _check_distinct(inputs: Inputs) -> None:
     names, p = inputs.names, len(inputs.names)
     sample = Sample.standardise(inputs.filled, inputs.y, np.zeros(p), inputs.covariates)
     if (spent := sample.column_scale < 1e-8 * inputs.filled.std(axis=0)).any():
-        raise ValueError(f"column(s) {listing(names[spent])} of Z only repeat the covariates")
+        raise ValueError(f"column(s) {listing(names[spent])} of {DATA} only repeat the covariates")
     if sample.y_scale < 1e-8 * inputs.y.std():
         raise ValueError("the covariates determine the response exactly")
 
@@ -174,4 +196,4 @@ def _check_distinct(inputs: Inputs) -> None:
         pair = np.sort(order[place : place + 2])
         left, right = sample.columns[pair]
         if min(np.abs(left - right).max(), np.abs(left + right).max()) < 1e-9:
-            raise ValueError(f"duplicate columns in Z: {listing(names[pair])}; drop one")
+            raise ValueError(f"duplicate columns in {DATA}: {listing(names[pair])}; drop one")

@@ -1,41 +1,66 @@
-"""Whether data could have come from the stated Σ_w."""
+"""Whether data could have come from the stated Σ_w.
+
+Errors alone put a floor under the variance of every combination of columns.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy import linalg, special
 
-from simstudy.analysis.wording import listing
 from simstudy.stats.sample import Array, Sample, as_matrix, as_variances
 from simstudy.stats.unprojected import WIDE_P
+from simstudy.wording import listing
 
-ADVICE = (
-    "The errors may be overstated, or correlated; see how selections change with `sensitivity`."
-)
+FALSE_ALARMS = 0.001
+# A stated error is itself an estimate, from perhaps a fifth as many repeats as there are rows.
+# Between these shares of it must be impossible before it is refused.
+REPEATS_PER_ROW, LEEWAY = 0.2, (0.5, 0.75)
 
 
-def implausibility(sample: Sample, names: pd.Index) -> list[str]:
-    """Errors alone put a floor under the variance of every combination of columns."""
+@dataclass(frozen=True)
+class Contradiction:
+    finding: str
+    is_plain: bool  # beyond the chance in both the data and Σ_w
+
+
+def contradiction(sample: Sample, names: pd.Index, freedom: float) -> Contradiction | None:
+    """`freedom` is that of Σ_w, and infinite if it was stated."""
     if not sample.error.any():
-        return []
+        return None
     n = sample.effective_n - 1
     # The noisiest columns show it first, and pairs of all the rest would be too many.
     index = np.argsort(-as_variances(sample.error), kind="stable")[:WIDE_P]
     p, columns = len(index), sample.columns[index]
     observed = columns @ columns.T / sample.n
     error = as_matrix(
-        sample.error[index] if sample.error.ndim == 1 else sample.error[index][:, index]
+        sample.error[index] if sample.error.ndim == 1 else sample.error[np.ix_(index, index)]
+    )
+    pair_floor = special.chdtri(n, 1 - FALSE_ALARMS / p**2) / n
+    # Davidson and Szarek's bound on the least singular value of a Gaussian matrix.
+    edge = 1 - np.sqrt(p / n)
+    sure_floor = max(edge - np.sqrt(-2 * np.log(FALSE_ALARMS) / n), 0) ** 2
+    usual_floor = max(edge**2 / 2 * (n >= p + 30), sure_floor)
+    is_stated = np.isinf(freedom)
+    freedom = REPEATS_PER_ROW * n if is_stated else freedom
+    allowed = np.clip(
+        freedom / special.chdtri(freedom, FALSE_ALARMS / p), LEEWAY[0] * is_stated, LEEWAY[1]
     )
 
-    by_chance = special.chdtri(n, 1 - 0.001 / p**2) / n
-    if (pair := _impossible_pair(observed - by_chance * error)) is not None:
-        culprit = f"a combination of columns {listing(names[np.sort(index[pair])])}"
-    elif n >= p + 30 and _indefinite(observed - 0.5 * (1 - np.sqrt(p / n)) ** 2 * error):
-        culprit = "a combination of columns"
-    else:
-        return []
-    return [
-        f"The stated Σ_w is implausible: {culprit} varies less than its error alone would. {ADVICE}"
-    ]
+    def finding(pair_share: float, whole_share: float) -> str | None:
+        if (pair := _impossible_pair(observed - pair_share * error)) is not None:
+            return f"a combination of columns {listing(names[np.sort(index[pair])])}"
+        if whole_share and _indefinite(observed - whole_share * error):
+            return "a combination of columns"
+        return None
+
+    if (culprit := finding(pair_floor, usual_floor)) is None:
+        return None
+    plain = finding(allowed * pair_floor, allowed * sure_floor)
+    return Contradiction(
+        f"{plain or culprit} varies less than its error alone would", plain is not None
+    )
 
 
 def _impossible_pair(matrix: Array) -> Array | None:

@@ -1,5 +1,6 @@
 """Figures of one analysis."""
 
+import io
 from collections.abc import Iterable
 from typing import Any
 
@@ -19,6 +20,11 @@ SELECTED: dict[str, Any] = {
     "label": "selected",
 }
 PASSED_OVER = SELECTED | {"color": "0.5", "markerfacecolor": "white", "label": "not selected"}
+STUDIES: list[dict[str, Any]] = [
+    {"color": "0.1", "marker": "o"},
+    {"color": "#0072B2", "marker": "s", "linestyle": "--"},
+    {"color": "#D55E00", "marker": "^", "linestyle": ":"},
+]
 
 
 def selection_figure(table: pd.DataFrame, alpha: float) -> Figure:
@@ -67,6 +73,40 @@ def sensitivity_figure(levels: pd.DataFrame, alpha: float) -> Figure:
     axis.set(xlabel=r"Multiple of the stated $\Sigma_w$", title=title)
     figure.legend(loc="outside lower center", ncols=2, frameon=False)
     return figure
+
+
+def marginal_figure(table: pd.DataFrame, marginal: pd.DataFrame) -> Figure:
+    figure, axis = plt.subplots(figsize=(5.5, 3.6), layout="constrained")
+    alone = -np.log10(marginal.p_value.clip(1e-300))
+    is_bayes = "probability" in table
+    jointly = table.probability if is_bayes else -np.log10(table.p_value.clip(1e-300))
+    for look, rows in ((PASSED_OVER, ~table.selected), (SELECTED, table.selected)):
+        axis.plot(alone[rows], jointly[rows], markersize=5, rasterized=True, **look)
+    axis.set_xlabel("Marginal: −log₁₀ p")
+    axis.set_ylabel("Adjusted: probability" if is_bayes else "Adjusted: −log₁₀ p")
+    if is_bayes:
+        axis.set_ylim(-0.04, 1.04)
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    return figure
+
+
+def power_figure(power: pd.DataFrame, unit: str) -> Figure:
+    figure, axis = plt.subplots(figsize=(5.5, 3.8), layout="constrained")
+    for look, (study, rows) in zip(STUDIES, power.groupby("study", sort=False), strict=False):
+        axis.errorbar(rows.effect, rows.power, 2 * rows.power_mcse, label=study, capsize=2, **look)
+    axis.set(xlabel=unit.capitalize().replace(" sd ", " SD "), ylabel="Power", ylim=(-0.02, 1.02))
+    axis.set_xlim(left=0)
+    figure.legend(loc="outside lower center", ncols=3, frameon=False, columnspacing=1)
+    return figure
+
+
+def saved(figure: Figure, *formats: str) -> dict[str, bytes]:
+    """The figure in each format. It is then closed."""
+    files = {kind: io.BytesIO() for kind in formats}
+    for kind, file in files.items():
+        figure.savefig(file, format=kind, dpi=200)
+    plt.close(figure)
+    return {kind: file.getvalue() for kind, file in files.items()}
 
 
 def _height(rows: int) -> float:

@@ -1,19 +1,22 @@
 """The response: which rows have one, and its two values if it has no more, which may be text."""
 
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from simstudy.analysis.holes import BELOW_LIMIT, NO_LABEL, UNKNOWN, spelled
-from simstudy.analysis.wording import listing
 from simstudy.stats.sample import Array
+from simstudy.tables.numerals import tidied
+from simstudy.wording import listing
 
 # Labels that mean "not a case", whatever their place in the alphabet.
 CONTROLS = (
     "control",
+    "controls",
     "ctrl",
+    "ctl",
+    "hc",
     "healthy",
     "normal",
     "well",
@@ -31,19 +34,25 @@ CONTROLS = (
 def answered(column: pd.Series) -> Array:
     """Among labels, such words as `none`, `ND` and `-` are answers too."""
     has_numbers = pd.to_numeric(column.astype(object), errors="coerce").notna().any()
-    if has_numbers and spelled(column, BELOW_LIMIT).any():
-        raise ValueError("y has values below a detection limit; leaving them out would bias it")
-    return np.asarray(column.notna() & ~spelled(column, UNKNOWN if has_numbers else NO_LABEL))
-
-
-def coded(column: pd.Series, case: Any) -> tuple[pd.Series, list[str]]:
-    """1 for a case and 0 otherwise, with a sentence to say so. Any other response is unchanged."""
-    if column.dtype.kind == "O" and column.dtype != "category":
-        trimmed = column.map(
-            lambda value: normalize("NFC", value.strip()) if isinstance(value, str) else value
+    cells = column.to_frame()
+    if has_numbers and spelled(cells, BELOW_LIMIT).any():
+        raise ValueError(
+            "the response has values below a detection limit; leaving them out would bias it"
         )
-        parsed = pd.to_numeric(trimmed, errors="coerce")
-        column = parsed if parsed.notna().all() else trimmed
+    return np.asarray(column.notna() & ~spelled(cells, UNKNOWN if has_numbers else NO_LABEL)[:, 0])
+
+
+def trimmed(column: pd.Series) -> pd.Series:
+    """As numbers if it can be, and otherwise with each label spelled in one way."""
+    if column.dtype.kind != "O" or column.dtype == "category":
+        return column
+    labels = column.map(lambda value: tidied(value) if isinstance(value, str) else value)
+    parsed = pd.to_numeric(labels, errors="coerce")
+    return parsed if parsed.notna().all() else labels
+
+
+def as_outcome(column: pd.Series, case: Any) -> tuple[pd.Series, list[str]]:
+    """1 for a case and 0 otherwise, with a sentence to say so. Any other response is unchanged."""
     labels = list(
         column.drop_duplicates().sort_values(
             key=None if column.dtype.kind != "O" or column.dtype == "category" else _texts
@@ -51,10 +60,13 @@ def coded(column: pd.Series, case: Any) -> tuple[pd.Series, list[str]]:
     )
     if len(labels) != 2:
         if case is not None:
-            raise ValueError(f"case names one of two values, and y has {len(labels)}")
-        if len(labels) > 2 and pd.to_numeric(pd.Series(labels), errors="coerce").isna().all():
+            raise ValueError(f"`case` names one of two values, and the response has {len(labels)}")
+        if len(labels) == 1:
+            raise ValueError(f"the response is constant: every row has {listing(labels)}")
+        if pd.to_numeric(pd.Series(labels), errors="coerce").isna().all():
             raise ValueError(
-                f"y has {len(labels)} labels, {listing(labels)}; it must be numbers, or two labels"
+                f"the response has {len(labels)} labels, {listing(labels)}; it must be numbers, or "
+                "two labels: choose the rows of two, as `where` does"
             )
         return column, []
     if case is None:
@@ -63,8 +75,9 @@ def coded(column: pd.Series, case: Any) -> tuple[pd.Series, list[str]]:
         raise ValueError(f"case must be one of {listing(labels)}, not {case!r}")
     is_case, other = np.array(column == matches[0]), labels[labels[0] == matches[0]]
     said = (
-        f"The case is {listing(matches)} ({is_case.sum():,} rows), against {listing([other])} "
-        f"({(~is_case).sum():,}). Estimates are log odds ratios for a unit of the true value."
+        f"The case is {listing(matches)} ({is_case.sum():,} subjects), against {listing([other])} "
+        f"({(~is_case).sum():,}); `case` chooses. Estimates are log odds ratios for a unit of the "
+        "true value."
     )
     return pd.Series(is_case.astype(float), column.index, name=column.name), [said]
 

@@ -1,30 +1,26 @@
 """What `select` returns."""
 
-import html
-import textwrap
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from simstudy.analysis.account import Account, Part
 from simstudy.stats.sample import Array
 from simstudy.stats.thresholds import RULES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-SHOWN = {"index": False, "float_format": "{:.3g}".format}
-
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Selection:
+class Selection(Account):
     """`table` has a row for each column of Z, in Z's order, with 95% intervals.
 
-    It has `probability`, that the variable is a signal, or else `z` and `p_value`.
-
-    `groups`, if asked for, has each selected group's `variables`, `size`, and `probability` of
-    holding a signal. The FDR holds over those, and separately over the table's selections.
+    It has `probability`, that the variable is a signal, or else `z` and `p_value`. A column that
+    is in `set_aside`, which gives the reason, has no numbers.
     """
 
     table: pd.DataFrame
@@ -33,9 +29,17 @@ class Selection:
     rule: str
     delta: float
     rows: int
-    notes: tuple[str, ...]
-    groups: pd.DataFrame | None = None
-    _further_groups: int = 0  # that hold no selected variable
+    set_aside: dict[Hashable, str]
+    found_groups: pd.DataFrame | None
+    lists_groups: bool
+
+    @property
+    def groups(self) -> pd.DataFrame | None:
+        """If asked for: each group's `variables`, `size`, and `probability` of holding a signal.
+
+        The FDR holds over those, and separately over the table's selections.
+        """
+        return self.found_groups if self.lists_groups else None
 
     @property
     def selected(self) -> Array:
@@ -58,47 +62,42 @@ class Selection:
         """The leading estimates with intervals, and the estimated FDP by number selected."""
         from simstudy.analysis.plots import selection_figure
 
-        return selection_figure(self._ranked(), self.alpha)
+        return selection_figure(self.ranked().dropna(subset="q_value"), self.alpha)
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         target = RULES[self.rule].aim.format(alpha=self.alpha, delta=self.delta)
+        tested = len(self.table) - len(self.set_aside)
         return (
-            f"{self.method} selected {len(self.selected)} of {len(self.table):,} variables at "
-            f"{target}, from {self.rows:,} rows. {self.meaning}"
+            f"{self.method} selected {len(self.selected)} of {tested:,} variables at {target}. "
+            f"{self.meaning}"
         )
 
-    def _ranked(self) -> pd.DataFrame:
+    def ranked(self) -> pd.DataFrame:
+        """`table`, with the strongest evidence first."""
         if "probability" in self.table:
             return self.table.sort_values("probability", ascending=False, kind="stable")
         return self.table.sort_values("p_value")
 
-    def _shown(self) -> pd.DataFrame:
-        return self._ranked().query("selected").drop(columns="selected")
-
-    def _parts(self) -> list[str | pd.DataFrame]:
-        parts: list[str | pd.DataFrame] = [self._headline()]
-        parts += [self._shown()] if len(self.selected) else []
+    def findings(self) -> list[Part]:
+        parts: list[Part] = [self.headline()]
+        if len(self.selected):
+            parts.append(self.ranked().query("selected").drop(columns="selected"))
         if self.groups is not None:
             parts.append(
                 f"{len(self.groups)} group(s) hold a signal, at FDR {self.alpha:g} over groups."
             )
             listed = self.groups.variables.map(lambda names: ", ".join(map(str, names)))
             parts += [self.groups.assign(variables=listed)] if len(self.groups) else []
-        elif self._further_groups:
+        elif further := self._further_groups():
             parts.append(
-                f"{self._further_groups} further group(s) of similar columns hold a signal that "
-                "cannot be pinned on one of them; groups=True, or --groups, lists them."
+                f"{further} further group(s) of similar columns hold a signal that cannot be "
+                "pinned on one of them; `groups` lists them."
             )
-        return [*parts, *(f"Note: {note}" for note in self.notes)]
+        return parts
 
-    def __repr__(self) -> str:
-        return "\n\n".join(
-            textwrap.fill(part, 80) if isinstance(part, str) else part.to_string(**SHOWN)
-            for part in self._parts()
-        )
-
-    def _repr_html_(self) -> str:
-        return "".join(
-            f"<p>{html.escape(part)}</p>" if isinstance(part, str) else part.to_html(**SHOWN)
-            for part in self._parts()
-        )
+    def _further_groups(self) -> int:
+        """Those that hold no selected variable."""
+        if self.found_groups is None or len(self.found_groups) <= len(self.selected):
+            return 0
+        selected = set(self.selected_names)
+        return sum(len(g) > 1 and selected.isdisjoint(g) for g in self.found_groups.variables)

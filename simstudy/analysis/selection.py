@@ -1,26 +1,24 @@
 """`select`: the study's methods, on a user's data."""
 
-from dataclasses import replace
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass, fields, replace
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from simstudy.analysis.error_model import as_seen, with_error
-from simstudy.analysis.inputs import Inputs, prepare
-from simstudy.analysis.plausibility import implausibility
+from simstudy.analysis.inputs import Inputs
+from simstudy.analysis.problem import Problem, pose
 from simstudy.analysis.result import Selection
-from simstudy.analysis.suspects import check_independent
-from simstudy.analysis.wording import listing
 from simstudy.methods.bayes import BayesCalibrated
 from simstudy.methods.limits import BINARY, check_choice, check_outcome, check_width
 from simstudy.methods.protocol import Data, Fit, Replicate
 from simstudy.methods.registry import built_in
 from simstudy.methods.validation import validate
-from simstudy.stats.sample import Sample
 from simstudy.stats.thresholds import RULES, check_posterior_rule
+from simstudy.wording import listing
 
 DEFAULT_METHOD = "bayes_calibrated"
 METHODS = (DEFAULT_METHOD, "dcocolasso_plus", "dcocolasso", "dcocolasso_cv", "dlasso")
@@ -40,11 +38,15 @@ def select(
     *,
     error_sd: Any = None,
     reliability: Any = None,
+    cv: Any = None,
+    log_error_sd: Any = None,
     repeats: Any = None,
     repeat_ids: Any = None,
-    log_error_sd: Any = None,
+    subject: Any = None,
     counts: Any = None,
     covariates: Any = None,
+    categorical: Collection[Hashable] = (),
+    transform: str | None = None,
     missing: str | None = None,
     case: Any = None,
     groups: bool = False,
@@ -54,113 +56,158 @@ def select(
 ) -> Selection:
     """Select the columns of Z whose true values affect y, with a false discovery rate of `alpha`.
 
-    State the error in exactly one way. Series, dicts and DataFrames are matched to Z by name.
+    State the error of one measurement in one way. Series, dicts and DataFrames are matched to Z
+    by name. `analyse` takes files or whole tables instead.
 
     error_sd     One SD, one a column, or a table with one for each value.
     error_cov    One variance, one a column, or a covariance matrix.
     reliability  The share of observed variance that is signal: one, or one a column.
+    cv           The error's SD relative to the value, such as 0.15 or "15%": one, or one a column.
+    log_error_sd For an error that multiplies: the SD of its log, whose mean is 0.
     repeats      Repeat measurements, a row each: of one quality-control sample, or of the
                  subjects that `repeat_ids` names.
-    log_error_sd For an error that multiplies: the SD of its log, whose mean is 0. One, or one a
-                 column.
 
-    counts       How many measurements each row of Z is the mean of, if the error is stated for one.
-
-    method       "bayes_calibrated" gives inclusion probabilities. "dcocolasso_plus", the paper's
-                 "dcocolasso" and "dcocolasso_cv", and the uncorrected "dlasso" give p-values.
-    covariates   Error-free columns to adjust for; they are not tested.
+    subject      Whose each row is. A subject's rows are averaged, and they estimate the error
+                 unless that is stated.
+    counts       How many measurements the rows are means of: one number, or one a row.
+    transform    "log", "log2", "log10" or "log1p", of Z and `repeats` alike. `error_sd`,
+                 `error_cov` and `reliability` are then those of the logs.
+    covariates   Error-free columns to adjust for; they are not tested. Text is coded as levels,
+                 and so are the columns named in `categorical`.
     missing      Why values of Z are missing: "random", or "censored" by a detection limit. By
                  default their pattern decides, and the result says how.
     case         Which value of a two-valued y is the case; by default the later, or the one that
                  does not read as "control". Rows without a y are left out.
+
+    method       "bayes_calibrated" gives inclusion probabilities. "dcocolasso_plus", the paper's
+                 "dcocolasso" and "dcocolasso_cv", and the uncorrected "dlasso" give p-values.
     groups       Also report small groups of columns that hold a signal, as `.groups`.
     rule         "bh" for the FDR, "holm" for any false selection, or "lr" for
                  P(FDP > alpha) ≤ `delta`. With p-values, also "by" for the FDR.
     seed         For the sampler of `bayes_calibrated`, and the folds of `dcocolasso_cv`.
     """
-    inputs = prepare_for(method, Z, y, covariates, missing, case)
-    replicate = with_error(
-        inputs, error_cov, error_sd, reliability, repeats, repeat_ids, log_error_sd, counts
+    procedure = Procedure(method, alpha, rule, delta, seed, groups)
+    problem = pose(
+        Z,
+        y,
+        error_cov=error_cov,
+        error_sd=error_sd,
+        reliability=reliability,
+        cv=cv,
+        log_error_sd=log_error_sd,
+        repeats=repeats,
+        repeat_ids=repeat_ids,
+        subject=subject,
+        counts=counts,
+        covariates=covariates,
+        categorical=categorical,
+        transform=transform,
+        missing=missing,
+        case=case,
     )
-    return select_checked(replicate, inputs, alpha, method, rule, delta, seed, groups)
+    return procedure.select(procedure.admitted(problem))
 
 
-def prepare_for(
-    method: str, Z: Any, y: Any, covariates: Any, missing: str | None, case: Any
-) -> Inputs:
-    check_choice("method", method, *METHODS)
-    inputs = prepare(Z, y, covariates, missing, case)
-    if len(np.unique(inputs.y)) == 2:
-        check_outcome(built_in(method), method, BINARY)
-    correlations = Sample.standardise(inputs.filled, inputs.y, np.zeros(len(inputs.names))).rho
-    if (copies := np.abs(correlations) > 1 - 1e-13).any():
-        raise ValueError(f"column {listing(inputs.names[copies])} of Z duplicates the response")
-    return inputs
+@dataclass(frozen=True)
+class Procedure:
+    """A method, and the rule that selects from its fit."""
 
+    method: str = DEFAULT_METHOD
+    alpha: float = 0.1
+    rule: str = "bh"
+    delta: float = 0.1
+    seed: int = 0
+    groups: bool = False
 
-def select_checked(
-    replicate: Replicate,
-    inputs: Inputs,
-    alpha: float,
-    method: str,
-    rule: str,
-    delta: float = 0.1,
-    seed: int = 0,
-    groups: bool = False,
-) -> Selection:
-    """`select`, once `inputs` have been read and their error stated in `replicate`."""
-    check_choice("method", method, *METHODS)
-    check_choice("rule", rule, *RULES)
-    for name, value in (("alpha", alpha), ("delta", delta)):
-        if not (isinstance(value, Real) and 0 < value < 1):
-            raise ValueError(f"{name} must be strictly between 0 and 1, not {value!r}")
-    names, sample = inputs.names, replicate.sample
-    chosen, threads = built_in(method), None
-    check_width(chosen, method, len(names))
-    check_holes(chosen, method, replicate)
-    check_independent(sample, inputs.filled, names)
-    if groups and not (isinstance(chosen, BayesCalibrated) and rule == "bh"):
-        raise ValueError(f"groups need the method {DEFAULT_METHOD} and the rule bh")
-    if isinstance(chosen, BayesCalibrated):
-        check_posterior_rule(rule)
+    def __post_init__(self) -> None:
+        check_choice("method", self.method, *METHODS)
+        check_choice("rule", self.rule, *RULES)
+        for name, value in (("alpha", self.alpha), ("delta", self.delta)):
+            if not (isinstance(value, Real) and 0 < value < 1):
+                raise ValueError(f"{name} must be strictly between 0 and 1, not {value!r}")
+        if self.samples:
+            check_posterior_rule(self.rule)
+        if self.groups and not self.finds_groups:
+            raise ValueError(f"groups need the method {DEFAULT_METHOD} and the rule bh")
+
+    @classmethod
+    def taken_from(cls, arguments: dict[str, Any], **settings: Any) -> Self:
+        """Its own arguments are removed, which leaves those about the data."""
+        own = [field.name for field in fields(cls) if field.name in arguments]
+        return cls(**{name: arguments.pop(name) for name in own}, **settings)
+
+    @property
+    def samples(self) -> bool:
+        return isinstance(built_in(self.method), BayesCalibrated)
+
+    @property
+    def finds_groups(self) -> bool:
+        return self.samples and self.rule == "bh"
+
+    def admitted(self, problem: Problem) -> Problem:
+        """`problem`, if the method suits its response and no column repeats that."""
+        inputs = problem.inputs
+        if problem.replicate.cases is not None:
+            check_outcome(built_in(self.method), self.method, BINARY)
+        if (copies := np.abs(problem.replicate.sample.rho) > 1 - 1e-13).any():
+            raise ValueError(
+                f"column {listing(inputs.names[copies])} of the data duplicates the response; "
+                "`exclude` it"
+            )
+        return problem
+
+    def select(self, problem: Problem) -> Selection:
+        inputs, replicate, chosen = problem.inputs, problem.replicate, built_in(self.method)
+        check_width(chosen, self.method, len(inputs.names))
+        check_holes(chosen, self.method, replicate)
+        if isinstance(chosen, BayesCalibrated):
+            chosen = replace(
+                chosen, tolerance=TOLERANCE, most_sweeps=MOST_SWEEPS, groups=self.finds_groups
+            )
         # Rounding varies with the number of threads, and could send a chain another way.
-        chosen, threads = (
-            replace(chosen, tolerance=TOLERANCE, most_sweeps=MOST_SWEEPS, groups=rule == "bh"),
-            1,
-        )
-    with threadpool_limits(threads):
-        fit = validate(chosen.fit(Data(replicate), np.random.default_rng(seed)), len(names))
+        with threadpool_limits(1 if self.samples else None):
+            fit = chosen.fit(Data(replicate), np.random.default_rng(self.seed))
+        fit = validate(fit, len(inputs.names))
 
-    levels, interval = fit.levels(rule, delta), fit.interval
-    assert levels is not None and interval is not None
-    columns = {
-        "variable": list(names),
-        "estimate": fit.estimate,
-        "ci_low": interval[0],
-        "ci_high": interval[1],
-        "probability": fit.probabilities,
-        "z": fit.z,
-        "p_value": fit.p_values,
-        "q_value": levels,
-        "selected": levels <= alpha,
-    }
-    table = pd.DataFrame({name: column for name, column in columns.items() if column is not None})
-    notes = [*inputs.facts, *inputs.notes, *implausibility(as_seen(replicate), names), *fit.notes]
-    if not fit.converged and fit.probabilities is None:  # a sampler writes its own note
-        notes.append("The projection did not reach its certified gap.")
-    if sample.effective_n < FEWEST_CHECKED_ROWS:
-        notes.append(f"Error rates were not checked with fewer than {FEWEST_CHECKED_ROWS} rows.")
-    found = _groups(fit, alpha, names)
-    new = [
-        members
-        for members in found.variables
-        if not table.selected[table.variable.isin(members)].any()
-    ]
-    gain = sum(len(members) > 1 for members in new) if len(found) > table.selected.sum() else 0
-    rows = len(replicate.y)
-    return Selection(
-        table, method, alpha, rule, delta, rows, tuple(notes), found if groups else None, gain
-    )
+        doubts = [*problem.doubts(), *fit.notes]
+        if not fit.converged and not self.samples:  # a sampler writes its own note
+            doubts.append("The projection did not reach its certified gap.")
+        if replicate.sample.effective_n < FEWEST_CHECKED_ROWS:
+            doubts.append(
+                f"Error rates were not checked with fewer than {FEWEST_CHECKED_ROWS} rows."
+            )
+        return Selection(
+            tuple(problem.used()),
+            tuple(problem.facts()),
+            tuple(doubts),
+            self._table(fit, inputs),
+            self.method,
+            self.alpha,
+            self.rule,
+            self.delta,
+            len(replicate.y),
+            dict(inputs.set_aside),
+            _groups(fit, self.alpha, inputs.names) if self.finds_groups else None,
+            self.groups,
+        )
+
+    def _table(self, fit: Fit, inputs: Inputs) -> pd.DataFrame:
+        """A column that was set aside keeps its row, with no numbers."""
+        levels, interval = fit.levels(self.rule, self.delta), fit.interval
+        assert levels is not None and interval is not None
+        columns = {
+            "estimate": fit.estimate,
+            "ci_low": interval[0],
+            "ci_high": interval[1],
+            "probability": fit.probabilities,
+            "z": fit.z,
+            "p_value": fit.p_values,
+            "q_value": levels,
+        }
+        given = {name: column for name, column in columns.items() if column is not None}
+        table = pd.DataFrame(given, inputs.used).reindex(pd.RangeIndex(len(inputs.all_names)))
+        table.insert(0, "variable", list(inputs.all_names))
+        return table.assign(selected=table.q_value <= self.alpha)
 
 
 def check_holes(method: object, name: str, replicate: Replicate) -> None:
@@ -169,7 +216,7 @@ def check_holes(method: object, name: str, replicate: Replicate) -> None:
     if np.any(replicate.censored) and not isinstance(method, BayesCalibrated):
         raise ValueError(
             f"{name} takes values to be missing at random, and these seem or are said to be below "
-            f"a detection limit; use {DEFAULT_METHOD}, or set missing to 'random'"
+            f"a detection limit; use {DEFAULT_METHOD}, or set `missing` to random"
         )
 
 

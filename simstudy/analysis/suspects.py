@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
-from simstudy.analysis.wording import listing
+from simstudy.analysis.frames import place
 from simstudy.stats.sample import Array, Sample
+from simstudy.wording import listing
 
 MISSING_CODES = (-99999, -9999, -999, -99, -9, 999, 9999, 99999)
 # Distances, in ranges of the column's other values. Skewed data can reach the second, so that
@@ -19,43 +20,58 @@ SPARE_ROWS = 5  # with fewer beyond the columns, these could be nearly dependent
 DEPENDENT = 1e-9  # the share of a column's variance that the others leave
 
 
-def check_values(values: Array, labels: pd.DataFrame, what: str) -> list[str]:
-    """Refuse a row on another scale or a missing-value code; return a note on other outliers."""
+def is_constant(values: Array) -> Array:
+    """For each column, whose holes are passed over."""
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    return np.asarray(high - low <= 1e-14 * np.maximum(abs(low), abs(high)))
 
-    def place(row: int, column: int) -> str:
-        where = f"column {listing([labels.columns[column]])} of " if values.shape[1] > 1 else ""
-        return f"{where}{what} has {values[row, column]:g} in row {listing([labels.index[row]])}"
 
+def check_codes(values: Array, labels: pd.DataFrame, what: str) -> None:
+    """Refuse a value such as −999 that stands for a missing one."""
+    ends = np.array(
+        [np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)]
+    )
+    if not (suspects := np.flatnonzero(np.isin(ends, MISSING_CODES).any(axis=0))).size:
+        return
+    rows, gaps = _extremes(values[:, suspects])
+    for side, j in np.argwhere(np.isin(ends[:, suspects], MISSING_CODES) & (gaps > CODE_GAP)):
+        raise ValueError(
+            f"{_place(values, labels, what, rows[side, j], suspects[j])}, which looks like a code "
+            "for a missing value; blank it, or remove the row"
+        )
+
+
+def check_outliers(values: Array, labels: pd.DataFrame, what: str) -> list[str]:
+    """Refuse a row on another scale; return a note on other outliers."""
     if (stray := _stray_row(values)) is not None:
         raise ValueError(
-            f"{place(*stray)}, and most of that row is as far from the other rows; check its "
-            "units, or remove it"
+            f"{_place(values, labels, what, *stray)}, and most of that row is as far from the "
+            "other rows; check its units, or remove it"
         )
     rows, gaps = _extremes(values)
-    extremes = np.take_along_axis(values, rows, axis=0)
-    for side, column in np.argwhere(np.isin(extremes, MISSING_CODES) & (gaps > CODE_GAP)):
-        raise ValueError(
-            f"{place(rows[side, column], column)}, which looks like a code for a missing value; "
-            "correct it, or remove the row"
-        )
     if not (far := int((gaps > FAR_GAP).any(axis=0).sum())):
         return []
     side, column = np.unravel_index(gaps.argmax(), gaps.shape)
     others = f" {far - 1} other column(s) have such a value." if far > 1 else ""
     return [
-        f"Check an outlier: {place(rows[side, column], int(column))}, far from all its other "
-        f"values.{others} If the data are skewed, take logs."
+        f"Check an outlier: {_place(values, labels, what, rows[side, column], int(column))}, far "
+        f"from all its other values.{others} If the data are skewed, take logs."
     ]
+
+
+def _place(values: Array, labels: pd.DataFrame, what: str, row: int, column: int) -> str:
+    return place(labels, what, row, column, f"{values[row, column]:g}")
 
 
 def _stray_row(values: Array) -> tuple[int, int] | None:
     """A row that is far out in most columns, and the column in which it is farthest."""
     step = -(-values.shape[1] // PROBED_COLUMNS)
     probed = values[:, ::step]
-    low, middle, high = np.quantile(probed, [0.1, 0.5, 0.9], axis=0, method="nearest")
+    places = np.rint(np.outer([0.1, 0.5, 0.9], (~np.isnan(probed)).sum(axis=0) - 1)).astype(int)
+    low, middle, high = np.take_along_axis(np.sort(probed, axis=0), places, axis=0)
     if (varied := high > low).sum() < 3:
         return None
-    distances = np.abs(probed - middle) / np.where(varied, high - low, np.inf)
+    distances = np.nan_to_num(np.abs(probed - middle)) / np.where(varied, high - low, np.inf)
     counts = (distances > ROW_DISTANCE).sum(axis=1)
     row = int(counts.argmax())
     return (row, step * int(distances[row].argmax())) if 2 * counts[row] > varied.sum() else None
@@ -63,8 +79,8 @@ def _stray_row(values: Array) -> tuple[int, int] | None:
 
 def _extremes(values: Array) -> tuple[Array, Array]:
     """The rows of each column's least and greatest value, and how far those are from the rest."""
-    rows = np.array([values.argmin(axis=0), values.argmax(axis=0)])
-    least, most = np.take_along_axis(values, rows, axis=0)
+    least, most = np.fmin.reduce(values), np.fmax.reduce(values)
+    rows = np.array([(values == least).argmax(axis=0), (values == most).argmax(axis=0)])
     next_least = values.min(axis=0, where=values > least, initial=np.inf)
     next_most = values.max(axis=0, where=values < most, initial=-np.inf)
     gaps = np.array([next_least - least, most - next_most])
@@ -82,9 +98,9 @@ def check_independent(sample: Sample, Z: Array, names: pd.Index) -> None:
             involved = np.append(order[:rank][np.abs(weights) > 1e-4], order[rank]) - 1
             adjusted = ", given the covariates" if sample.effective_n < sample.n else ""
             raise ValueError(
-                f"columns {listing(names[np.sort(index[involved])])} of Z are linearly dependent"
-                f"{adjusted}, so their effects are not identified; drop one, such as a factor's "
-                "reference level"
+                f"columns {listing(names[np.sort(index[involved])])} of the data are linearly "
+                f"dependent{adjusted}, so their effects are not identified; drop one, such as a "
+                "factor's reference level"
             )
 
 

@@ -16,6 +16,7 @@ from simstudy.report.tables import scenario_tables
 from simstudy.study.seeds import digest
 from simstudy.study.store.database import Store
 from simstudy.study.store.locks import claimed
+from simstudy.tables.writing import write_csv
 
 INDEX = "run.json"
 SCRATCH = ".staged-report"
@@ -61,8 +62,8 @@ def _write(folder: Path, results: Results) -> None:
 
     for name in FOLDERS:
         (folder / name).mkdir(parents=True)
-    formats.write_csv(results.summary, folder / "summary.csv", float_format="%.12g")
-    formats.write_csv(results.replicates, folder / "replicates.csv", float_format="%.12g")
+    write_csv(results.summary, folder / "summary.csv", float_format="%.12g")
+    write_csv(results.replicates, folder / "replicates.csv", float_format="%.12g")
 
     def save(name: str, caption: str, figure: Any) -> page.Picture:
         style.save(figure, stem := _free_stem(folder / "figures", name, "png"))
@@ -94,7 +95,7 @@ def _write(folder: Path, results: Results) -> None:
 
 def _write_table(folder: Path, name: str, numbers: Any, markdown: str, latex: str) -> None:
     stem = _free_stem(folder / "tables", name, "csv")
-    formats.write_csv(numbers, Path(f"{stem}.csv"), float_format="%.6g")
+    write_csv(numbers, Path(f"{stem}.csv"), float_format="%.6g")
     for suffix, text in (("md", markdown), ("tex", latex)):
         Path(f"{stem}.{suffix}").write_text(text, encoding="utf-8")
 

@@ -65,7 +65,7 @@ _FIRST_KEYS = {
     "degree": positive(3.0),
     "factors": whole(5, 1),
     "design_seed": whole(0, 0),
-    "path": Key(None, str, "the path of a CSV or TSV file", bool),
+    "path": Key(None, str, "the path of a table", bool),
     "n": whole(200, 10),
     "p": whole(200, 1),
     "signal": _name("random"),

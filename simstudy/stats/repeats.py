@@ -1,41 +1,85 @@
-"""Estimating Σ_w from repeat measurements."""
+"""Estimating Σ_w from repeat measurements, which may have holes."""
 
 import numpy as np
+from scipy import sparse, special
 
 from simstudy.stats.sample import Array
 from simstudy.stats.unprojected import WIDE_P
 
+LEAST_FREEDOM = 2
+FALSE_LINKS = 0.001  # the chance that any two independent errors are taken to be plainly linked
+
 
 def estimate_error_cov(repeats: Array, subjects: Array) -> tuple[Array, int]:
-    """The pooled within-subject covariance, and its degrees of freedom.
-
-    Repeats are usually fewer than columns, so the correlations shrink towards zero by the share
-    of their size that sampling noise explains. Beyond WIDE_P columns only variances are returned.
-    """
-    _, group, counts = np.unique(subjects, return_inverse=True, return_counts=True)
-    freedom = len(repeats) - len(counts)
-    if freedom < 2:
+    """The pooled within-subject covariance of complete repeats, and its degrees of freedom."""
+    deviations, freedoms = within_subjects(repeats, subjects)
+    if freedoms[0] < LEAST_FREEDOM:
         raise ValueError(
-            f"the repeats give {freedom} degrees of freedom and at least 2 are needed: "
-            "measure a subject or sample more than once"
+            f"the repeats give {freedoms[0]} degrees of freedom and at least {LEAST_FREEDOM} are "
+            "needed: measure a subject or sample more than once"
         )
-    sums = np.zeros((len(counts), repeats.shape[1]))
-    np.add.at(sums, group, repeats)
-    deviations = repeats - (sums / counts[:, None])[group]
-    variances = np.square(deviations).sum(axis=0) / freedom
-    noisy = variances > 1e-24 * np.square(repeats).mean(axis=0)
-    variances[~noisy] = 0.0
-    if len(variances) > WIDE_P or noisy.sum() < 2:
-        return variances, freedom
+    return pooled_covariance(deviations, freedoms), int(freedoms[0])
 
-    sd = np.sqrt(variances)
-    unit = np.divide(deviations, sd, out=np.zeros_like(deviations), where=noisy)
-    correlation = unit.T @ unit / freedom
-    squares = np.square(correlation[np.ix_(noisy, noisy)][np.triu_indices(noisy.sum(), 1)])
-    # Independent Gaussian errors have E[r²] = 1/freedom, and need no covariances at all.
-    kept = 1 - 1 / max(freedom * squares.mean(), 1.0)
-    if kept == 0:
-        return variances, freedom
-    covariance = kept * correlation * np.outer(sd, sd)
+
+def subject_means(values: Array, subjects: Array) -> tuple[Array, Array]:
+    """For subjects numbered from 0, the mean of each column's values, and how many there were."""
+    members = sparse.csr_array((np.ones(len(subjects)), (subjects, np.arange(len(subjects)))))
+    seen = ~np.isnan(values)
+    sums, counts = members @ np.where(seen, values, 0), members @ seen.astype(float)
+    return np.divide(sums, counts, out=np.full(sums.shape, np.nan), where=counts > 0), counts
+
+
+def within_subjects(
+    repeats: Array, subjects: Array, covariates: Array | None = None
+) -> tuple[Array, Array]:
+    """What neither subject nor covariates explain, with 0 in holes; and each column's freedom."""
+    subjects, seen = np.unique(subjects, return_inverse=True)[1], ~np.isnan(repeats)
+    means, counts = subject_means(repeats, subjects)
+    deviations = np.where(seen, repeats - means[subjects], 0)
+    freedoms = seen.sum(axis=0) - np.count_nonzero(counts, axis=0)
+    if covariates is not None:
+        sizes = np.maximum(np.abs(covariates).max(axis=0), 1e-300)
+        patterns, kinds = np.unique(seen, axis=1, return_inverse=True)
+        for kind, rows in enumerate(patterns.T):
+            terms = np.where(rows[:, None], covariates / sizes, np.nan)
+            terms = np.nan_to_num(terms - subject_means(terms, subjects)[0][subjects])
+            basis, lengths, _ = np.linalg.svd(terms, full_matrices=False)
+            basis, columns = basis[:, lengths > 1e-10], kinds.ravel() == kind
+            deviations[:, columns] -= basis @ (basis.T @ deviations[:, columns])
+            freedoms[columns] -= basis.shape[1]
+    rounding = np.abs(deviations).max(axis=0) <= 1e-12 * np.abs(np.nan_to_num(repeats)).max(axis=0)
+    deviations[:, rounding] = 0
+    return deviations, freedoms
+
+
+def pooled_covariance(deviations: Array, freedoms: Array) -> Array:
+    """Σ_w; or its variances, beyond WIDE_P columns or if nothing suggests covariances.
+
+    Repeats are usually fewer than columns, so the correlations shrink towards zero by the share of
+    their size that chance explains. Plainly linked columns are judged among themselves, lest a
+    few strong correlations be lost among many that are absent.
+    """
+    squares = np.square(deviations).sum(axis=0)
+    variances, noisy = squares / np.maximum(freedoms, 1), np.flatnonzero(squares)
+    if len(variances) > WIDE_P or len(noisy) < 2:
+        return variances
+    unit, freedom = deviations[:, noisy] / np.sqrt(squares[noisy]), np.median(freedoms[noisy])
+    correlation = unit.T @ unit
+    kept = np.full(correlation.shape, overall := _beyond_chance(correlation, freedom))
+    plain = 1 - special.betaincinv((freedom - 1) / 2, 0.5, 2 * FALSE_LINKS / len(noisy) ** 2)
+    clusters = sparse.csgraph.connected_components(correlation**2 > max(plain, 0) + 1e-9)[1]
+    for cluster in np.flatnonzero(np.bincount(clusters) > 1):
+        block = np.ix_(clusters == cluster, clusters == cluster)
+        kept[block] = max(_beyond_chance(correlation[block], freedom), overall)
+    if not kept.any():
+        return variances
+    sd, covariance = np.sqrt(variances[noisy]), np.zeros((len(variances), len(variances)))
+    covariance[np.ix_(noisy, noisy)] = kept * correlation * np.outer(sd, sd)
     np.fill_diagonal(covariance, variances)
-    return covariance, freedom
+    return covariance
+
+
+def _beyond_chance(correlation: Array, freedom: float) -> float:
+    """Independent Gaussian errors have E[r²] = 1/freedom."""
+    squares = np.square(correlation[np.triu_indices(len(correlation), 1)])
+    return float(1 - 1 / max(freedom * squares.mean(), 1.0))

@@ -1,20 +1,23 @@
+"""`simstudy select`: what it prints and writes."""
+
 import re
 import zipfile
+from html.parser import HTMLParser
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 
-from simstudy import example_data, select
+from simstudy import analyse, example_data
 
-DATA = example_data().iloc[:80, :12]
-Z, CLEAN = DATA.iloc[:, 3:], DATA.to_csv(index=False)
-ROLES = ["--response", "y", "--exclude", "id", "--adjust", "age"]
+DATA = example_data().iloc[:80, :9]
+WORDS = ["select", "d.csv", "--response", "y", "--exclude", "id", "--adjust", "age"]
+QUICK = [*WORDS, "--error-sd", "0.5", "--method", "dcocolasso"]
 
 
-def expected(**error):
-    return f"{select(Z, DATA.y, covariates=DATA.age, **error)}\n"
+@pytest.fixture
+def no_figures(monkeypatch):
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
 
 
 def test_the_example_from_a_file_to_tables_and_figures(cli):
@@ -28,68 +31,54 @@ def test_the_example_from_a_file_to_tables_and_figures(cli):
     assert cli("example", "data.csv").code == 2
 
 
-@pytest.mark.parametrize(
-    ("text", "flags", "cause"),
-    [
-        ("\ufeff" + CLEAN.replace("\n", "\r\n"), [], None),
-        ("\n" + CLEAN.replace("\ns005", "\n\n,,,,,,,,,,,\ns005"), [], None),
-        (CLEAN.replace("\n", ",\n"), [], None),
-        (CLEAN.replace(",", ";").replace(".", ","), ["--sep", ";", "--decimal", ","], "--sep"),
-        (DATA.to_csv(index=False, decimal=","), ["--decimal", ","], "--decimal"),
-        ("My study\n" + CLEAN, ["--skip-rows", "1"], "--skip-rows"),
-        ("My study,,,,,,,,,,,\n" + CLEAN, ["--skip-rows", "1"], "--skip-rows"),
-        (DATA.to_csv(), ["--exclude", ""], "no name"),
-    ],
-    ids=range(8),
-)
-def test_files_as_people_save_them(cli, write, text, flags, cause):
-    write("d.csv", text)
-    words = ["select", "d.csv", *ROLES, "--error-sd", "0.5"]
-    assert cli(*words, *flags).out == expected(error_sd=0.5)
-    if cause:
-        assert cli(*words).code == 2 and cause in cli(*words).err
+def test_what_was_used_comes_first_then_warnings_then_the_table(cli):
+    DATA.assign(x01=3.0, x02=DATA.x02.mask(DATA.index == 6, 90)).to_csv("d.csv", index=False)
+    text = " ".join(cli(*QUICK).out.split())
+    expected = (
+        r"Used 80 subjects and 5 of 6 columns.*degrees of freedom.*Reliabilities run from 0\.\d\d"
+        r".*as constant: 'x01'.*Warning: Check an outlier.* row 7 \(s007\).*selected \d of 5"
+    )
+    assert re.match(expected, text)
 
 
-@pytest.mark.parametrize(
-    ("frame", "cause"),
-    [
-        (
-            DATA.assign(age=DATA.age.mask(DATA.index == 4)),
-            "covariates has a missing value in row 5",
-        ),
-        (DATA.assign(x03=["low", *DATA.x03[1:]]), "'x03' of d.csv has a non-numeric value, 'low'"),
-        (DATA.rename(columns={"x03": "x02"}), "duplicate column names: 'x02'"),
-        (DATA.assign(row=DATA.index), "'row' counts the rows"),
-        (pd.concat([DATA, DATA.sum(numeric_only=True).to_frame().T]), "totals"),
-        (pd.concat([DATA, Z.join(DATA[["y", "age"]]).agg(["mean", "std"])]), "row 81 .* means"),
-        (pd.concat([Z.join(DATA[["y", "age"]]).agg(["sum", "mean"]), DATA]), "row 1 .* totals"),
-        (DATA[:0], "too few rows"),
-    ],
-    ids=range(8),
-)
-def test_bad_files(cli, frame, cause):
-    frame.to_csv("d.csv", index=False)
-    result = cli("select", "d.csv", *ROLES, "--error-sd", "0.5")
-    assert result.code == 2 and re.search(cause, result.err)
+def test_messages_name_flags_here_and_keywords_in_python(cli):
+    DATA.assign(sex=["Female", "Male"] * 40).to_csv("d.csv", index=False)
+    assert re.search("'sex'.*'Female'.*--adjust for it, or --exclude it", cli(*QUICK).err)
+    with pytest.raises(ValueError, match="`adjust` for it"):
+        analyse("d.csv", "y", error_sd=0.5)
+    assert "Adjusted for age, sex (Female, Male)" in " ".join(
+        cli(*QUICK, "--adjust", "sex").out.split()
+    )
 
 
-def test_errors_from_files_match_by_name(cli):
-    DATA.to_csv("d.tsv", sep="\t", index=False)
-    sd = pd.Series(np.linspace(0.2, 0.6, 9), Z.columns).rename_axis("variable")[::-1]
-    matrix = pd.DataFrame(np.diag(sd**2), sd.index, sd.index)
-    for stated in (sd.rename("sd"), (sd**2).rename("variance"), matrix):
-        stated.to_csv("e.csv")
-        assert cli("select", "d.tsv", *ROLES, "--error-file", "e.csv").out == expected(error_sd=sd)
-    repeats = pd.DataFrame(np.random.default_rng(0).normal(0, 0.5, (40, 9)), columns=sd.index)
-    ids = ["1", "01"] * 20
-    repeats.assign(who=ids).to_csv("r.csv", index=False)
-    result = cli("select", "d.tsv", *ROLES, "--repeats", "r.csv", "--repeat-id", "who")
-    assert result.out == expected(repeats=repeats, repeat_ids=ids)
-
-
-def test_names_are_not_formulas_in_a_spreadsheet(cli):
+def test_names_are_not_formulas_in_a_spreadsheet(cli, no_figures):
     DATA.rename(columns={"x01": "=1+1", "x02": "-é"}).to_csv("d.csv", index=False)
-    cli("select", "d.csv", *ROLES, "--error-sd", "0.5", "--out", "t.csv")
+    cli(*QUICK, "--out", "t.csv", "--out", "t.xlsx")
     assert pd.read_csv("t.csv").variable[:3].tolist() == ["'=1+1", "'-é", "x03"]
-    cli("select", "d.csv", *ROLES, "--error-sd", "0.5", "--out", "t.xlsx")
     assert "<t>=1+1</t>" in zipfile.Path("t.xlsx", "xl/sharedStrings.xml").read_text("utf-8")
+
+
+class Page(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.links, self.text = set(), [], ""
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_the_report_is_one_offline_page_in_which_names_stay_text(cli):
+    name = r"<script>$\x$"
+    DATA.rename(columns={"x05": name}).assign(x01=0).to_csv("d.csv", index=False)
+    assert cli(*WORDS, "--error-sd", "0.5", "--check", "10", "--out", "r/r.html").code == 0
+    assert [path.name for path in Path("r").iterdir()] == ["r.html"]
+    page = Page(Path("r/r.html").read_text("utf-8"))
+    assert "script" not in page.tags and all(link.startswith("data:") for link in page.links)
+    parts = ["Used 80 subjects", "constant", "Groups", "Marginal", name, "each scale", "Twice the"]
+    assert re.search(".*".join(map(re.escape, parts)), page.text, re.DOTALL)
+    assert "simstudy select d.csv --response y" in page.text

@@ -1,10 +1,12 @@
 """Missing values, two-valued responses, uneven errors and groups, through `select`."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from simstudy import CoCoLasso, FDPSelector, select, sensitivity, simulate
+from simstudy import CoCoLasso, FDPSelector, analyse, select, sensitivity, simulate
 
 KEYS = {"n": 300, "p": 8, "beta": [1, 0, 0, -1], "rho": 0.6}
 
@@ -22,22 +24,18 @@ def is_right(result, tolerance=0.25):
 def test_spellings_of_missing_and_rows_without_a_response(cli):
     Z, y, _ = drawn(missing=0.1)
     expected = select(Z[2:], y[2:], error_sd=0.5, method="dcocolasso")
-    assert "missing at random" in str(expected) and f"{Z[2:].isna().sum().sum()} value(s)" in str(
-        expected
-    )
+    assert re.search(f"lack {Z[2:].isna().sum().sum()} values.*at random", expected.notes[0])
     words = np.resize(["NA", "n/a", " NaN", "", "null", ".", "#N/A"], Z.shape)
     spelled = Z.astype(object).where(Z.notna(), words), y.astype(object).mask(y.index < 2, "NA")
     result = select(*spelled, error_sd=0.5, method="dcocolasso")
     pd.testing.assert_frame_equal(result.table, expected.table)
-    assert result.rows == 298 and result.notes[0] == "2 row(s) without a response were left out."
+    assert result.rows == 298 and result.notes[0] == "Left out 2 rows without a response: 0, 1."
     text = pd.concat(spelled, axis=1).map(
         lambda v: v if isinstance(v, str) else repr(v).replace(".", ",")
     )
     text.to_csv("d.csv", sep=";", index=False)
-    flags = ["--sep", ";", "--decimal", ",", "--method", "dcocolasso"]
-    assert (
-        cli("select", "d.csv", "--response", "y", "--error-sd", "0.5", *flags).out == f"{result}\n"
-    )
+    read = analyse("d.csv", "y", error_sd=0.5, method="dcocolasso")
+    pd.testing.assert_frame_equal(read.table, result.table)
 
 
 def test_a_detection_limit_is_seen_said_or_spelled():
@@ -67,7 +65,7 @@ def test_text_labels_name_their_case(cli):
     labels = y.map({1: "case", 0: "Control "})
     result = select(Z, labels, error_sd=0.5)
     assert is_right(result, 0.4) and result.notes[0].startswith(
-        f"The case is 'case' ({y.sum():.0f} rows)"
+        f"The case is 'case' ({y.sum():.0f} subjects)"
     )
     np.testing.assert_array_equal(
         FDPSelector(error_sd=0.5).fit(Z, labels).probabilities_, result.table.probability
@@ -117,7 +115,8 @@ def test_counts_and_a_table_of_standard_errors_say_the_same(cli):
     spreads.to_csv("s.csv", index=False)
     words = ["select", "d.csv", "--response", "y", "--method", "dcocolasso"]
     by_count = cli(*words, "--error-sd", "1", "--counts", "k").out
-    assert by_count == cli(*words, "--value-sds", "s.csv", "--exclude", "k").out != ""
+    by_value = cli(*words, "--value-sds", "s.csv", "--exclude", "k").out
+    assert by_count.split("dcocolasso selected")[1] == by_value.split("dcocolasso selected")[1]
 
 
 def test_groups_are_listed_on_request_and_otherwise_mentioned(cli):
@@ -150,16 +149,15 @@ def test_cocolasso_fits_and_predicts_with_holes():
         (lambda Z, y: {"method": "dcocolasso_plus"}, "dcocolasso_plus cannot take missing values"),
         (lambda Z, y: {"method": "dcocolasso", "missing": "censored"}, "use bayes_calibrated"),
         (lambda Z, y: {"missing": "mar"}, "missing must be random or censored"),
-        (lambda Z, y: {"Z": Z.assign(c=Z.c[:5])}, "'c' of Z have fewer than 10 values"),
         (
             lambda Z, y: {"y": y.astype(object).mask(y < -2, "<LOD")},
-            "y has values below a detection",
+            "response has values below a detection",
         ),
-        (lambda Z, y: {"y": np.resize(["a", "b", "c"], 300)}, "y has 3 labels"),
-        (lambda Z, y: {"y": np.resize(["none", "mild", "severe"], 300)}, "y has 3 labels"),
+        (lambda Z, y: {"y": np.resize(["a", "b", "c"], 300)}, "response has 3 labels"),
+        (lambda Z, y: {"y": np.resize(["none", "mild", "severe"], 300)}, "response has 3 labels"),
         (lambda Z, y: {"y": y > 0, "case": "yes"}, "case must be one of False, True"),
         (lambda Z, y: {"groups": True, "rule": "lr"}, "groups need"),
-        (lambda Z, y: {"counts": 0.5}, "counts must be a whole number"),
+        (lambda Z, y: {"counts": 0.5}, "`counts` must be a whole number"),
         (lambda Z, y: {"error_sd": np.full((300, 8), np.nan)}, "error_sd has a missing value"),
     ],
 )

@@ -88,34 +88,46 @@ def test_many_covariates_leave_the_null_calibrated():
         ({"error_sd": None}, "exactly one of"),
         ({"reliability": 0.9}, "got error_sd and reliability"),
         ({"covariates": Y.mask(Y.index == 7)}, "covariates has a missing value in row 7"),
-        ({"Z": Z.assign(c="high")}, "column 'c' of Z has a non-numeric value, 'high'"),
-        ({"Z": Z.assign(c=pd.Categorical([1, 2, 3] * 100))}, "'c' of Z is category"),
-        ({"Z": Z.assign(c=0.1)}, "constant column.*'c'"),
-        ({"Z": Z.assign(c=5 - 2 * Z.a)}, "duplicate columns in Z: 'a', 'c'"),
-        ({"Z": Z.assign(c=Y)}, "'c' of Z duplicates the response"),
+        ({"Z": Z.assign(c="high")}, "column 'c' of the data has a non-numeric value, 'high'"),
+        ({"Z": Z.assign(c=pd.Categorical([1, 2, 3] * 100))}, "'c' of the data is category"),
+        ({"Z": Z * 0}, "no column is left.*constant"),
+        ({"Z": Z.assign(c=5 - 2 * Z.a)}, "duplicate columns in the data: 'a', 'c'"),
+        ({"Z": Z.assign(c=Y)}, "'c' of the data duplicates the response"),
         ({"Z": Z.rename(columns={"c": "a"})}, "duplicate column names: 'a'"),
         ({"Z": Z[:5], "y": Y[:5]}, "too few rows"),
         ({"Z": np.broadcast_to(0.0, (10**4, 10**4))}, "the limits are"),
         ({"y": Y[1:]}, "300 rows and y has 299"),
         ({"y": Y.set_axis(Y.index + 1)}, "row labels"),
-        ({"y": Y.mask(Y.index == 3, np.inf)}, "y has a non-numeric value"),
+        ({"y": Y.mask(Y.index == 3, np.inf)}, "response has a non-numeric value"),
         ({"y": Y > 0, "method": "dlasso"}, "dlasso does not support a binary outcome"),
         ({"error_sd": -1}, "negative"),
         ({"error_sd": SD[1:]}, "lacks column.*'a'"),
         ({"Z": ARRAY, "error_sd": SD}, "matched by name"),
         ({"error_sd": [0.1, 0.2]}, "one number or 12"),
-        ({"error_sd": SD.mask(SD.index == "d", 2)}, "at least the observed variance.*'d'"),
+        ({"error_sd": SD.mask(SD.index > "c", 2)}, "observed variance of most columns, 'd'.*units"),
         ({"error_sd": None, "error_cov": COV + np.eye(12, k=1) / 99}, "not symmetric"),
         ({"error_sd": None, "error_cov": COV + 0.2 - 0.2 * np.eye(12)}, "indefinite"),
         ({"error_sd": None, "reliability": 80}, "reliability must be"),
         ({"error_sd": None, "repeats": Z[:1]}, "degrees of freedom"),
-        ({"covariates": Z[["a"]]}, "'a' of Z only repeat the covariates"),
-        ({"Z": Z.mul(np.where(Z.index == 7, 1000, 1), axis=0)}, "column '.' of Z .* in row 7, and"),
-        ({"Z": Z.assign(c=Z.c.mask(Z.index % 99 == 5, -999))}, "'c' of Z has -999 in row 5, which"),
-        ({"y": Y.mask(Y.index == 3, 9999)}, "y has 9999 in row 3"),
+        ({"covariates": Z[["a"]]}, "'a' of the data only repeat the covariates"),
+        (
+            {"Z": Z.mul(np.where(Z.index == 7, 1000, 1), axis=0)},
+            "column '.' of the data .* in row 7, and",
+        ),
+        (
+            {"Z": Z.assign(c=Z.c.mask(Z.index % 99 == 5, -999))},
+            "'c' of the data has -999 in row 5, which",
+        ),
+        ({"y": Y.mask(Y.index == 3, 9999)}, "response has 9999 in row 3"),
         ({"covariates": Y.abs().mask(Y.index == 3, -99)}, "covariates has -99 in row 3"),
-        ({"Z": Z.assign(k=Z.a - 2 * Z.d + 1)}, "columns 'a', 'd', 'k' of Z are linearly dependent"),
-        ({"covariates": Z.a + Z.b + Z.c}, "'b', 'c' of Z are .* dependent, given the covariates"),
+        (
+            {"Z": Z.assign(k=Z.a - 2 * Z.d + 1)},
+            "columns 'a', 'd', 'k' of the data are linearly dependent",
+        ),
+        (
+            {"covariates": Z.a + Z.b + Z.c},
+            "'b', 'c' of the data are .* dependent, given the covariates",
+        ),
         ({"rule": "by"}, "needs p-values.*dcocolasso_plus"),
         ({"alpha": 5}, "alpha must be"),
         ({"method": "lasso"}, "method must be"),
@@ -130,13 +142,15 @@ def test_bad_input_names_its_cause(changes, message):
 def test_every_level_of_a_factor_is_refused_among_more_columns_than_rows(places):
     X, y, *_ = noisy_data(0, n=60, p=200)
     X[:, places] = np.eye(3)[np.arange(60) % 3]
-    with pytest.raises(ValueError, match="columns {}, {}, {} of Z are linearly".format(*places)):
+    with pytest.raises(
+        ValueError, match="columns {}, {}, {} of the data are linearly".format(*places)
+    ):
         select(X, y, error_sd=0)
 
 
 def test_a_lone_outlier_is_named_but_rare_counts_and_a_real_999_are_not():
     (note,) = select(Z.assign(c=Z.c.mask(Z.index == 7, 250)), Y, error_sd=0.4).notes
-    assert "column 'c' of Z has 250 in row 7" in note
+    assert "column 'c' of the data has 250 in row 7" in note
     usual = Z.assign(c=np.arange(300) == 5, d=np.random.default_rng(0).permutation(300) + 700)
     assert not select(usual, Y, error_sd=0).notes
 
@@ -174,21 +188,13 @@ def test_a_pipeline_that_selects_nothing_predicts_the_mean(output):
     np.testing.assert_allclose(pipeline.predict(Z[:7]), np.full(7, y.mean()))
 
 
-def test_an_implausible_error_is_flagged_and_a_true_one_is_not():
-    X, y, *_ = noisy_data(0, n=300, p=12, error_sd=0.1, rho=0.95)
-    result = select(X, y, error_sd=0.8)
-    assert "implausible" in str(result)
-    assert np.isfinite(result.table.iloc[:, 1:].to_numpy(float)).all()
-    assert not select(X, y, error_sd=0.1).notes
-
-
 def test_sensitivity_runs_from_the_naive_analysis_to_beyond_the_stated_one():
     result = sensitivity(Z, Y, error_sd=0.4, scales=[0, 1, 100])
     for scale, rows in result.table.groupby("scale"):
         alone = select(Z, Y, error_cov=0.16 * scale).table
         np.testing.assert_allclose(rows.estimate, alone.estimate)
     assert list(result.q_values.columns) == [0, 1]
-    assert "Skipped scale(s) 100" in str(result)
+    assert "Skipped scale(s) 100" in result.notes[0]
 
 
 def test_names_stay_text_in_a_notebook_and_a_figure():

@@ -159,9 +159,8 @@ def test_a_design_file_is_checked_and_its_changes_are_seen(cli):
         frame.to_csv("my x.csv", index=False)
         assert cli(*words).err.startswith(f"{fits} fits")
     assert table()[["n", "p"]].drop_duplicates().to_numpy().tolist() == [[30, 9]]
-    for options, cause in (({}, "no name"), ({"index": False, "header": False}, "must name")):
-        X.to_csv("my x.csv", **options)
-        assert cause in cli(*words).err
+    X.to_csv("my x.csv", index=False, header=False)
+    assert "must name" in cli(*words).err
 
 
 def test_large_cells_get_fewer_workers():

@@ -1,0 +1,134 @@
+"""`analyse`: from the tables that a user has to a selection, its checks and its report."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, fields, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from simstudy.analysis.account import Part
+from simstudy.analysis.check import Check, checked_reps, rehearse
+from simstudy.analysis.files.choosing import as_list
+from simstudy.analysis.files.layout import Layout
+from simstudy.analysis.marginal import marginal_associations
+from simstudy.analysis.problem import pose
+from simstudy.analysis.result import Selection
+from simstudy.analysis.robustness import SCALES, Sensitivity, rescaled
+from simstudy.analysis.saving import check_destinations, save
+from simstudy.analysis.selection import Procedure
+from simstudy.tables.reading import Source
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Analysis(Selection):
+    """A `Selection`, with what else was asked for.
+
+    reliability  Of each analysed variable.
+    marginal     Each variable's association given the covariates alone, ignoring the error.
+    """
+
+    reliability: pd.Series
+    marginal: pd.DataFrame
+    sensitivity: Sensitivity | None
+    check: Check | None
+    command: str
+    written: tuple[Path, ...] = ()
+
+    def findings(self) -> list[Part]:
+        further = (
+            part for more in (self.sensitivity, self.check) if more for part in more.findings()
+        )
+        return [*super().findings(), *further]
+
+
+def analyse(
+    data: Source,
+    response: Hashable,
+    *,
+    sensitivity: bool = False,
+    check: bool | int = False,
+    out: str | PathLike[str] | list[str | PathLike[str]] | None = None,
+    progress: bool = True,
+    command: str | None = None,
+    **options: Any,
+) -> Analysis:
+    """`simstudy select`, with a keyword for each of its flags. A table is a file or a DataFrame.
+
+    sheet        Of a workbook. For any file, `book.xlsx:Name` does the same.
+    transpose    The data have a row for each variable, named in the first column.
+    samples      A sample sheet, joined by the column `id`, or by the one that evidently matches.
+    columns      The variables, by name or pattern such as "M*"; by default all without a part.
+    exclude      Columns to ignore.
+    where        Rows to keep: "Class=GC,HE", "age>=40", a list of such, or {"Class": ["GC", "HE"]}.
+    adjust       Error-free covariates. Text is coded as levels, as are those in `categorical`.
+    subject      The column that names each row's subject. Their rows are averaged.
+    counts       How many measurements the rows are means of: a number, or a column's name.
+
+    The error comes from `subject` alone, from one of `select`'s arguments, or from one of these:
+
+    qc           The condition that marks quality-control rows, such as "sampleType=pool".
+    repeats      A table of repeats: of one sample, or of those named in its column `repeat_id`.
+    error_file   A table of each variable's sd, variance, reliability or cv, of which
+                 `error_column` chooses one; or a covariance matrix.
+    value_sds    A table with an SD for each value, laid out as the data.
+
+    sensitivity  Also select with Σ_w scaled from 0 to 2.
+    check        Also simulate on these data, to measure the FDR and power: True, or how often.
+    out          Where to write a report (.html), or tables and figures (.csv, .tsv, .xlsx).
+    command      What the report shows as its origin; by default this call.
+
+    `sep`, `decimal`, `encoding` and `skip_rows` say how to read text files, where they do not say
+    so themselves. `transform`, `missing`, `case`, `alpha`, `method`, `groups`, `rule`, `delta` and
+    `seed` are `select`'s.
+    """
+    extras = {"sensitivity": sensitivity, "check": check}
+    command = command or _call(
+        data, {"response": response} | options | {k: v for k, v in extras.items() if v}
+    )
+    procedure, reps = Procedure.taken_from(options), checked_reps(check)
+    about_tables = [field.name for field in fields(Layout) if field.name in options]
+    layout = Layout(data, response, **{name: options.pop(name) for name in about_tables})
+    paths = [Path(path) for path in as_list(out)]
+    check_destinations(paths, layout.sources)
+
+    found = layout.arranged()
+    if twice := [name for name in found.arguments if options.get(name) is not None]:
+        raise ValueError(f"`{twice[0]}` is given twice: as itself, and by a table")
+    problem = procedure.admitted(pose(**options | found.arguments))
+    inputs = problem.inputs
+    inputs = replace(
+        inputs, facts=(*found.facts, *inputs.facts), doubts=(*found.doubts, *inputs.doubts)
+    )
+    problem = replace(problem, inputs=inputs)
+
+    selection = procedure.select(problem)
+    has_page = any(path.suffix.lower() == ".html" for path in paths)
+    scaled = None
+    if sensitivity or (has_page and procedure.method != "dlasso"):
+        scaled = rescaled(problem, procedure, SCALES, progress, selection)
+    checked = rehearse(problem, procedure, selection, reps, progress) if reps else None
+    if checked is not None:
+        selection = replace(selection, warnings=selection.warnings + checked.warnings)
+    analysis = Analysis(
+        **vars(selection),
+        reliability=pd.Series(problem.reliabilities, inputs.names, name="reliability"),
+        marginal=marginal_associations(problem),
+        sensitivity=scaled,
+        check=checked,
+        command=command,
+    )
+    return replace(analysis, written=save(analysis, paths))
+
+
+def _call(data: Source, arguments: dict[str, Any]) -> str:
+    """Tables are named by their kind, since a report should not carry the data."""
+
+    def shown(value: Any) -> str:
+        if isinstance(value, PathLike):
+            return repr(str(value))
+        return f"<{type(value).__name__}>" if getattr(value, "ndim", 0) else repr(value)
+
+    keywords = (f"{name}={shown(value)}" for name, value in arguments.items())
+    return f"simstudy.analyse({', '.join([shown(data), *keywords])})"

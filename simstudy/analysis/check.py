@@ -1,0 +1,153 @@
+"""Can the selection be trusted on these data? Rerun it where the truth is known."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import psutil
+from threadpoolctl import threadpool_limits
+
+from simstudy.analysis.account import Part, as_text
+from simstudy.analysis.problem import Problem
+from simstudy.analysis.progress import tracked
+from simstudy.analysis.rehearsal import Plan, Rehearsal
+from simstudy.analysis.result import Selection
+from simstudy.analysis.selection import Procedure
+from simstudy.methods.protocol import Data
+from simstudy.methods.registry import built_in
+from simstudy.stats.sample import Array
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+REPS, FEWEST_REPS, MOST_REPS = 100, 10, 10_000
+PLANS = (
+    Plan("As it is"),
+    Plan("Twice the subjects", subjects=2),
+    Plan("Twice the repeats", repeats=2),
+    Plan("Response shuffled", has_signals=False),
+)
+MOST_THREADS = 4
+THREADED_VALUES = 2_000_000  # larger data sets are fitted one at a time, to bound the memory
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Check:
+    """`errors` has a row for each `study`, and `power` one for each `study` and `effect`.
+
+    The rule bounds `rate` by `target`; `rate` is the FDR under "bh" and "by".
+    """
+
+    errors: pd.DataFrame
+    power: pd.DataFrame
+    rate_name: str
+    target: float
+    reps: int
+    signals: int
+    unit: str  # of an effect
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        own = self.errors[self.errors.study.isin([PLANS[0].name, PLANS[-1].name])]
+        return tuple(
+            f"In simulations on these data ({row.study.lower()}), the {self.rate_name} was "
+            f"{row.rate:.3f} (standard error {row.rate_mcse:.3f}), above its target of "
+            f"{self.target:g}."
+            for row in own[own.rate > self.target + 2 * own.rate_mcse].itertuples()
+        )
+
+    def plot(self) -> "Figure":
+        from simstudy.analysis.plots import power_figure
+
+        return power_figure(self.power, self.unit)
+
+    def findings(self) -> list[Part]:
+        def shown(table: pd.DataFrame, name: str, digits: int) -> list[str]:
+            pairs = zip(table[name], table[f"{name}_mcse"], strict=True)
+            return [f"{v:.{digits}f} ({error:.{digits}f})" for v, error in pairs]
+
+        rates = self.errors[["study"]].assign(**{self.rate_name: shown(self.errors, "rate", 3)})
+        powers = self.power.assign(power=shown(self.power, "power", 2))
+        powers = powers.pivot(index="study", columns="effect", values="power")
+        powers = powers.loc[self.power.study.unique()].rename(columns="{:g}".format)
+        verdict = "was above" if self.warnings else "was within Monte Carlo error of, or below,"
+        return [
+            f"Check: in {self.reps} simulations on this design and error, each with "
+            f"{self.signals} signal(s), the {self.rate_name} {verdict} its target of "
+            f"{self.target:g}. Standard errors are in brackets. The check takes the stated error "
+            "to be right, and the model to be linear.",
+            rates,
+            f"Power by the size of an effect: the {self.unit}.",
+            powers.reset_index().rename_axis(columns=None),
+        ]
+
+    def __repr__(self) -> str:
+        return as_text(self.findings())
+
+
+def checked_reps(check: bool | int) -> int:
+    if isinstance(check, bool):
+        return REPS * check
+    if not (isinstance(check, int) and FEWEST_REPS <= check <= MOST_REPS):
+        raise ValueError(f"`check` takes {FEWEST_REPS} to {MOST_REPS:,} simulations, not {check!r}")
+    return check
+
+
+def rehearse(
+    problem: Problem, procedure: Procedure, real: Selection, reps: int, progress: bool
+) -> Check:
+    """The sampler runs as in a study: shorter than for the real data, which can only add noise."""
+    rehearsal = Rehearsal(problem, real.table.selected.to_numpy()[problem.inputs.used])
+    sizes, method = rehearsal.sizes, built_in(procedure.method)
+
+    def trial(task: tuple[Plan, int]) -> Array:
+        """The share of false selections, then the share found of the signals of each size."""
+        rng = np.random.default_rng([procedure.seed, task[1]])  # so plans share their signals
+        replicate, kinds = rehearsal.draw(task[0], rng)
+        levels = method.fit(Data(replicate), rng).levels(procedure.rule, procedure.delta)
+        assert levels is not None
+        chosen = levels <= procedure.alpha
+        found = [chosen[kinds == k].mean() if k in kinds else np.nan for k in range(len(sizes))]
+        return np.array([(kinds[chosen] < 0).sum() / max(chosen.sum(), 1), *found])
+
+    tasks = [(plan, rep) for rep in range(reps) for plan in PLANS]
+    is_small = problem.inputs.Z.size <= THREADED_VALUES
+    pool = ThreadPoolExecutor(min(psutil.cpu_count() or 1, MOST_THREADS) if is_small else 1)
+    try:
+        with threadpool_limits(1):
+            trials = list(tracked(pool.map(trial, tasks), len(tasks), "Simulating", progress))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+    outcomes = np.reshape(trials, (reps, len(PLANS), -1))
+    name, target, rates = _bounded(procedure, outcomes[..., 0])
+    errors = pd.DataFrame({"study": [plan.name for plan in PLANS]} | _mean("rate", rates))
+    power = pd.concat(
+        pd.DataFrame({"study": plan.name, "effect": sizes} | _mean("power", outcomes[:, i, 1:]))
+        for i, plan in enumerate(PLANS)
+        if plan.has_signals
+    )
+    is_binary = problem.replicate.cases is not None
+    unit = f"change in the {'log odds' if is_binary else 'response'} for one SD of a true variable"
+    return Check(
+        errors, power.dropna(ignore_index=True), name, target, reps, rehearsal.signals, unit
+    )
+
+
+def _bounded(procedure: Procedure, shares: Array) -> tuple[str, float, Array]:
+    if procedure.rule == "holm":
+        return "chance of a false selection", procedure.alpha, shares > 0
+    if procedure.rule == "lr":
+        return (
+            f"chance of an FDP above {procedure.alpha:g}",
+            procedure.delta,
+            shares > procedure.alpha,
+        )
+    return "FDR", procedure.alpha, shares
+
+
+def _mean(name: str, values: Array) -> dict[str, Array]:
+    frame = pd.DataFrame(values, dtype=float)
+    return {name: frame.mean().to_numpy(), f"{name}_mcse": frame.sem().to_numpy()}

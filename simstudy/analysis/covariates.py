@@ -1,0 +1,114 @@
+"""Error-free covariates as numbers. A category gets a 0/1 column for each level but one."""
+
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from simstudy.analysis.frames import numbers, place
+from simstudy.analysis.holes import NO_LABEL, spelled
+from simstudy.analysis.suspects import check_codes, check_outliers, is_constant
+from simstudy.stats.sample import Array
+from simstudy.tables.table import label
+from simstudy.wording import listing
+
+WHAT = "the covariates"
+SPARE_ROWS = 10
+CODE_LEVELS = range(3, 7)  # so few whole numbers may well be a code
+
+
+@dataclass(frozen=True)
+class Covariates:
+    values: Array
+    owners: pd.Index  # the user's column behind each of those in `values`
+    levels: dict[Hashable, list[str]]  # of each category
+    doubts: tuple[str, ...]
+
+    def described(self) -> str:
+        return ", ".join(
+            f"{name} ({_levels(self.levels[name])})" if name in self.levels else str(name)
+            for name in self.owners.unique()
+        )
+
+
+def without_blanks(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.mask(spelled(frame, NO_LABEL))
+
+
+def code(frame: pd.DataFrame, categorical: Collection[Hashable], what: str = WHAT) -> Covariates:
+    if (holes := frame.isna().to_numpy()).any():
+        row, column = np.argwhere(holes)[0]
+        raise ValueError(
+            f"{place(frame, what, row, column, 'a missing value')}; fill it in, or leave such rows "
+            f"out, as `where` '{frame.columns[column]}!=' does"
+        )
+    blocks, owners, levels, doubts = [], [], {}, []
+    for name in frame.columns:
+        column = frame[name]
+        if name in categorical or _is_text(column):
+            codes, names = pd.factorize(column.astype(object).map(label), sort=True)
+            if what == WHAT and len(names) > max(len(column) / 2, SPARE_ROWS):
+                raise ValueError(
+                    f"covariate {name!r} has {len(names):,} levels in {len(column):,} rows, too "
+                    "many to adjust for; if it names subjects, give it as `subject`"
+                )
+            levels[name] = list(names)
+            block = codes[:, None] == np.arange(len(names) > 1, len(names))
+            doubts += _near_twins(name, names)
+        else:
+            block = numbers(column.to_frame(), what)
+            check_codes(block, column.to_frame(), what)
+            doubts += check_outliers(block, column.to_frame(), what) + _may_be_code(name, block)
+        blocks.append(block)
+        owners += [name] * block.shape[1]
+    return Covariates(np.hstack(blocks, dtype=float), pd.Index(owners), levels, tuple(doubts))
+
+
+def independent(values: Array, owners: pd.Index) -> Array:
+    """`values` without the levels that others imply, as batches imply their site."""
+    n, constant = len(values), is_constant(values)
+    if len(idle := owners[constant].difference(owners[~constant])):
+        raise ValueError(
+            f"constant covariate(s): {listing(idle)}; an intercept is fitted, so leave them out"
+        )
+    basis, needed = np.full((n, 1), n**-0.5), np.zeros(len(owners), bool)
+    for j in np.flatnonzero(~constant):
+        centred = values[:, j] - values[:, j].mean()
+        rest = centred - basis @ (basis.T @ centred)
+        if np.linalg.norm(rest) > 1e-8 * np.linalg.norm(centred):
+            basis, needed[j] = np.column_stack([basis, rest / np.linalg.norm(rest)]), True
+    if n - (count := needed.sum()) < SPARE_ROWS:
+        raise ValueError(f"too few rows: {count} covariate(s) need {count + SPARE_ROWS}, not {n}")
+    if len(redundant := owners[~needed].difference(owners[needed])):
+        raise ValueError(
+            f"covariate(s) {listing(redundant)} are collinear with earlier ones; leave them out"
+        )
+    return values[:, needed]
+
+
+def _is_text(column: pd.Series) -> bool:
+    """A few words among numbers are slips, not levels."""
+    if column.dtype == "category" or column.dtype.kind != "O":
+        return bool(column.dtype == "category")
+    return bool(pd.to_numeric(column.astype(object), errors="coerce").notna().mean() < 0.5)
+
+
+def _near_twins(name: Hashable, levels: pd.Index) -> list[str]:
+    bare = levels.str.normalize("NFKC").str.casefold().str.strip(". ")
+    if not (alike := bare.duplicated(keep=False)).any():
+        return []
+    return [f"Covariate {name!r} has the levels {listing(levels[alike])}, taken as different."]
+
+
+def _may_be_code(name: Hashable, values: Array) -> list[str]:
+    if (values % 1).any() or len(distinct := np.unique(values)) not in CODE_LEVELS:
+        return []
+    return [
+        f"Covariate {name!r} has only the values {listing(distinct.astype(int), 6)}, and is taken "
+        "as a quantity. If it is a code, list it under `categorical`."
+    ]
+
+
+def _levels(levels: list[str]) -> str:
+    return ", ".join(levels) if len(levels) <= 4 else f"{len(levels)} levels"

@@ -1,0 +1,1 @@
+"""From the tables that a user has to the arguments of `select`."""

@@ -1,0 +1,91 @@
+"""Choosing rows by conditions, and columns by names or patterns."""
+
+import fnmatch
+import operator
+import re
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.analysis.holes import NO_LABEL, spelled
+from simstudy.stats.sample import Array
+from simstudy.tables.table import Table, folded, label
+from simstudy.wording import listing
+
+Names = Hashable | Iterable[Hashable] | None
+Conditions = str | Iterable[str] | Mapping[Hashable, Any] | None
+COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
+RELATION = re.compile("!=|<=|>=|==|[=<>]")
+
+
+@dataclass(frozen=True)
+class Condition:
+    column: Hashable
+    text: str
+    holds: Array  # for each row
+
+
+def as_list(names: Any) -> list[Any]:
+    is_many = isinstance(names, Iterable) and not isinstance(names, str)
+    return list(names) if is_many else [] if names is None else [names]
+
+
+def columns_named(table: Table, words: Names) -> list[Hashable]:
+    """Commas separate names too, and * and ? are wild, unless a column's own name has them."""
+    found: list[Hashable] = []
+    for word in as_list(words):
+        is_whole = not isinstance(word, str) or table.find(word) is not None
+        for part in [word] if is_whole else word.split(","):
+            if (name := table.find(part)) is not None:
+                found.append(name)
+                continue
+            pattern = re.compile(fnmatch.translate(str(part)))
+            if not (matches := [name for name in table.frame if pattern.match(str(name))]):
+                raise table.lacks([part])
+            found += matches
+    return list(dict.fromkeys(found))
+
+
+def conditions(table: Table, stated: Conditions, option: str) -> list[Condition]:
+    if isinstance(stated, Mapping):
+        parts = [(name, "=", as_list(values)) for name, values in stated.items()]
+    else:
+        parts = [_split(table, text, option) for text in as_list(stated)]
+    return [_condition(table, *part, option) for part in parts]
+
+
+def _split(table: Table, text: str, option: str) -> tuple[Hashable, str, list[Any]]:
+    splits = [(text[: m.start()].strip(), m[0], text[m.end() :]) for m in RELATION.finditer(text)]
+    if not splits:
+        raise ValueError(f"`{option}` takes a condition such as Class=A,B or age>=40, not {text!r}")
+    name, relation, values = next((s for s in splits if table.find(s[0]) is not None), splits[0])
+    is_one = folded(values) in set(table.labels(*table.require([name])).str.casefold())
+    return name, relation, [values] if is_one else values.split(",")
+
+
+def _condition(
+    table: Table, name: Hashable, relation: str, values: list[Any], option: str
+) -> Condition:
+    (column,), wanted = table.require([name]), [label(value) for value in values]
+    text, labels = f"{column}{relation}{','.join(wanted)}", table.labels(column)
+    numbers = pd.to_numeric(table.frame[column].astype(object), errors="coerce").to_numpy(float)
+    bounds = pd.to_numeric(wanted, errors="coerce")
+    if relation in COMPARISONS:
+        if len(wanted) != 1 or np.isnan(bounds[0]) or np.isnan(numbers).all():
+            raise ValueError(f"`{option}` {text} must compare a column of numbers with one number")
+        return Condition(column, text, COMPARISONS[relation](numbers, bounds[0]))
+    holds, blank = np.zeros(len(labels), bool), spelled(labels.to_frame(), NO_LABEL)[:, 0]
+    for value, number in zip(wanted, bounds, strict=True):
+        rows = (labels == value).to_numpy() if value else blank
+        if not rows.any():
+            rows = (labels.str.casefold() == value.casefold()).to_numpy() | (numbers == number)
+        if value and not rows.any():
+            raise ValueError(
+                f"`{option}` {text}: no row has {value!r}; the values are "
+                f"{listing(labels[~blank].unique(), 8)}"
+            )
+        holds |= rows
+    return Condition(column, text, ~holds if relation == "!=" else holds)

@@ -1,0 +1,92 @@
+"""A table that states each variable's error: a column of sizes, or a covariance matrix."""
+
+import re
+from collections.abc import Hashable
+from typing import Any
+
+import pandas as pd
+
+from simstudy.tables.table import Table, folded
+from simstudy.wording import listing
+
+# `select`'s argument for each word in a column's name. The first that is found counts.
+KINDS = {
+    "cv": r"cv|rsd|rel(ative)? sd",
+    "reliability": r"reliability|icc",
+    "error_cov": r"var(iance)?",
+    "error_sd": r"sd",
+}
+KNOWN_NAMES = "sd, variance, reliability, cv or rsd"
+MOST_TRIED = 20  # columns, in search of the variables' names
+
+
+def stated_error(
+    table: Table, features: list[Hashable], adjusted: list[Hashable], column: Hashable | None
+) -> dict[str, Any]:
+    ours = {folded(name): name for name in features + adjusted}
+    exact = {str(name): name for name in features + adjusted}
+
+    def spelled_as_ours(names: Any) -> list[Hashable]:
+        return [exact.get(str(name), ours.get(folded(name), name)) for name in names]
+
+    key = table.find("variable")
+    if key is None:
+        tried = table.frame.columns[:MOST_TRIED]
+        hits = [table.labels(name).str.casefold().isin(ours).sum() for name in tried]
+        if not any(hits):
+            raise ValueError(
+                f"no column of {table.name} names the variables, such as {listing(features, 3)}; "
+                f"it needs a row for each, with its name and its {KNOWN_NAMES}{table.advice}"
+            )
+        key = tried[hits.index(max(hits))]
+    values = table.frame.drop(columns=[key]).set_axis(spelled_as_ours(table.labels(key)))
+    named = values.set_axis(spelled_as_ours(values.columns), axis=1)
+    if column is None and named.columns.isin(features).sum() > max(len(features) / 2, 1):
+        kind, stated = "error_cov", named.loc[:, named.columns.isin(named.index)]
+    else:
+        column, kind = _measure(table, column)
+        stated = _sizes(values[column], kind, table.name)
+    for name in stated.index.intersection(adjusted):
+        exact_value = 1 if kind == "reliability" else 0
+        if (stated.loc[[name]].fillna(exact_value) != exact_value).to_numpy().any():
+            raise ValueError(
+                f"{table.name} gives {name!r} an error, but `adjust` takes it as exact"
+            )
+    return {kind: stated}
+
+
+def _words(name: Hashable) -> str:
+    return " ".join(re.findall("[a-z]+", folded(name)))
+
+
+def _measure(table: Table, column: Hashable | None) -> tuple[Hashable, str]:
+    """Unless it is chosen, its name must say nothing more: `total_sd` is not the error's SD."""
+    names = table.frame.columns if column is None else table.require([column])
+    form = r"(error |qc )?({})( percent| pct)?" if column is None else r"(.* )?({})( .*)?"
+    found = {}
+    for name in names:
+        if kinds := [
+            k for k, word in KINDS.items() if re.fullmatch(form.format(word), _words(name))
+        ]:
+            found[name] = kinds[0]
+    if len(found) > 1:
+        raise ValueError(f"{table.name} has {listing(found)}; choose one with `error_column`")
+    if not found:
+        choice = ", or choose one with such a word by `error_column`" * (column is None)
+        raise ValueError(
+            f"nothing says which of {listing(names, 8)} in {table.name} is an error, or of what "
+            f"kind; name it {KNOWN_NAMES}{choice}"
+        )
+    return found.popitem()
+
+
+def _sizes(values: pd.Series, kind: str, source: str) -> pd.Series:
+    if kind != "cv" or not re.search("%|percent|pct", folded(values.name)):
+        return values
+    numbers = pd.to_numeric(values, errors="coerce")
+    if numbers.max() < 1:  # a spreadsheet stores 15% as 0.15
+        raise ValueError(
+            f"column {values.name!r} of {source} is named as percentages but is all below 1; give "
+            "fractions, in a column named cv"
+        )
+    return values.astype(object).where(numbers.isna(), numbers.map("{!r}%".format))

@@ -1,0 +1,122 @@
+"""Rows that are evidently repeats of one subject, though nobody said so.
+
+Counted as independent, they make almost any response select something.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from simstudy.analysis.inputs import Inputs
+from simstudy.stats.sample import Array
+
+PROBED_COLUMNS, PROBED_ROWS = 300, 1000
+MOST_REPEATS = 12  # rows of one subject; larger groups are batches or classes
+FEWEST_PAIRS, FEWEST_OTHER_PAIRS = 3, 10
+# By how many standard errors, and by what correlation, repeats must be more alike than other
+# rows. Less will do where a column of ids points to them.
+PLAIN_EVIDENCE, LEAST_LIKENESS = 6.0, 0.15
+WITH_IDS = 4.0, 0.05
+FEWEST_COLUMNS = 5  # with fewer, a strong signal alone gives near rows the same response
+REMEDY = (
+    "counted as independent, they give false discoveries. Name each row's subject with `subject`, "
+    "and their rows are averaged"
+)
+
+
+def check_rows_are_independent(inputs: Inputs, ids: pd.DataFrame) -> None:
+    """`ids` has columns that were not analysed, any of which may name the subjects."""
+    step = -(-len(inputs.names) // PROBED_COLUMNS)
+    ranks = pd.DataFrame(inputs.filled[:, ::step]).rank().to_numpy()
+    y, ones = inputs.y, np.ones((len(ranks), 1))
+    given = ones if inputs.covariates is None else np.hstack([ones, inputs.covariates])
+    profiles = _residuals(ranks, np.column_stack([given, pd.Series(y).rank()]))
+    profiles /= np.maximum(np.linalg.norm(profiles, axis=1, keepdims=True), 1e-300)
+
+    for name in ids.columns:
+        groups = pd.factorize(ids[name])[0]
+        pairs = _pairs(np.where(groups < 0, -1 - np.arange(len(y)), groups))
+        if _are_alike(profiles, *pairs, WITH_IDS) and _share_response(
+            _residuals(y, given), pairs[0]
+        ):
+            raise ValueError(
+                f"rows with the same {name!r} are alike in both data and response, as repeats of "
+                f"one subject are; counted as independent, they give false discoveries. Give "
+                f"{name!r} as `subject` to average them, or `adjust` for it if it is a batch"
+            )
+    for repeats, others in _pairs_of_equal_response(y, given):
+        if _are_alike(profiles, repeats, others, (PLAIN_EVIDENCE, LEAST_LIKENESS)):
+            raise _refusal(inputs, repeats[:, _likeness(profiles, repeats).argmax()])
+    if (pair := _twins(_residuals(ranks, given), y)) is not None:
+        raise _refusal(inputs, pair)
+
+
+def _refusal(inputs: Inputs, pair: Array) -> ValueError:
+    first, second = inputs.rows.labels[np.sort(pair)].tolist()
+    return ValueError(
+        f"rows such as {first!r} and {second!r} have the same response and much the same data, as "
+        f"repeats of one subject do; {REMEDY}"
+    )
+
+
+def _residuals(values: Array, terms: Array) -> Array:
+    rest = values - terms @ (np.linalg.pinv(terms) @ values)
+    return np.asarray(rest / np.maximum(rest.std(axis=0), 1e-9))
+
+
+def _pairs_of_equal_response(y: Array, given: Array) -> Iterator[tuple[Array, Array]]:
+    """In runs of adjacent rows; in ties anywhere; and in ties of the covariates too."""
+    yield _pairs(np.cumsum(np.diff(y, prepend=y[0]) != 0))
+    # In the file's order, tied rows would be nearer in time than the others.
+    shuffled = np.random.default_rng(0).permutation(len(y))
+    for key in (y[:, None], np.column_stack([y, given])):
+        repeats, others = _pairs(np.unique(key[shuffled], axis=0, return_inverse=True)[1].ravel())
+        yield shuffled[repeats], shuffled[others]
+
+
+def _pairs(groups: Array) -> tuple[Array, Array]:
+    """Successive rows within small groups, and across groups. Drift makes both kinds alike."""
+    _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    order = np.argsort(groups, kind="stable")
+    pairs = np.array([order[:-1], order[1:]])
+    within = groups[pairs[0]] == groups[pairs[1]]
+    return pairs[:, within & (sizes[groups[pairs[0]]] <= MOST_REPEATS)], pairs[:, ~within]
+
+
+def _likeness(profiles: Array, pairs: Array) -> Array:
+    return np.asarray(np.einsum("ij,ij->i", profiles[pairs[0]], profiles[pairs[1]]))
+
+
+def _are_alike(profiles: Array, repeats: Array, others: Array, needed: tuple[float, float]) -> bool:
+    counts = np.array([repeats.shape[1], others.shape[1]])
+    if (counts < [FEWEST_PAIRS, FEWEST_OTHER_PAIRS]).any():
+        return False
+    usual = _likeness(profiles, others)
+    # No rows are less alike by chance than those of independent columns.
+    spread = max(usual.std(), profiles.shape[1] ** -0.5) * np.sqrt((1 / counts).sum())
+    excess = _likeness(profiles, repeats).mean() - max(usual.mean(), 0)
+    return bool(excess > max(needed[0] * spread, needed[1]))
+
+
+def _share_response(residual: Array, pairs: Array) -> bool:
+    """Whether the pairs' responses correlate by at least a half."""
+    return bool(np.square(residual[pairs[0]] - residual[pairs[1]]).mean() < 1)
+
+
+def _twins(points: Array, y: Array) -> Array | None:
+    """A close pair, if nearest rows nearly always share a response and slightly farther do not."""
+    n, p = points.shape
+    if p < FEWEST_COLUMNS or n < 3 * MOST_REPEATS:
+        return None
+    probed = np.arange(0, n, -(-n // PROBED_ROWS))[: 20_000_000 // n + 1]
+    distances = np.square(points).sum(axis=1) - 2 * points[probed] @ points.T
+    distances[np.arange(len(probed)), probed] = np.inf
+    nearest = distances.argmin(axis=1)
+    farther = np.argpartition(distances, MOST_REPEATS, axis=1)[:, MOST_REPEATS]
+    near, far = (np.mean(y[others] != y[probed]) for others in (nearest, farther))
+    chance = np.sqrt((near * (1 - near) + far * (1 - far) + 1 / len(probed)) / len(probed))
+    if near > far / 5 or far - near < max(PLAIN_EVIDENCE * chance, LEAST_LIKENESS):
+        return None
+    first = np.flatnonzero(y[nearest] == y[probed])[0]
+    return np.array([probed[first], nearest[first]])

@@ -1,0 +1,124 @@
+"""Repeat measurements given beside the data: reading them, and checking that they belong."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.analysis import covariates as adjusting
+from simstudy.analysis.frames import as_frame, check_names
+from simstudy.analysis.independence import REMEDY
+from simstudy.analysis.inputs import Inputs
+from simstudy.stats.repeats import within_subjects
+from simstudy.stats.sample import Array
+from simstudy.tables.table import label
+from simstudy.wording import counted, listing
+
+WHAT = "the repeats"
+PROBED_COLUMNS = 500
+TAILS = (0.01, 0.99)
+FAR = 10.0  # of the data's SDs: no sample of the same material lies there in most columns
+UNLIKE = 30.0  # a ratio of variances that different units would give, and chance would not
+LOGS = {"natural": np.log, "base-2": np.log2, "base-10": np.log10}
+SAME_SCALE = "give both as they were measured, and let `transform` take the logs of both"
+
+
+def read_repeats(repeats: Any, ids: Any, inputs: Inputs) -> tuple[Array, Array, str, list[str]]:
+    """Their deviations, each column's degrees of freedom, what they are, and any doubts."""
+    frame, terms, within = as_frame(repeats, "repeats"), None, ""
+    if isinstance(repeats, pd.DataFrame):
+        check_names(frame.columns, inputs.names, WHAT)
+        if isinstance(ids, pd.Series) and not ids.index.equals(frame.index):
+            check_names(ids.index, frame.index, "repeat_ids")
+            ids = ids.loc[frame.index]
+        given, frame = frame, frame[inputs.names]
+    elif frame.shape[1] == len(inputs.all_names):
+        given, frame = frame.iloc[:, :0], frame.iloc[:, inputs.used]
+    else:
+        raise ValueError(f"repeats has {frame.shape[1]} columns, and Z {len(inputs.all_names)}")
+    subjects = np.full(len(frame), "one") if ids is None else np.array([label(i) for i in ids])
+    values = inputs.scale.measured(frame, WHAT)[0]
+    seen = ~np.isnan(values).all(axis=1)
+    if len(subjects) != len(frame) or (subjects[seen] == "").any():
+        raise ValueError(f"`repeat_ids` needs a label for each of the {len(frame)} repeats")
+    if not seen.any():
+        raise ValueError(f"{WHAT} have no values")
+    values, subjects = values[seen], subjects[seen]
+
+    if (adjusted := inputs.rows.covariates) is not None:
+        names = given.columns.intersection(adjusted.owners).difference(inputs.all_names)
+        known = adjusting.without_blanks(given.loc[seen, names]).dropna(axis=1, how="all")
+        if known.shape[1]:
+            terms = adjusting.code(known, adjusted.levels, WHAT).values
+            within = f", compared within {', '.join(map(str, known.columns))}"
+    if inputs.rows.subjects is None:
+        _check_not_the_data(values, subjects, inputs)
+    deviations, freedoms = within_subjects(values, subjects, terms)
+    count = len(set(subjects))
+    doubts = _check_belonging(values, deviations, freedoms, inputs)
+    samples = "one sample" if count == 1 else f"{count:,} samples"
+    return deviations, freedoms, f"{counted(len(values), 'repeat')} of {samples}{within}", doubts
+
+
+def _check_not_the_data(values: Array, subjects: Array, inputs: Inputs) -> None:
+    """The data may hold one of a subject's repeats, but not several."""
+    ours, theirs = (
+        pd.Index(pd.util.hash_pandas_object(pd.DataFrame(v[:, :PROBED_COLUMNS]), index=False))
+        for v in (inputs.Z, values)
+    )
+    if ours.duplicated().mean() > 0.05:  # among so few possible rows, matches are by chance
+        return
+    found = pd.Series(subjects)[theirs.isin(ours) & ~theirs.duplicated()]
+    if found.duplicated().sum() > len(values) / 4:
+        rows = inputs.rows.labels[ours.isin(theirs[subjects == found.mode()[0]])]
+        raise ValueError(
+            f"rows {listing(rows)} of the data are, by {WHAT}, one subject or sample; {REMEDY}; "
+            "`repeats` is then not needed. For quality-control rows, use `qc`"
+        )
+
+
+def _check_belonging(
+    values: Array, deviations: Array, freedoms: Array, inputs: Inputs
+) -> list[str]:
+    """A shift alone leaves Σ_w right, so it is refused only if no centring could explain it."""
+    usable = np.flatnonzero(freedoms > 0)
+    if not (probed := usable[:: len(usable) // PROBED_COLUMNS + 1]).size:
+        return []
+    data, values = inputs.Z[:, probed], values[:, probed]
+    levels, spreads = np.nanmedian(values, axis=0), np.nanstd(data, axis=0)
+    errors = np.square(deviations[:, probed]).sum(axis=0) / freedoms[probed]
+    share, astray = np.median(errors / spreads**2), _astray(levels, data)
+    if astray < 1 / 3:
+        return []
+    with np.errstate(all="ignore"):
+        for name, log in LOGS.items():
+            if not (data < 0).any() and _are_logs(levels, log(np.where(data > 0, data, np.nan))):
+                raise ValueError(f"{WHAT} look like {name} logs, and the data do not; {SAME_SCALE}")
+            if not (values < 0).any() and share > 1 and _are_logs(log(levels), data):
+                raise ValueError(f"the data look like {name} logs, and {WHAT} do not; {SAME_SCALE}")
+    if astray <= 1 / 2:
+        return []
+    centres = np.nanmean(data, axis=0)
+    centred = (abs(centres) < 0.01 * spreads).all() or np.median(levels**2 - errors) < 0
+    far = np.median(abs(levels - centres) / spreads) > FAR and not centred
+    j = int(np.argmax(abs(levels - centres) / spreads))
+    example = (
+        f"in column {listing([inputs.names[probed[j]]])} they lie near {levels[j]:.3g}, and the "
+        f"data from {np.nanmin(data[:, j]):.3g} to {np.nanmax(data[:, j]):.3g}"
+    )
+    if far or not UNLIKE**-2 < share < UNLIKE:
+        raise ValueError(
+            f"{WHAT} do not belong to these data: {example}. Check that they have the same units "
+            f"and scale; {SAME_SCALE}"
+        )
+    return [] if centred else [f"The repeats may have other units or another scale: {example}."]
+
+
+def _astray(levels: Array, data: Array) -> float:
+    """The share of columns in which the repeats lie outside nearly all of the data."""
+    low, high = np.nanquantile(data, TAILS, axis=0)
+    return float(np.mean(~((low <= levels) & (levels <= high))))
+
+
+def _are_logs(levels: Array, logs: Array) -> bool:
+    return _astray(levels, logs) < 0.15

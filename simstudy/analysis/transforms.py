@@ -1,0 +1,57 @@
+"""Taking logs. The data and their repeats go through here alike."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from simstudy.analysis.frames import numbers, place
+from simstudy.analysis.holes import blanked
+from simstudy.analysis.suspects import check_codes
+from simstudy.methods.limits import check_choice
+from simstudy.stats.sample import Array
+
+TRANSFORMS = {"log": np.log, "log2": np.log2, "log10": np.log10, "log1p": np.log1p}
+IF_TEXT = "; a column of text cannot be tested: `adjust` for it, or `exclude` it"
+
+
+@dataclass(frozen=True)
+class Scale:
+    transform: str | None
+    zero_is_undetected: bool
+
+    def __post_init__(self) -> None:
+        if self.transform is not None:
+            check_choice("transform", self.transform, *TRANSFORMS)
+
+    def measured(self, frame: pd.DataFrame, what: str) -> tuple[Array, Array]:
+        """The values to analyse, with NaN in holes; and which of those lie below a limit."""
+        frame, below = blanked(frame)
+        values = numbers(frame, what, may_miss=True, if_text=IF_TEXT)
+        check_codes(values, frame, what)
+        if self.transform is None:
+            return values, below
+        shifted = self.transform == "log1p"
+        if self.zero_is_undetected and not shifted:
+            below = below | (values == 0)
+            values = np.where(below, np.nan, values)
+        if (wrong := values <= -shifted).any():
+            row, column = np.argwhere(wrong)[0]
+            remedy = (
+                "are the values logs already?"
+                if (values[wrong] < 0).any()
+                else "if 0 is an amount set `transform` to log1p, and if it means not detected "
+                "set `missing` to censored"
+            )
+            others = f", nor {wrong.sum() - 1:,} more like it" * bool(wrong.sum() > 1)
+            raise ValueError(
+                f"{place(frame, what, row, column, f'{values[row, column]:g}')}, which "
+                f"{self.transform} cannot take{others}; {remedy}"
+            )
+        return TRANSFORMS[self.transform](values), below
+
+    def slopes(self, values: Array) -> Array:
+        """How fast each transformed value moves with the natural log of the raw one."""
+        if self.transform == "log1p":
+            return np.asarray(-np.expm1(-values))
+        return np.full((1, 1), TRANSFORMS[str(self.transform)](np.e))

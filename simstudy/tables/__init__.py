@@ -1,0 +1,1 @@
+"""Reading a table from a file: one reader for data, repeats, sample sheets and designs."""

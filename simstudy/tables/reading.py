@@ -1,0 +1,205 @@
+"""From a text file, a workbook or a DataFrame to a `Table`."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
+
+from simstudy.tables.numerals import COMMON_HOLES, EITHER_WAY, decimal_mark, parsed, tidied
+from simstudy.tables.table import Table, folded
+from simstudy.wording import listing
+
+Source: TypeAlias = str | PathLike[str] | pd.DataFrame
+WORKBOOK = re.compile(r"(.*\.(?:xlsx|xlsm|xlsb|xls|ods))(?::(.+))?", re.IGNORECASE | re.DOTALL)
+SEPARATORS = [",", ";", "\t", "|"]
+MOST_BYTES = 2 * 10**9
+PREVIEW_CHARACTERS, PREVIEW_ROWS, PREVIEW_CELLS = 32_000, 5, 5_000
+LEADING_COLUMNS = 5  # where ids usually are
+
+
+@dataclass(frozen=True)
+class Reader:
+    """What is None is worked out. `settable` lists those that this file's user can set."""
+
+    sep: str | None = None
+    decimal: str | None = None
+    encoding: str = "utf-8"
+    skip_rows: int | None = None
+    settable: tuple[str, ...] = ()
+
+    def read(self, source: Source, role: str, ids: Collection[Hashable] = ()) -> Table:
+        """`book.xlsx:Name` is one sheet. The columns named in `ids` are also kept as written."""
+        if isinstance(source, pd.DataFrame):
+            return _from_frame(source, role)
+        path = file_of(source)
+        if path.stat().st_size > MOST_BYTES:
+            raise ValueError(f"{path} is larger than the limit of {MOST_BYTES / 1e9:g} GB")
+        if book := WORKBOOK.fullmatch(str(source)):
+            text, sep, name = self._sheet(path, book[2]), ",", str(source)
+        else:
+            text, name = self._text(path), str(path)
+            sep = self.sep or _separator(text)
+        try:
+            return self._table(text, sep, name, {folded(name) for name in ids})
+        except (pd.errors.ParserError, csv.Error) as error:
+            cause = str(error).split("C error: ")[-1].strip()
+            raise ValueError(
+                f"cannot read {name}: {cause}; correct that line{self._layout_advice()}"
+            ) from None
+
+    def _or_set(self, option: str, when: str) -> str:
+        return f", or set `{option}` {when}" if option in self.settable else ""
+
+    def _layout_advice(self) -> str:
+        title = self._or_set("skip_rows", "to the number of lines above the header")
+        return (title or ", or remove any lines above the header") + self._or_set(
+            "sep", "if the columns were split wrongly"
+        )
+
+    def _text(self, path: Path) -> str:
+        try:
+            return path.read_text(self.encoding).removeprefix("\ufeff")
+        except UnicodeError:
+            advice = self._or_set("encoding", "(cp1252 for Excel's CSV, utf-16 for Unicode Text)")
+            raise ValueError(
+                f"{path} is not {self.encoding} text or a workbook; save it as CSV UTF-8{advice}"
+            ) from None
+
+    def _sheet(self, path: Path, sheet: str | None) -> str:
+        """As comma-separated text, so that every table is understood in one way."""
+        from python_calamine import CalamineError
+
+        try:
+            book = pd.ExcelFile(path, engine="calamine")
+        except CalamineError as error:
+            raise ValueError(
+                f"{path} is not a readable workbook ({error}); if it is text, end its name in .csv"
+            ) from None
+        with book:
+            names = [n for n in book.sheet_names if sheet is None or folded(n) == folded(sheet)]
+            if not names:
+                raise ValueError(f"{path} has no sheet {sheet!r}, only {listing(book.sheet_names)}")
+            sheets = book.parse(names, header=None, dtype=object, na_filter=False)
+        tables = [name for name, cells in sheets.items() if len(cells) > 2 and cells.shape[1] > 1]
+        if len(tables) > 1:
+            choice = self._or_set("sheet", "to its name")
+            raise ValueError(
+                f"{path} has the sheets {listing(tables, 20)}; choose one, as in "
+                f"{path}:{tables[0]}{choice}"
+            )
+        return str(sheets[(tables or names)[0]].to_csv(header=False, index=False))
+
+    def _table(self, text: str, sep: str, name: str, ids: set[str]) -> Table:
+        lines = text.split("\n")
+        rows = _preview(lines[self.skip_rows or 0 :], sep)
+        if not any(cell for row in rows for cell in row):
+            raise ValueError(f"{name} is empty")
+        above = _header_place(rows, at_once=self.skip_rows is not None)
+        names, body = rows[above], [row for row in rows[above + 1 :] if any(row)]
+        if body and all(len(row) > len(names) for row in body):
+            # R leaves out the name of its row labels; others end each row with a separator.
+            names = ["", *names] if any(row[-1] for row in body) else [*names, ""]
+        skipped = (self.skip_rows or 0) + above + 1
+        _check_lengths(lines, skipped, sep, names, name)
+        mark = self._mark([cell for row in body for cell in row][:PREVIEW_CELLS], sep, name)
+
+        as_written = [j for j, n in enumerate(names) if j < LEADING_COLUMNS or folded(n) in ids]
+        frame = pd.read_csv(
+            io.BytesIO(text.encode()),
+            sep=sep,
+            skiprows=skipped,
+            names=range(len(names)),
+            converters=dict.fromkeys(as_written, " {}".format),  # with a space, an id NA is no hole
+            decimal=mark or ".",
+            keep_default_na=False,
+            na_values=COMMON_HOLES,
+            skipinitialspace=True,
+            low_memory=False,
+        ).copy()  # which gathers the columns into blocks
+        if not isinstance(frame.index, pd.RangeIndex):
+            raise csv.Error(f"line {skipped + 1} has more fields than the header")
+        written = frame[as_written]
+        frame = _with_numbers(frame, mark)
+        absent = frame.isna().to_numpy()
+        filled = ~absent.all(axis=1)
+        used = [j for j, unused in enumerate(absent.all(axis=0)) if names[j] or not unused]
+        numbered = pd.RangeIndex(1, filled.sum() + 1)
+        frame = frame.iloc[filled, used].set_axis(numbered)
+        return Table(
+            frame.set_axis(pd.Index([names[j] for j in used], object), axis=1),
+            name,
+            self._layout_advice(),
+            {names[j]: written[j][filled].set_axis(numbered) for j in as_written if j in used},
+        )
+
+    def _mark(self, cells: list[str], sep: str, name: str) -> str | None:
+        mark = self.decimal or decimal_mark(cells)
+        if mark is None and sep == ";" and (unsure := next(filter(EITHER_WAY.fullmatch, cells), 0)):
+            raise ValueError(
+                f"in {name}, {unsure!r} could have decimals or thousands; save it without "
+                f"thousands separators{self._or_set('decimal', 'to the decimal mark')}"
+            )
+        return mark
+
+
+def file_of(source: str | PathLike[str]) -> Path:
+    book = WORKBOOK.fullmatch(str(source))
+    return Path(book[1] if book else source).expanduser()
+
+
+def _from_frame(frame: pd.DataFrame, role: str) -> Table:
+    """An index that is more than a row number becomes the first column, as in a saved file."""
+    index = frame.index
+    if index.names != [None] or index.dtype.kind not in "iu":
+        frame = frame.reset_index(names=["" if name is None else name for name in index.names])
+    return Table(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), role)
+
+
+def _separator(text: str) -> str:
+    from clevercsv import Detector
+
+    dialect = Detector().detect(text[:PREVIEW_CHARACTERS].replace("\0", ""), SEPARATORS)
+    return (dialect and dialect.delimiter) or ","
+
+
+def _preview(lines: list[str], sep: str) -> list[list[str]]:
+    rows, size = [], 0
+    for row in csv.reader((f"{line}\n" for line in lines), delimiter=sep, skipinitialspace=True):
+        rows.append([tidied(cell) for cell in row])
+        size += sum(map(len, row)) + len(row)
+        if size > PREVIEW_CHARACTERS and sum(len(r) >= len(row) for r in rows) >= PREVIEW_ROWS:
+            break
+    return rows
+
+
+def _header_place(rows: list[list[str]], at_once: bool) -> int:
+    """Titles and export details are narrower than the table. Row labels may have no name."""
+    widths = [sum(map(bool, row)) + (any(row) and not row[0]) for row in rows]
+    widest = 0 if at_once else max(sum(map(bool, row)) for row in rows)
+    return next(place for place, width in enumerate(widths) if 3 * width > 2 * widest)
+
+
+def _check_lengths(lines: list[str], skipped: int, sep: str, names: list[str], name: str) -> None:
+    """A row that has lost a field would shift its values into other columns."""
+    width = max(j for j, column in enumerate(names) if column) + 1
+    if any(width / 2 < line.count(sep) + 1 < width for line in lines[skipped:]):
+        rows = csv.reader(lines, delimiter=sep, skipinitialspace=True)
+        for row in rows:
+            if rows.line_num > skipped and width / 2 < len(row) < width and any(row):
+                raise ValueError(
+                    f"line {rows.line_num} of {name} has {len(row)} fields, and the header "
+                    f"{width}; add a separator for each missing value"
+                )
+
+
+def _with_numbers(frame: pd.DataFrame, mark: str | None) -> pd.DataFrame:
+    texts = frame.columns[[dtype.kind == "O" for dtype in frame.dtypes]]
+    cells = parsed(frame[texts].to_numpy(object), mark)
+    read = pd.DataFrame(cells, frame.index, texts, dtype=object).infer_objects()
+    return pd.concat([frame.drop(columns=texts), read], axis=1)[frame.columns]

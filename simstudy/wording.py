@@ -1,0 +1,14 @@
+"""Naming columns, rows and options in messages. An option is written in backquotes."""
+
+from collections.abc import Hashable, Iterable
+
+import numpy as np
+
+
+def listing(names: Iterable[Hashable], most: int = 5) -> str:
+    shown = [repr(name.item() if isinstance(name, np.generic) else name) for name in names]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" * (len(shown) > most))
+
+
+def counted(count: int | np.integer, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * bool(count != 1)}"
