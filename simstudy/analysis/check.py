@@ -72,11 +72,12 @@ class Check:
         powers = self.power.assign(power=shown(self.power, "power", 2))
         powers = powers.pivot(index="study", columns="effect", values="power")
         powers = powers.loc[self.power.study.unique()].rename(columns="{:g}".format)
-        verdict = "was above" if self.warnings else "was within Monte Carlo error of, or below,"
+        verdict = "missed" if self.warnings else "met"
         return [
             f"Check: in {self.reps} simulations on this design and error, each with "
             f"{self.signals} signal(s), the {self.rate_name} {verdict} its target of "
-            f"{self.target:g}. Standard errors are in brackets. The check takes the stated error "
+            f"{self.target:g}, allowing two of the standard errors in brackets."
+            " The check takes the stated error "
             "to be right, and the model to be linear.",
             rates,
             f"Power by the size of an effect: the {self.unit}.",

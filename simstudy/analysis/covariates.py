@@ -10,7 +10,7 @@ from simstudy.analysis.frames import numbers, place
 from simstudy.analysis.holes import NO_LABEL, spelled
 from simstudy.analysis.suspects import check_codes, check_outliers, is_constant
 from simstudy.stats.sample import Array
-from simstudy.tables.table import label
+from simstudy.tables.table import as_word, label
 from simstudy.wording import listing
 
 WHAT = "the covariates"
@@ -47,7 +47,9 @@ def code(frame: pd.DataFrame, categorical: Collection[Hashable], what: str = WHA
     for name in frame.columns:
         column = frame[name]
         if name in categorical or _is_text(column):
-            codes, names = pd.factorize(column.astype(object).map(label), sort=True)
+            labels = column.astype(object).map(label)
+            codes = pd.factorize(labels.map(as_word), sort=True)[0]
+            names = labels.groupby(codes).first()
             if what == WHAT and len(names) > max(len(column) / 2, SPARE_ROWS):
                 raise ValueError(
                     f"covariate {name!r} has {len(names):,} levels in {len(column):,} rows, too "
@@ -55,7 +57,6 @@ def code(frame: pd.DataFrame, categorical: Collection[Hashable], what: str = WHA
                 )
             levels[name] = list(names)
             block = codes[:, None] == np.arange(len(names) > 1, len(names))
-            doubts += _near_twins(name, names)
         else:
             block = numbers(column.to_frame(), what)
             check_codes(block, column.to_frame(), what)
@@ -92,13 +93,6 @@ def _is_text(column: pd.Series) -> bool:
     if column.dtype == "category" or column.dtype.kind != "O":
         return bool(column.dtype == "category")
     return bool(pd.to_numeric(column.astype(object), errors="coerce").notna().mean() < 0.5)
-
-
-def _near_twins(name: Hashable, levels: pd.Index) -> list[str]:
-    bare = levels.str.normalize("NFKC").str.casefold().str.strip(". ")
-    if not (alike := bare.duplicated(keep=False)).any():
-        return []
-    return [f"Covariate {name!r} has the levels {listing(levels[alike])}, taken as different."]
 
 
 def _may_be_code(name: Hashable, values: Array) -> list[str]:

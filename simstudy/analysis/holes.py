@@ -12,7 +12,7 @@ from simstudy.stats.surrogates import mean_filled
 from simstudy.wording import counted, listing
 
 NO_LABEL = r"|na|n/a|n\.a\.|#n/a|<na>|nan|null|missing|\.|\?"
-UNKNOWN = rf"{NO_LABEL}|none|-|--"
+UNKNOWN = rf"{NO_LABEL}|none|-|--|#(div/0|value|num|ref)!"
 BELOW_LIMIT = r"<\s*(lod|loq|lloq|dl|\d[\d.,e+-]*)|nd|n\.d\.|blq|bql|bdl|blod"
 REASONS = ("random", "censored")
 FEWEST_VALUES, LEAST_SEEN = 10, 0.2

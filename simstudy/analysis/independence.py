@@ -18,6 +18,7 @@ FEWEST_PAIRS, FEWEST_OTHER_PAIRS = 3, 10
 # rows. Less will do where a column of ids points to them.
 PLAIN_EVIDENCE, LEAST_LIKENESS = 6.0, 0.15
 WITH_IDS = 4.0, 0.05
+SHARPNESS = 5  # no smooth signal makes the nearest row agree, or differ, so much more often
 FEWEST_COLUMNS = 5  # with fewer, a strong signal alone gives near rows the same response
 REMEDY = (
     "counted as independent, they give false discoveries. Name each row's subject with `subject`, "
@@ -105,7 +106,7 @@ def _share_response(residual: Array, pairs: Array) -> bool:
 
 
 def _twins(points: Array, y: Array) -> Array | None:
-    """A close pair, if nearest rows nearly always share a response and slightly farther do not."""
+    """A close pair, if nearest rows share a response far more often than slightly farther ones."""
     n, p = points.shape
     if p < FEWEST_COLUMNS or n < 3 * MOST_REPEATS:
         return None
@@ -116,7 +117,8 @@ def _twins(points: Array, y: Array) -> Array | None:
     farther = np.argpartition(distances, MOST_REPEATS, axis=1)[:, MOST_REPEATS]
     near, far = (np.mean(y[others] != y[probed]) for others in (nearest, farther))
     chance = np.sqrt((near * (1 - near) + far * (1 - far) + 1 / len(probed)) / len(probed))
-    if near > far / 5 or far - near < max(PLAIN_EVIDENCE * chance, LEAST_LIKENESS):
+    is_sharp = SHARPNESS * near < far or 1 - near > SHARPNESS * (1 - far)
+    if not is_sharp or far - near < PLAIN_EVIDENCE * chance:
         return None
     first = np.flatnonzero(y[nearest] == y[probed])[0]
     return np.array([probed[first], nearest[first]])

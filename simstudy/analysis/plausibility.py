@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, special
 
+from simstudy.stats.repeats import least_eigenvalue
 from simstudy.stats.sample import Array, Sample, as_matrix, as_variances
 from simstudy.stats.unprojected import WIDE_P
 from simstudy.wording import listing
@@ -38,10 +39,8 @@ def contradiction(sample: Sample, names: pd.Index, freedom: float) -> Contradict
         sample.error[index] if sample.error.ndim == 1 else sample.error[np.ix_(index, index)]
     )
     pair_floor = special.chdtri(n, 1 - FALSE_ALARMS / p**2) / n
-    # Davidson and Szarek's bound on the least singular value of a Gaussian matrix.
-    edge = 1 - np.sqrt(p / n)
-    sure_floor = max(edge - np.sqrt(-2 * np.log(FALSE_ALARMS) / n), 0) ** 2
-    usual_floor = max(edge**2 / 2 * (n >= p + 30), sure_floor)
+    sure_floor = least_eigenvalue(p, n, FALSE_ALARMS)
+    usual_floor = max((1 - np.sqrt(p / n)) ** 2 / 2 * (n >= p + 30), sure_floor)
     is_stated = np.isinf(freedom)
     freedom = REPEATS_PER_ROW * n if is_stated else freedom
     allowed = np.clip(

@@ -21,14 +21,6 @@ from simstudy.wording import counted, listing
 PREPARING = ("covariates", "categorical", "subject", "transform", "missing", "case")
 NEGLIGIBLE_ERROR = 1e-4  # of a typical column's variance
 FEW_DEGREES = 5
-CORRELATED = (
-    "The errors are probably correlated between columns. Estimate their covariances from repeat "
-    "measurements, with `subject`, `qc` or `repeats`, or give the whole matrix"
-)
-OVERSTATED = (
-    "The error is probably overstated, or its correlations understated. If each row is a mean of "
-    "several measurements, say so with `counts`"
-)
 
 
 @dataclass(frozen=True)
@@ -161,16 +153,25 @@ def pose(
         return problem
     check_independent(problem.replicate.sample, problem.inputs.filled, problem.inputs.names)
     if (found := problem.contradiction) is not None and found.is_plain:
-        is_diagonal = problem.error.cov.ndim == 1 and np.isinf(problem.error.freedom)
         raise ValueError(
-            f"{DATA} contradict the stated error, beyond chance: {found.finding}. "
-            + (
-                f"{CORRELATED}. If they are independent, they are overstated"
-                if is_diagonal
-                else OVERSTATED
-            )
+            f"{DATA} contradict the stated error, beyond chance: {found.finding}. {_cause(problem)}"
         )
     return problem
+
+
+def _cause(problem: Problem) -> str:
+    if problem.error.cov.ndim == 1 and np.isinf(problem.error.freedom):
+        return (
+            "The errors are probably correlated between columns. Estimate their covariances from "
+            "repeat measurements, with `subject`, `qc` or `repeats`, or give the whole matrix. If "
+            "they are independent, they are overstated"
+        )
+    remedy = (
+        "If each row is a mean of several measurements, say so with `counts`"
+        if problem.inputs.rows.subjects is None
+        else "If a subject's rows differ by design, as visits or batches can, `adjust` for that"
+    )
+    return f"The error is probably overstated, or its correlations understated. {remedy}"
 
 
 def _span(values: Array) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 T = TypeVar("T")
-LOG_EVERY_SECONDS = 5
+LOG_EVERY_SECONDS = 10
 
 
 def tracked(items: Iterable[T], total: int, what: str, shown: bool) -> Iterator[T]:

@@ -10,8 +10,9 @@ from simstudy.methods.protocol import Replicate
 from simstudy.stats.repeats import estimate_error_cov
 from simstudy.stats.sample import MIN_RELIABILITY, Array, as_variances, rescale
 
-# Effects, in standard errors of a lone variable that has no error: from faint to unmissable.
-STRENGTHS = np.array([2.0, 3.5, 6.0, 10.0])
+# Effects, in standard errors of a lone variable: from faint to unmissable. Odds ratios stop
+# short of those that would separate the classes.
+STRENGTHS, BINARY_STRENGTHS = np.array([[2.0, 4.0, 8.0, 16.0], [2.0, 3.5, 6.0, 10.0]])
 MOST_SIGNALS = 12
 MOST_FREEDOM = 1000  # beyond this Σ_w is as good as known, and is not estimated afresh
 TINY = 1e-6  # an error variance that stands in for none
@@ -55,8 +56,13 @@ class Rehearsal:
 
         chosen = sample.columns[selected][: sample.effective_n // 2].T
         self._noise = sample.y_scale * (sample.y - chosen @ np.linalg.lstsq(chosen, sample.y)[0])
-        unit = self._noise.std() if real.cases is None else 1 / real.cases.std()
-        self.sizes = np.array([float(f"{s:.2g}") for s in STRENGTHS * unit / np.sqrt(sample.n)])
+        sizes = (
+            STRENGTHS * self._noise.std()
+            if real.cases is None
+            else BINARY_STRENGTHS / real.cases.std()
+        )
+        sizes /= np.sqrt(sample.n * np.median(reliabilities))
+        self.sizes = np.array([float(f"{size:.2g}") for size in sizes])
         wanted = np.clip(selected.sum(), len(STRENGTHS), MOST_SIGNALS)
         self.signals = int(max(min(wanted, sample.p // 3), 1))
 

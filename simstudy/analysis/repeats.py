@@ -17,7 +17,9 @@ from simstudy.wording import counted, listing
 WHAT = "the repeats"
 PROBED_COLUMNS = 500
 TAILS = (0.01, 0.99)
-FAR = 10.0  # of the data's SDs: no sample of the same material lies there in most columns
+# In the data's SDs: no sample of the same material lies so far out in most columns. Data near 0
+# may have been roughly centred, and are given more room.
+FAR, FAR_IF_NEAR_ZERO = 4.0, 10.0
 UNLIKE = 30.0  # a ratio of variances that different units would give, and chance would not
 LOGS = {"natural": np.log, "base-2": np.log2, "base-10": np.log10}
 SAME_SCALE = "give both as they were measured, and let `transform` take the logs of both"
@@ -100,7 +102,8 @@ def _check_belonging(
         return []
     centres = np.nanmean(data, axis=0)
     centred = (abs(centres) < 0.01 * spreads).all() or np.median(levels**2 - errors) < 0
-    far = np.median(abs(levels - centres) / spreads) > FAR and not centred
+    room = FAR_IF_NEAR_ZERO if np.median(abs(centres) / spreads) < 1 else FAR
+    far = np.median(abs(levels - centres) / spreads) > room and not centred
     j = int(np.argmax(abs(levels - centres) / spreads))
     example = (
         f"in column {listing([inputs.names[probed[j]]])} they lie near {levels[j]:.3g}, and the "

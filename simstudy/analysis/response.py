@@ -69,6 +69,7 @@ def as_outcome(column: pd.Series, case: Any) -> tuple[pd.Series, list[str]]:
                 "two labels: choose the rows of two, as `where` does"
             )
         return column, []
+    labels = [int(v) if isinstance(v, float) and v.is_integer() else v for v in labels]
     if case is None:
         case = labels[str(labels[1]).lower() not in CONTROLS]
     if not (matches := [label for label in labels if _same(label, case)]):
@@ -88,8 +89,4 @@ def _texts(labels: pd.Series) -> pd.Series:
 
 def _same(label: Any, case: Any) -> bool:
     """A command line gives text, whatever the column holds."""
-    return bool(
-        label == case
-        or str(label) == str(case)
-        or (isinstance(label, float) and f"{label:g}" == case)
-    )
+    return bool(label == case or str(label) == str(case) or f"{label}.0" == case)

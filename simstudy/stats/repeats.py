@@ -1,7 +1,7 @@
 """Estimating Σ_w from repeat measurements, which may have holes."""
 
 import numpy as np
-from scipy import sparse, special
+from scipy import linalg, sparse, special
 
 from simstudy.stats.sample import Array
 from simstudy.stats.unprojected import WIDE_P
@@ -71,12 +71,31 @@ def pooled_covariance(deviations: Array, freedoms: Array) -> Array:
     for cluster in np.flatnonzero(np.bincount(clusters) > 1):
         block = np.ix_(clusters == cluster, clusters == cluster)
         kept[block] = max(_beyond_chance(correlation[block], freedom), overall)
-    if not kept.any():
+    np.fill_diagonal(kept, 1)
+    shrunk = _within_reach(kept * correlation, correlation, freedom)
+    if np.count_nonzero(shrunk) == len(noisy):
         return variances
     sd, covariance = np.sqrt(variances[noisy]), np.zeros((len(variances), len(variances)))
-    covariance[np.ix_(noisy, noisy)] = kept * correlation * np.outer(sd, sd)
-    np.fill_diagonal(covariance, variances)
+    covariance[np.ix_(noisy, noisy)] = shrunk * np.outer(sd, sd)
     return covariance
+
+
+def _within_reach(shrunk: Array, correlation: Array, freedom: float) -> Array:
+    """Shrinking must not add error to a combination in which many repeats plainly show little.
+
+    Energy, less that of its nutrients, is such a combination.
+    """
+    floor = least_eigenvalue(len(shrunk), freedom, FALSE_LINKS)
+    if not floor or not linalg.lapack.dpotrf(correlation - floor * shrunk)[1]:
+        return shrunk
+    ratios, axes = linalg.eigh(correlation, shrunk)
+    excess = (shrunk @ axes * np.sqrt(1 - ratios.clip(0, 1)))[:, ratios < floor]
+    return np.asarray(shrunk - excess @ excess.T)
+
+
+def least_eigenvalue(p: int, freedom: float, chance: float) -> float:
+    """Davidson and Szarek's floor for the sample covariance of p independent normal columns."""
+    return float(max(1 - (np.sqrt(p) + np.sqrt(-2 * np.log(chance))) / np.sqrt(freedom), 0) ** 2)
 
 
 def _beyond_chance(correlation: Array, freedom: float) -> float:

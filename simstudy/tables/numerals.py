@@ -10,6 +10,9 @@ import pandas as pd
 from simstudy.arrays import Array
 
 COMMON_HOLES = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan"]  # other words for it stay text
+MEANINGS = dict.fromkeys(COMMON_HOLES, np.nan) | {
+    spell(str(truth)): truth for truth in (True, False) for spell in (str, str.upper, str.lower)
+}
 SWAP_MARKS = str.maketrans(",.", ".,")
 # Both are for a decimal point. Text with a decimal comma has its marks swapped first.
 NUMBER = re.compile(r"[-+]?((\d+|[1-9]\d{0,2}([, ']\d{3})+)(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
@@ -18,7 +21,7 @@ HABIT = 3  # numbers such as 1,234 that it takes to rule out a mistyped decimal 
 
 
 def tidied(text: str) -> str:
-    return normalize("NFC", text).strip()
+    return normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ").strip()
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -36,9 +39,8 @@ def parsed(cells: Array, mark: str | None) -> Array:
     pointed = [text.translate(SWAP_MARKS) for text in texts] if mark == "," else texts
     values = np.append(pd.to_numeric(pointed, errors="coerce"), np.nan)  # the code of a hole is −1
     result, odd = values.astype(object), np.flatnonzero(np.isnan(values[:-1]))
-    result[odd] = np.array(
-        [np.nan if t in COMMON_HOLES else t for t in map(tidied, texts[odd])], object
-    )
+    words = [tidied(text) for text in texts[odd]]
+    result[odd] = np.array([MEANINGS.get(word, word) for word in words], object)
 
     spelled = {i: text for i in odd if NUMBER.fullmatch(text := _plain(pointed[i]))}
     grouped = [text for text in spelled.values() if "," in text]

@@ -3,12 +3,14 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from simstudy.tables.numerals import COMMON_HOLES, EITHER_WAY, decimal_mark, parsed, tidied
@@ -96,8 +98,8 @@ class Reader:
         return str(sheets[(tables or names)[0]].to_csv(header=False, index=False))
 
     def _table(self, text: str, sep: str, name: str, ids: set[str]) -> Table:
-        lines = text.split("\n")
-        rows = _preview(lines[self.skip_rows or 0 :], sep)
+        content = text.encode()
+        rows = _preview(islice(_rows(content, sep), self.skip_rows, None))
         if not any(cell for row in rows for cell in row):
             raise ValueError(f"{name} is empty")
         above = _header_place(rows, at_once=self.skip_rows is not None)
@@ -106,12 +108,11 @@ class Reader:
             # R leaves out the name of its row labels; others end each row with a separator.
             names = ["", *names] if any(row[-1] for row in body) else [*names, ""]
         skipped = (self.skip_rows or 0) + above + 1
-        _check_lengths(lines, skipped, sep, names, name)
         mark = self._mark([cell for row in body for cell in row][:PREVIEW_CELLS], sep, name)
 
         as_written = [j for j, n in enumerate(names) if j < LEADING_COLUMNS or folded(n) in ids]
         frame = pd.read_csv(
-            io.BytesIO(text.encode()),
+            io.BytesIO(content),
             sep=sep,
             skiprows=skipped,
             names=range(len(names)),
@@ -121,16 +122,19 @@ class Reader:
             na_values=COMMON_HOLES,
             skipinitialspace=True,
             low_memory=False,
-        ).copy()  # which gathers the columns into blocks
+        )
         if not isinstance(frame.index, pd.RangeIndex):
             raise csv.Error(f"line {skipped + 1} has more fields than the header")
         written = frame[as_written]
         frame = _with_numbers(frame, mark)
         absent = frame.isna().to_numpy()
-        filled = ~absent.all(axis=1)
+        filled, width = ~absent.all(axis=1), max(j for j, n in enumerate(names) if n) + 1
+        if absent[filled, width - 1].any():
+            _check_lengths(_rows(content, sep), skipped, width)
         used = [j for j, unused in enumerate(absent.all(axis=0)) if names[j] or not unused]
         numbered = pd.RangeIndex(1, filled.sum() + 1)
-        frame = frame.iloc[filled, used].set_axis(numbered)
+        frame = frame if filled.all() else frame[filled]
+        frame = (frame if len(used) == len(names) else frame[used]).set_axis(numbered)
         return Table(
             frame.set_axis(pd.Index([names[j] for j in used], object), axis=1),
             name,
@@ -168,9 +172,14 @@ def _separator(text: str) -> str:
     return (dialect and dialect.delimiter) or ","
 
 
-def _preview(lines: list[str], sep: str) -> list[list[str]]:
+def _rows(content: bytes, sep: str) -> Iterator[list[str]]:
+    lines = io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
+    return csv.reader(lines, delimiter=sep, skipinitialspace=True)
+
+
+def _preview(all_rows: Iterator[list[str]]) -> list[list[str]]:
     rows, size = [], 0
-    for row in csv.reader((f"{line}\n" for line in lines), delimiter=sep, skipinitialspace=True):
+    for row in all_rows:
         rows.append([tidied(cell) for cell in row])
         size += sum(map(len, row)) + len(row)
         if size > PREVIEW_CHARACTERS and sum(len(r) >= len(row) for r in rows) >= PREVIEW_ROWS:
@@ -185,21 +194,21 @@ def _header_place(rows: list[list[str]], at_once: bool) -> int:
     return next(place for place, width in enumerate(widths) if 3 * width > 2 * widest)
 
 
-def _check_lengths(lines: list[str], skipped: int, sep: str, names: list[str], name: str) -> None:
-    """A row that has lost a field would shift its values into other columns."""
-    width = max(j for j, column in enumerate(names) if column) + 1
-    if any(width / 2 < line.count(sep) + 1 < width for line in lines[skipped:]):
-        rows = csv.reader(lines, delimiter=sep, skipinitialspace=True)
-        for row in rows:
-            if rows.line_num > skipped and width / 2 < len(row) < width and any(row):
-                raise ValueError(
-                    f"line {rows.line_num} of {name} has {len(row)} fields, and the header "
-                    f"{width}; add a separator for each missing value"
-                )
+def _check_lengths(rows: Iterator[list[str]], skipped: int, width: int) -> None:
+    """A row that has lost a field would shift its values into other columns. Footers are short."""
+    for line, row in enumerate(rows, 1):
+        if line > skipped and width / 2 < len(row) < width and any(row):
+            raise csv.Error(f"line {line} has {len(row)} fields, and the header {width}")
 
 
 def _with_numbers(frame: pd.DataFrame, mark: str | None) -> pd.DataFrame:
-    texts = frame.columns[[dtype.kind == "O" for dtype in frame.dtypes]]
+    """Its numbers are one block: pandas reads a block for each column, and all is slow on those."""
+    texts = [j for j, dtype in enumerate(frame.dtypes) if dtype.kind not in "fiu"]
     cells = parsed(frame[texts].to_numpy(object), mark)
-    read = pd.DataFrame(cells, frame.index, texts, dtype=object).infer_objects()
-    return pd.concat([frame.drop(columns=texts), read], axis=1)[frame.columns]
+    for j in texts:
+        frame.isetitem(j, np.nan)
+    leading = next((j for j, text in enumerate(texts) if text != j), len(texts))  # cut, not copied
+    numbers = pd.DataFrame(frame.to_numpy(float), copy=False).iloc[:, leading:]
+    numbers = numbers.drop(columns=texts[leading:])
+    read = pd.DataFrame(cells, columns=texts, dtype=object).infer_objects()
+    return pd.concat([read, numbers], axis=1)[frame.columns]

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -67,14 +68,25 @@ class Table:
         column = self.frame[name]
         return bool(column.dtype.kind == "f" and (column.dropna() % 1).any())
 
+    def is_text(self, name: Hashable) -> bool:
+        """Whether a column has no numbers."""
+        return bool(pd.to_numeric(self.frame[name].astype(object), errors="coerce").isna().all())
+
     def transposed(self) -> "Table":
-        """The first column names the new columns, and the old names become the first column."""
-        first = self.frame.columns[0]
-        names, body = self.labels(first), self.frame.iloc[:, 1:]
-        if (names == "").any():
-            raise ValueError(
-                f"data row {(names == '').idxmax()} of {self.name} has no name in its first column"
-            )
+        """The first column of text, or else the first, names the new columns.
+
+        The old names become the first column.
+        """
+        texts = (name for name, dtype in self.frame.dtypes.items() if dtype.kind == "O")
+        named = (
+            name for name in texts if self.is_text(name) and self.frame[name].dropna().is_unique
+        )
+        key = next(named, self.frame.columns[0])
+        names, body = self.labels(key), self.frame.drop(columns=[key])
+        for row in names.index[names == ""]:  # such as a row of units
+            if pd.to_numeric(body.loc[row].astype(object), errors="coerce").notna().any():
+                raise ValueError(f"data row {row} of {self.name} has no name in column {key!r}")
+        names, body = names[names != ""], body[names != ""]
         rows = pd.RangeIndex(1, body.shape[1] + 1)
         frame = pd.DataFrame(body.to_numpy().T, rows, list(names)).infer_objects()
         ids = pd.Series(body.columns, rows, name="")
@@ -89,3 +101,8 @@ def label(value: Any) -> str:
 
 def folded(value: Any) -> str:
     return label(value).casefold()
+
+
+def as_word(text: str) -> str:
+    """Male and MALE are one level. Codes as short as the genotypes AA and Aa are not."""
+    return normalize("NFKC", text).casefold().rstrip(".") if len(text) > 2 else text

@@ -125,6 +125,7 @@ def test_sampling_noise_contradicts_nothing_even_when_the_true_columns_are_nearl
         (np.exp, lambda logs: logs, "repeats look like natural logs"),
         (np.exp, lambda logs: logs / np.log(2), "repeats look like base-2 logs|do not belong"),
         (lambda logs: logs, np.exp, "data look like natural logs"),
+        (lambda logs: logs, lambda logs: logs / np.log(10), "do not belong"),
         (np.exp, lambda logs: np.exp(logs) / 1000, "do not belong"),
         (lambda logs: logs, lambda logs: logs + 40, "do not belong"),
     ],
@@ -184,3 +185,10 @@ def test_one_strong_correlation_of_errors_is_not_shrunk_away_by_many_absent_ones
     cov = estimate_error_cov(repeats, np.zeros(100))[0]
     assert cov[0, 1] / np.sqrt(cov[0, 0] * cov[1, 1]) == pytest.approx(0.9, abs=0.05)
     assert np.abs(np.triu(cov, 1)[2:]).max() < 0.05 and np.linalg.eigvalsh(cov)[0] > 0
+
+
+def test_a_column_that_is_nearly_the_sum_of_others_keeps_its_small_error():
+    Z, ids, y = long_data(n=500, p=6, k=2)
+    Z[:, 0] = Z[:, 1:].sum(axis=1) + np.random.default_rng(0).normal(0, 0.01, 1000)
+    surplus = np.array([1, -1, -1, -1, -1, -1])
+    assert surplus @ pose(Z, y, subject=ids).error.cov @ surplus == pytest.approx(1e-4, rel=0.2)

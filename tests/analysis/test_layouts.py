@@ -38,6 +38,13 @@ def test_features_in_rows_with_a_sample_sheet_in_another_order(cli):
     assert cli("select", "d.tsv", *flags.split(), "--method", "dcocolasso").out == f"{result}\n"
 
 
+def test_transposed_names_need_not_come_first_and_annotations_are_left_out():
+    data = RAW.set_axis(SHEET.id.str.upper()).T.reset_index(names="name").assign(mz=SD.to_numpy())
+    result = analyse(data.iloc[:, ::-1], "y", transpose=True, samples=SHEET, **POOLED)
+    assert_same(result, EXPECTED)
+    assert "sheet lacks: 'mz'" in result.warnings[0]
+
+
 def test_a_workbook_with_chosen_rows_and_columns(cli):
     others = WIDE[:9].assign(type="other", y=0, id=list("rstuvwxyz"))
     with pd.ExcelWriter("d.xlsx") as book:
@@ -62,6 +69,7 @@ def test_a_condition_reaches_the_pools_only_if_it_is_about_them():
 
 def test_a_numeric_code_is_a_category_when_declared_and_doubted_otherwise():
     data, options = pd.concat([PEOPLE, LOGS[:60]], axis=1), {"columns": "M*", "error_sd": 0.4}
+    data["batch"] = ["First", "Aa", "AA"] * 19 + ["FIRST ", "Aa", "AA"]
     result = analyse(data, "y", adjust="race,batch", categorical="race", **options, **QUICK)
     dummies = pd.get_dummies(PEOPLE.race).iloc[:, :-1].join(BATCHES)
     assert_same(result, select(**PLAIN | {"covariates": dummies}, error_sd=0.4))

@@ -93,7 +93,7 @@ def test_a_workbook_serves_as_data_and_as_a_design(tmp_path):
         ("", "d.csv", "is empty"),
         (CLEAN, "d.xlsx", "not a readable workbook"),
         (CLEAN.replace("x04", "x01"), "d.csv", "duplicate column names: 'x01'"),
-        (CLEAN.replace("\ns005,", "\n"), "d.csv", "line 6 .* has 8 fields, and the header 9"),
+        (CLEAN.replace("\ns005,", "\n"), "d.csv", "line 6 has 8 fields, and the header 9"),
         (CLEAN.replace("\ns005,", "\ns005,1,"), "d.csv", "line 6, saw 10"),
         (CLEAN.replace("\ns001,", "\ns001,1,"), "d.csv", "line 2 has more fields"),
         ("a;b\n1.234;987\n12;2.500\n", "d.csv", "'1.234' could have decimals or thousands"),

@@ -12,7 +12,7 @@ import pandas as pd
 
 from simstudy.analysis.holes import NO_LABEL, spelled
 from simstudy.stats.sample import Array
-from simstudy.tables.table import Table, folded, label
+from simstudy.tables.table import Table, as_word, folded, label
 from simstudy.wording import listing
 
 Names = Hashable | Iterable[Hashable] | None
@@ -79,7 +79,7 @@ def _condition(
         return Condition(column, text, COMPARISONS[relation](numbers, bounds[0]))
     holds, blank = np.zeros(len(labels), bool), spelled(labels.to_frame(), NO_LABEL)[:, 0]
     for value, number in zip(wanted, bounds, strict=True):
-        rows = (labels == value).to_numpy() if value else blank
+        rows = (labels.map(as_word) == as_word(value)).to_numpy() if value else blank
         if not rows.any():
             rows = (labels.str.casefold() == value.casefold()).to_numpy() | (numbers == number)
         if value and not rows.any():

@@ -274,9 +274,10 @@ def _labels(table: Table, name: Hashable, index: pd.Index) -> pd.Series:
 def _row_names(table: Table) -> Hashable | None:
     """The first column, if it is evidently row labels: unnamed, or text that never repeats."""
     first = table.frame.columns[0]
-    is_text = pd.to_numeric(table.frame[first].astype(object), errors="coerce").isna().all()
     labels = table.labels(first)
-    return first if (first == "" or is_text) and labels[labels != ""].is_unique else None
+    return (
+        first if (first == "" or table.is_text(first)) and labels[labels != ""].is_unique else None
+    )
 
 
 def _named_rows(table: Table, key: Hashable | None, transposed: bool) -> pd.Index:

@@ -32,11 +32,12 @@ def join(data: Table, sheet: Table, id: Hashable | None, subject: Hashable | Non
             "sample sheet has one row for each id: remove the others, or set `id` to another column"
         )
     places = _places(ours, theirs)
+    spare = theirs[~np.isin(np.arange(len(theirs)), places) & (theirs != "")]
     if (matched := places >= 0).sum() < min(len(ours), len(theirs)) / 2:
         raise ValueError(
-            f"most ids do not match: {data.name} has {listing(ours[~matched].unique())} in column "
-            f"{keys[0]!r}, and {sheet.name} has {listing(theirs[~theirs.isin(ours)])} in "
-            f"{keys[1]!r}. Write them alike, or set `id` to the column of ids; if the data's "
+            f"most ids do not match: {data.name} has {listing(ours[~matched].unique(), 3)}, "
+            f"and {sheet.name} has {listing(spare, 3)}. "
+            "Write them alike, or set `id` to the column of ids; if the data's "
             "columns are the samples, set `transpose`"
         )
 
@@ -57,7 +58,7 @@ def join(data: Table, sheet: Table, id: Hashable | None, subject: Hashable | Non
         data.advice,
         data.written | {n: spread(sheet.written[n]) for n in added if n in sheet.written},
     )
-    return Joined(table, keys, matched, list(theirs[~theirs.isin(ours) & (theirs != "")]), disputed)
+    return Joined(table, keys, matched, list(spare), disputed)
 
 
 def with_sheet(table: Table, sheet: Table | None, id: Hashable) -> Table:
@@ -69,8 +70,11 @@ def with_sheet(table: Table, sheet: Table | None, id: Hashable) -> Table:
 
 
 def _places(ours: pd.Series, theirs: pd.Series) -> Array:
+    """The row of `theirs` for each of `ours`, or −1. Case matters only where it tells ids apart."""
+    if theirs.str.casefold().nunique() == theirs.nunique():
+        ours, theirs = ours.str.casefold(), theirs.str.casefold()
     rows = {name: row for row, name in enumerate(theirs) if name}
-    return np.array([rows.get(name, -1) for name in ours])
+    return np.array([rows.get(name, -1) for name in ours], int)
 
 
 def _named(data: Table, sheet: Table, id: Hashable) -> Keys:
