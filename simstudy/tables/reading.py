@@ -87,7 +87,7 @@ class Reader:
             names = [n for n in book.sheet_names if sheet is None or folded(n) == folded(sheet)]
             if not names:
                 raise ValueError(f"{path} has no sheet {sheet!r}, only {listing(book.sheet_names)}")
-            sheets = book.parse(names, header=None, dtype=object, na_filter=False)
+            sheets = pd.read_excel(book, names, header=None, dtype=object, na_filter=False)
         tables = [name for name, cells in sheets.items() if len(cells) > 2 and cells.shape[1] > 1]
         if len(tables) > 1:
             choice = self._or_set("sheet", "to its name")

@@ -67,6 +67,11 @@ def test_a_condition_reaches_the_pools_only_if_it_is_about_them():
     assert "8 repeats" in result.used[1]
 
 
+def test_a_variable_that_chooses_rows_is_still_tested():
+    result = analyse(WIDE.assign(M1=RAW.M1.round()), "y", exclude="race", where="M1>50", **POOLED)
+    assert result.table.variable.tolist() == NAMES and result.rows == (RAW.M1[:60] > 50.5).sum()
+
+
 def test_a_numeric_code_is_a_category_when_declared_and_doubted_otherwise():
     data, options = pd.concat([PEOPLE, LOGS[:60]], axis=1), {"columns": "M*", "error_sd": 0.4}
     data["batch"] = ["First", "Aa", "AA"] * 19 + ["FIRST ", "Aa", "AA"]

@@ -13,7 +13,7 @@ import pandas as pd
 from simstudy.analysis.holes import NO_LABEL, spelled
 from simstudy.stats.sample import Array
 from simstudy.tables.table import Table, as_word, folded, label
-from simstudy.wording import listing
+from simstudy.wording import counted, listing
 
 Names = Hashable | Iterable[Hashable] | None
 Conditions = str | Iterable[str] | Mapping[Hashable, Any] | None
@@ -26,6 +26,36 @@ class Condition:
     column: Hashable
     text: str
     holds: Array  # for each row
+    is_label: bool  # whether it takes the column for labels, which cannot be tested too
+
+
+@dataclass(frozen=True)
+class ChosenRows:
+    analysed: Array
+    is_qc: Array
+    labelling: list[Hashable]  # the columns of labels that chose them, those of `qc` first
+    facts: list[str]
+
+
+def choose_rows(table: Table, qc: Conditions, where: Conditions) -> ChosenRows:
+    marks, filters = _conditions(table, qc, "qc"), _conditions(table, where, "where")
+    is_qc = np.all([np.full(len(table.frame), bool(marks)), *(c.holds for c in marks)], axis=0)
+    if marks and not is_qc.any():
+        raise ValueError("no row meets all the conditions in `qc`")
+    marking, left_out = [condition.column for condition in marks], np.zeros(len(is_qc), bool)
+    for condition in filters:
+        # A condition on age, say, is not about a pool, though one on its batch is.
+        reaches_qc = condition.column not in marking and condition.holds[is_qc].any()
+        left_out |= ~condition.holds & (~is_qc | reaches_qc)
+    analysed, texts = ~is_qc & ~left_out, " and ".join(condition.text for condition in filters)
+    if filters and not analysed.any():
+        raise ValueError(f"no row is left by `where` {texts}")
+    return ChosenRows(
+        analysed,
+        is_qc & ~left_out,
+        marking + [condition.column for condition in filters if condition.is_label],
+        [f"Left out {counted(left_out.sum(), 'row')} not meeting {texts}."] * bool(filters),
+    )
 
 
 def as_list(names: Any) -> list[Any]:
@@ -49,7 +79,7 @@ def columns_named(table: Table, words: Names) -> list[Hashable]:
     return list(dict.fromkeys(found))
 
 
-def conditions(table: Table, stated: Conditions, option: str) -> list[Condition]:
+def _conditions(table: Table, stated: Conditions, option: str) -> list[Condition]:
     if isinstance(stated, Mapping):
         parts = [(name, "=", as_list(values)) for name, values in stated.items()]
     else:
@@ -76,7 +106,7 @@ def _condition(
     if relation in COMPARISONS:
         if len(wanted) != 1 or np.isnan(bounds[0]) or np.isnan(numbers).all():
             raise ValueError(f"`{option}` {text} must compare a column of numbers with one number")
-        return Condition(column, text, COMPARISONS[relation](numbers, bounds[0]))
+        return Condition(column, text, COMPARISONS[relation](numbers, bounds[0]), False)
     holds, blank = np.zeros(len(labels), bool), spelled(labels.to_frame(), NO_LABEL)[:, 0]
     for value, number in zip(wanted, bounds, strict=True):
         rows = (labels.map(as_word) == as_word(value)).to_numpy() if value else blank
@@ -88,4 +118,6 @@ def _condition(
                 f"{listing(labels[~blank].unique(), 8)}"
             )
         holds |= rows
-    return Condition(column, text, ~holds if relation == "!=" else holds)
+    if relation == "!=":
+        return Condition(column, text, ~holds, table.is_text(column))
+    return Condition(column, text, holds, True)

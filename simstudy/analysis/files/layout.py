@@ -2,25 +2,32 @@
 
 from collections import Counter
 from collections.abc import Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from simstudy.analysis.files.beside import stated_repeats, stated_sds
-from simstudy.analysis.files.choosing import Conditions, Names, as_list, columns_named, conditions
+from simstudy.analysis.files.choosing import (
+    ChosenRows,
+    Conditions,
+    Names,
+    as_list,
+    choose_rows,
+    columns_named,
+)
 from simstudy.analysis.files.error_file import stated_error
-from simstudy.analysis.files.sample_sheet import Joined, join, with_sheet
+from simstudy.analysis.files.sample_sheet import join, with_sheet
 from simstudy.analysis.files.summary_rows import check_rows_are_observations
-from simstudy.stats.sample import Array
 from simstudy.tables.reading import WORKBOOK, Reader, Source
 from simstudy.tables.table import Table
 from simstudy.wording import counted, listing
 
 SHARED_OPTIONS = ("sep", "decimal", "encoding")
 MOST_IDS = 30  # unused columns in which to look for subjects
+Roles = dict[str, list[Hashable]]
 
 
 class RowName(str):
@@ -29,11 +36,10 @@ class RowName(str):
     __repr__ = str.__str__
 
 
-@dataclass
-class Arranged:
-    arguments: dict[str, Any] = field(default_factory=dict)  # for `pose`
-    facts: list[str] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)
+class Arranged(NamedTuple):
+    arguments: dict[str, Any]  # for `pose`
+    facts: list[str]
+    doubts: list[str]
 
 
 @dataclass(frozen=True)
@@ -84,52 +90,52 @@ class Layout:
         return [source for source in given if source is not None]
 
     def arranged(self) -> Arranged:
-        found, own = Arranged(), self._like_data(self.data, "the data", self.sheet)
+        own = self._like_data(self.data, "the data", self.sheet)
         sheet = None if self.samples is None else self._read(self.samples, "the sample sheet")
-        joined = sheet and join(own, sheet, self.id, self.subject)
-        table = joined.table if joined else own
-        roles = self._roles(table)
-        is_qc, rows, chosen_by = self._rows(table, found)
-        if joined:
-            rows = self._matched(joined, own, roles, rows, is_qc, found)
-        key = joined.keys[0] if joined else _row_names(own)
-        features = self._features(own, table, roles, [*chosen_by, key], found)
+        joined = None if sheet is None else join(own, sheet, self.id, self.subject)
+        table, key = (own, _row_names(own)) if joined is None else (joined.table, joined.keys[0])
+        roles, chosen = self._roles(table), choose_rows(table, self.qc, self.where)
+        rows, facts, doubts = chosen.analysed, chosen.facts, []
+        if joined is not None:
+            joined.check([name for names in roles.values() for name in names])
+            if self.subject is None and own.find(self.response) is None:
+                joined.check_one_row_each(rows)
+            rows, facts = rows & joined.matched, facts + joined.facts()
+            doubts = joined.doubts(rows=~chosen.is_qc)
+        features, left_out = self._features(own, table, roles, chosen, key)
         check_rows_are_observations(table.frame[[*features, *roles["response"]]], own.name)
 
         names = _named_rows(table, key, self.transpose)
-        frame, taken = (
-            table.frame.set_axis(names),
-            {*features, *roles["adjust"], *roles["response"]},
-        )
-        unused = [name for name in table.frame.columns if name not in taken][:MOST_IDS]
-        labels = pd.DataFrame({name: table.labels(name) for name in unused}, table.frame.index)
-        labels = labels.set_axis(names)
-        found.arguments = {
+        frame = table.frame.set_axis(names)
+        labels = partial(_labels, table, names)
+        unused = frame.columns.difference([*features, *roles["adjust"], *roles["response"]], False)
+        ids = pd.DataFrame({name: labels(name) for name in unused[:MOST_IDS]}, names)
+        arguments = {
             "Z": frame.loc[rows, features],
             "y": frame.loc[rows, roles["response"][0]],
             "covariates": frame.loc[rows, roles["adjust"]],
             "categorical": columns_named(table, self.categorical),
             "counts": frame.loc[rows, roles["counts"]] if roles["counts"] else self.counts,
-            "subject": _labels(table, self.subject, names)[rows] if roles["subject"] else None,
-            "ids": labels.mask(labels == "")[rows],
+            "subject": labels(self.subject)[rows] if roles["subject"] else None,
+            "ids": ids.mask(ids == "")[rows],
         }
         if self.qc is not None:
-            by = chosen_by[0] if self.repeat_id is None else self.repeat_id
-            found.arguments["repeats"] = frame.loc[is_qc, [*features, *roles["adjust"]]]
-            found.arguments["repeat_ids"] = _labels(table, by, names)[is_qc].str.casefold()
+            pools = labels(chosen.labelling[0] if self.repeat_id is None else self.repeat_id)
+            arguments["repeats"] = frame.loc[chosen.is_qc, [*features, *roles["adjust"]]]
+            arguments["repeat_ids"] = pools[chosen.is_qc].str.casefold()
         elif self.repeats is not None:
             described = partial(with_sheet, sheet=sheet, id=joined and joined.keys[1])
             repeats = self._read(self.repeats, "the repeats")
-            found.arguments |= stated_repeats(
+            arguments |= stated_repeats(
                 repeats, features, roles["adjust"], self.repeat_id, described
             )
         elif self.error_file is not None:
             errors = self._read(self.error_file, "the error file")
-            found.arguments |= stated_error(errors, features, roles["adjust"], self.error_column)
+            arguments |= stated_error(errors, features, roles["adjust"], self.error_column)
         elif self.value_sds is not None:
             spreads = stated_sds(self._like_data(self.value_sds, "the SDs"), own, features)
-            found.arguments["error_sd"] = spreads.set_axis(names)[rows]
-        return found
+            arguments["error_sd"] = spreads.set_axis(names)[rows]
+        return Arranged(arguments, facts + left_out, doubts)
 
     def _read(self, source: Source, role: str, **own: Any) -> Table:
         sep = "\t" if self.sep in ("\\t", "tab") else self.sep
@@ -146,7 +152,7 @@ class Layout:
         check_rows_are_observations(table.frame.iloc[:, 1:], table.name)
         return table.transposed()
 
-    def _roles(self, table: Table) -> dict[str, list[Hashable]]:
+    def _roles(self, table: Table) -> Roles:
         if table.find(self.response) is None and self.samples is None:
             if str(self.response) in set(table.labels(table.frame.columns[0])):
                 raise ValueError(
@@ -170,114 +176,45 @@ class Layout:
             raise ValueError(f"column {twice[0]!r} cannot be both {' and '.join(parts)}")
         return roles
 
-    def _rows(self, table: Table, found: Arranged) -> tuple[Array, Array, list[Hashable]]:
-        """Quality-control rows, those to analyse, and the columns that chose them."""
-        marks, filters = conditions(table, self.qc, "qc"), conditions(table, self.where, "where")
-        is_qc = np.all([np.full(len(table.frame), bool(marks)), *(c.holds for c in marks)], axis=0)
-        rows, left_out = ~is_qc, np.zeros(len(is_qc), bool)
-        if marks and not is_qc.any():
-            raise ValueError("no row meets all the conditions in `qc`")
-        for condition in filters:
-            failed = rows & ~condition.holds
-            # A condition on age, say, is not about a pool, though one on its batch is.
-            if condition.column not in [c.column for c in marks] and condition.holds[is_qc].any():
-                failed |= is_qc & ~condition.holds
-            rows, is_qc, left_out = rows & ~failed, is_qc & ~failed, left_out | failed
-        if filters:
-            texts = " and ".join(condition.text for condition in filters)
-            if not rows.any():
-                raise ValueError(f"no row is left by `where` {texts}")
-            found.facts.append(f"Left out {counted(left_out.sum(), 'row')} not meeting {texts}.")
-        return is_qc, rows, [condition.column for condition in marks + filters]
-
-    def _matched(
-        self,
-        joined: Joined,
-        own: Table,
-        roles: dict[str, list[Hashable]],
-        rows: Array,
-        is_qc: Array,
-        found: Arranged,
-    ) -> Array:
-        ids, key = own.labels(joined.keys[0]), joined.keys[0] or joined.keys[1]
-        if disputed := [
-            name for names in roles.values() for name in names if name in joined.disputed
-        ]:
-            raise ValueError(
-                f"column {listing(disputed)} differs between the data and the sample sheet; "
-                "remove it from one"
-            )
-        rows, repeated = rows & joined.matched, ids[rows & joined.matched]
-        if not roles["subject"] and own.find(self.response) is None and not repeated.is_unique:
-            raise ValueError(
-                "the data have several rows for "
-                f"{listing(repeated[repeated.duplicated()].unique())}, "
-                f"which share one response; counted as independent, they give false discoveries. "
-                f"Give {key!r} as `subject`, and they are averaged"
-            )
-        found.facts.append(f"The sample sheet is joined by {repr(key) if key else 'row names'}.")
-        if len(lost := ids[~joined.matched & ~is_qc].unique()):
-            found.doubts.append(
-                f"Left out {counted(len(lost), 'id')} that the sample sheet lacks: "
-                f"{listing(lost, 10)}."
-            )
-        if joined.spare:
-            found.facts.append(
-                f"The data lack {counted(len(joined.spare), 'id')} of the sample sheet: "
-                f"{listing(joined.spare, 10)}."
-            )
-        return rows
-
     def _features(
-        self,
-        own: Table,
-        table: Table,
-        roles: dict[str, list[Hashable]],
-        ids: list[Hashable],
-        found: Arranged,
-    ) -> list[Hashable]:
-        """`ids` name or choose rows. Of them, only a measurement may be tested too."""
-        taken, excluded = (
-            {n for names in roles.values() for n in names},
-            columns_named(table, self.exclude),
-        )
+        self, own: Table, table: Table, roles: Roles, chosen: ChosenRows, key: Hashable
+    ) -> tuple[list[Hashable], list[str]]:
+        """The variables, and a sentence on the columns that have no part at all."""
         for role in ("response", "adjust"):
             if both := [name for name in as_list(self.exclude) if table.find(name) in roles[role]]:
                 raise ValueError(f"column {listing(both)} cannot be both `{role}` and `exclude`")
-        taken |= {name for name in ids if name is not None and not table.is_measured(name)}
+        taken = {key, *(name for names in roles.values() for name in names)}
         taken |= {*table.require(as_list(self.repeat_id) if self.qc else [])}
         offered = [name for name in own.frame.columns if name not in taken]
         wanted = set(offered if self.columns is None else columns_named(own, self.columns))
-        wanted -= set(excluded)
+        wanted -= {*columns_named(table, self.exclude), *chosen.labelling}
         features = [name for name in offered if name in wanted]
-        if others := [name for name in offered if name not in wanted]:
-            found.facts.append(
-                f"Left out {counted(len(others), 'column')} as asked: {listing(others)}."
-            )
         if "" in features:
             raise ValueError(f"{own.name} has a column with no name; name it, or `exclude` ''")
-        top = own.frame.iloc[:3][features].select_dtypes("number")
-        for name in top.columns[
-            (np.diff(top.to_numpy(float, na_value=np.nan), axis=0) == 1).all(axis=0)
-        ]:
-            if len(own.frame) > 2 and (own.frame[name].diff().iloc[1:] == 1).all():
-                raise ValueError(
-                    f"column {name!r} counts the rows; `exclude` it, or `adjust` for it"
-                )
-        return features
+        _check_no_counter(own.frame[features])
+        others = [name for name in offered if name not in wanted]
+        sentence = f"Left out {counted(len(others), 'column')} as asked: {listing(others)}."
+        return features, [sentence] * bool(others)
 
 
-def _labels(table: Table, name: Hashable, index: pd.Index) -> pd.Series:
+def _check_no_counter(frame: pd.DataFrame) -> None:
+    top = frame.iloc[:3].select_dtypes("number")
+    steps = np.diff(top.to_numpy(float, na_value=np.nan), axis=0)
+    for name in top.columns[(steps == 1).all(axis=0)]:
+        if len(frame) > 2 and (frame[name].diff().iloc[1:] == 1).all():
+            raise ValueError(f"column {name!r} counts the rows; `exclude` it, or `adjust` for it")
+
+
+def _labels(table: Table, index: pd.Index, name: Hashable) -> pd.Series:
     return table.labels(*table.require([name])).set_axis(index)
 
 
 def _row_names(table: Table) -> Hashable | None:
-    """The first column, if it is evidently row labels: unnamed, or text that never repeats."""
+    """The first column, if it never repeats and is unnamed, text, or padded with zeros."""
     first = table.frame.columns[0]
     labels = table.labels(first)
-    return (
-        first if (first == "" or table.is_text(first)) and labels[labels != ""].is_unique else None
-    )
+    is_label = first == "" or table.is_text(first) or labels.str.fullmatch(r"0\d+").any()
+    return first if is_label and labels[labels != ""].is_unique else None
 
 
 def _named_rows(table: Table, key: Hashable | None, transposed: bool) -> pd.Index:

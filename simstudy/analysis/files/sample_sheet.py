@@ -8,7 +8,7 @@ import pandas as pd
 
 from simstudy.stats.sample import Array
 from simstudy.tables.table import Table
-from simstudy.wording import listing
+from simstudy.wording import counted, listing
 
 Keys = tuple[Hashable, Hashable]  # the data's column of ids, and the sheet's
 MOST_TRIED = 20  # of a sheet's columns
@@ -21,6 +21,38 @@ class Joined:
     matched: Array  # which rows the sheet has
     spare: list[str]  # the sheet's ids that the data lack
     disputed: list[Hashable]  # columns that both have, with different values
+
+    @property
+    def _ids(self) -> pd.Series:
+        return self.table.labels(self.keys[0])
+
+    def check(self, used: list[Hashable]) -> None:
+        if disputed := [name for name in used if name in self.disputed]:
+            raise ValueError(
+                f"column {listing(disputed)} differs between the data and the sample sheet; "
+                "remove it from one"
+            )
+
+    def check_one_row_each(self, rows: Array) -> None:
+        if not (ids := self._ids[rows & self.matched]).is_unique:
+            raise ValueError(
+                f"the data have several rows for {listing(ids[ids.duplicated()].unique())}, which "
+                "share one response; counted as independent, they give false discoveries. Give "
+                f"{self.keys[0] or self.keys[1]!r} as `subject`, and they are averaged"
+            )
+
+    def facts(self) -> list[str]:
+        key = self.keys[0] or self.keys[1]
+        lacking = f"The data lack {counted(len(self.spare), 'id')} of the sample sheet"
+        return [
+            f"The sample sheet is joined by {repr(key) if key else 'row names'}.",
+            *[f"{lacking}: {listing(self.spare, 10)}."] * bool(self.spare),
+        ]
+
+    def doubts(self, rows: Array) -> list[str]:
+        lost = self._ids[rows & ~self.matched].unique()
+        sentence = f"Left out {counted(len(lost), 'id')} that the sample sheet lacks"
+        return [f"{sentence}: {listing(lost, 10)}."] * bool(len(lost))
 
 
 def join(data: Table, sheet: Table, id: Hashable | None, subject: Hashable | None) -> Joined:
