@@ -58,7 +58,12 @@ def code(frame: pd.DataFrame, categorical: Collection[Hashable], what: str = WHA
             levels[name] = list(names)
             block = codes[:, None] == np.arange(len(names) > 1, len(names))
         else:
-            block = numbers(column.to_frame(), what)
+            try:
+                block = numbers(column.to_frame(), what)
+            except ValueError as error:
+                raise ValueError(
+                    f"{error}. If it has levels, list it under `categorical`"
+                ) from None
             check_codes(block, column.to_frame(), what)
             doubts += check_outliers(block, column.to_frame(), what) + _may_be_code(name, block)
         blocks.append(block)

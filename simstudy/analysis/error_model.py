@@ -13,7 +13,7 @@ from simstudy.analysis.inputs import Inputs
 from simstudy.analysis.repeats import read_repeats
 from simstudy.methods.limits import DENSE_MAX_P
 from simstudy.methods.protocol import Replicate
-from simstudy.stats.repeats import LEAST_FREEDOM, pooled_covariance, within_subjects
+from simstudy.stats.repeats import LEAST_FREEDOM, pooled_covariance
 from simstudy.stats.sample import Array, as_variances, rescale
 from simstudy.stats.surrogates import mean_filled, multiplicative
 from simstudy.wording import listing
@@ -117,9 +117,16 @@ def state_error(
 def _estimated(repeats: Any, ids: Any, shares: Array, inputs: Inputs) -> ErrorModel:
     rows, doubts = inputs.rows, list[str]()
     if repeats is None and rows.subjects is not None:
+        if rows.varying:
+            raise ValueError(
+                f"the response differs between the rows of subject(s) {listing(rows.varying)}, so "
+                "those rows may differ truly, and not by error alone; state the error in another "
+                "way, give each subject one response, or choose one visit with `where`"
+            )
         terms = None if rows.covariates is None else rows.covariates.values
-        values, source = rows.values[:, inputs.used], "the subjects' own repeats"
-        deviations, freedoms = within_subjects(values, rows.subjects.codes, terms)
+        values, below = rows.values[:, inputs.used], rows.below[:, inputs.used]
+        deviations, freedoms, shifts = rows.subjects.deviations(values, below, terms)
+        source = "the subjects' own repeats" + ", less a shift between occasions" * shifts
     else:
         deviations, freedoms, source, doubts = read_repeats(repeats, ids, inputs)
     if np.median(freedoms) < LEAST_FREEDOM:
@@ -161,7 +168,7 @@ def _shares(counts: Any, inputs: Inputs) -> Array:
     if rows.subjects is not None:
         if counts is not None:
             raise ValueError("`subject` counts each subject's rows itself, so leave `counts` out")
-        return 1 / rows.subjects.counts(rows.values[:, inputs.used])
+        return 1 / rows.subjects.counts(np.where(rows.below, 0, rows.values)[:, inputs.used])
     if np.ndim(counts) == 0:
         counts = np.full(len(rows.kept), 1 if counts is None else counts)
     values = numbers(rows.matched(counts, "counts"), "counts")

@@ -18,6 +18,7 @@ FEWEST_PAIRS, FEWEST_OTHER_PAIRS = 3, 10
 # rows. Less will do where a column of ids points to them.
 PLAIN_EVIDENCE, LEAST_LIKENESS = 6.0, 0.15
 WITH_IDS = 4.0, 0.05
+SUBJECT_LIKENESS = 0.3  # so alike that even a response that seems not to be shared is at risk
 SHARPNESS = 5  # no smooth signal makes the nearest row agree, or differ, so much more often
 FEWEST_COLUMNS = 5  # with fewer, a strong signal alone gives near rows the same response
 REMEDY = (
@@ -38,13 +39,14 @@ def check_rows_are_independent(inputs: Inputs, ids: pd.DataFrame) -> None:
     for name in ids.columns:
         groups = pd.factorize(ids[name])[0]
         pairs = _pairs(np.where(groups < 0, -1 - np.arange(len(y)), groups))
-        if _are_alike(profiles, *pairs, WITH_IDS) and _share_response(
-            _residuals(y, given), pairs[0]
+        if _are_alike(profiles, *pairs, WITH_IDS) and (
+            _likeness(profiles, pairs[0]).mean() > SUBJECT_LIKENESS
+            or _share_response(_residuals(y, given), pairs[0])
         ):
             raise ValueError(
-                f"rows with the same {name!r} are alike in both data and response, as repeats of "
-                f"one subject are; counted as independent, they give false discoveries. Give "
-                f"{name!r} as `subject` to average them, or `adjust` for it if it is a batch"
+                f"rows with the same {name!r} are alike, as repeats of one subject are; counted as "
+                f"independent, they give false discoveries. Give {name!r} as `subject` to average "
+                "them, or `adjust` for it if it is a batch"
             )
     for repeats, others in _pairs_of_equal_response(y, given):
         if _are_alike(profiles, repeats, others, (PLAIN_EVIDENCE, LEAST_LIKENESS)):
@@ -101,8 +103,9 @@ def _are_alike(profiles: Array, repeats: Array, others: Array, needed: tuple[flo
 
 
 def _share_response(residual: Array, pairs: Array) -> bool:
-    """Whether the pairs' responses correlate by at least a half."""
-    return bool(np.square(residual[pairs[0]] - residual[pairs[1]]).mean() < 1)
+    """Whether the pairs' responses correlate, by three standard errors."""
+    correlation = 1 - np.square(residual[pairs[0]] - residual[pairs[1]]).mean() / 2
+    return bool(correlation > 3 / np.sqrt(pairs.shape[1]))
 
 
 def _twins(points: Array, y: Array) -> Array | None:

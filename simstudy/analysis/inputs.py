@@ -1,6 +1,6 @@
 """A user's measurements, response and covariates as checked numbers, a row for each subject."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -33,8 +33,10 @@ class Rows:
     kept: Array  # which have a response
     labels: pd.Index  # of those, as are the rest
     values: Array  # for all columns
+    below: Array  # which holes are below a detection limit
     covariates: adjusting.Covariates | None
     subjects: Subjects | None
+    varying: Sequence[str] = ()  # the subjects whose response differs between their rows
 
     def matched(self, values: Any, what: str) -> pd.DataFrame:
         return aligned(values, what, len(self.kept), self.guide)[self.kept]
@@ -125,16 +127,23 @@ def prepare(
     adjusted = adjusting.code(given, categorical) if given.shape[1] else None
     values, below = scale.measured(frame, DATA)
     labels = trimmed(response.iloc[:, 0])
-    rows = Rows(guide, kept, frame.index, values, adjusted, subjects)
-    terms = None if adjusted is None else adjusted.values
+    rows = Rows(guide, kept, frame.index, values, below, adjusted, subjects)
+    doubts = [*check_outliers(values, frame, DATA), *(adjusted.doubts if adjusted else ())]
     if subjects is not None:
-        labels, below = subjects.one_response(labels), subjects.any(below)
-        values, terms = subjects.mean(values), None if terms is None else subjects.mean(terms)
-        below &= np.isnan(values)
+        rows, single = _with_holes_explained(rows, frame.columns, missing)
+        labels, varying = subjects.responses(labels)
+        rows, (values, below) = (
+            replace(rows, varying=varying),
+            subjects.measurements(values, rows.below),
+        )
+        facts += [f"Before averaging, t{fact[1:]}" for fact in single.facts]
+        facts += [f"The response is averaged for {counted(len(varying), 'subject')}."] * bool(
+            varying
+        )
+        doubts += single.doubts
         _check_size(*values.shape)
     outcomes, said = _outcomes(labels, case)
-    if adjusted is not None and terms is not None:
-        terms = adjusting.independent(terms, adjusted.owners)
+    terms = _between_subjects(rows)
     inputs = Inputs(
         frame.columns,
         np.arange(frame.shape[1]),
@@ -147,16 +156,34 @@ def prepare(
         missing,
         response.columns[0],
         (*facts, *said),
-        (
-            *check_outliers(rows.values, frame, DATA),
-            *check_outliers(outcomes[:, None], labels.to_frame(), RESPONSE),
-            *(adjusted.doubts if adjusted else ()),
-        ),
+        (*doubts, *check_outliers(outcomes[:, None], labels.to_frame(), RESPONSE)),
     )
     inputs = inputs.without(scarce(inputs.Z), "nearly all missing")
     inputs = inputs.without(is_constant(inputs.Z), "constant")
     _check_distinct(inputs)
     return inputs
+
+
+def _with_holes_explained(
+    rows: Rows, names: pd.Index, missing: str | None
+) -> tuple[Rows, Explanation]:
+    """Averaging hides holes, and must know which are below a limit."""
+    usable, below = ~scarce(rows.values), rows.below.copy()
+    found = explain(rows.values[:, usable], below[:, usable], names[usable], missing)
+    below[:, usable] = np.isnan(rows.values[:, usable]) & found.censored
+    return replace(rows, below=below), found
+
+
+def _between_subjects(rows: Rows) -> Array | None:
+    """The covariates of each subject. One that all share, as the days of a recall, drops out."""
+    if rows.covariates is None:
+        return None
+    terms, owners = rows.covariates.values, rows.covariates.owners
+    if rows.subjects is not None:
+        means = rows.subjects.mean(terms)
+        differs = ~is_constant(means) | is_constant(terms)
+        terms, owners = means[:, differs], owners[differs]
+    return adjusting.independent(terms, owners) if len(owners) else None
 
 
 def _outcomes(labels: pd.Series, case: Any) -> tuple[Array, list[str]]:

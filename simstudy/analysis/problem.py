@@ -105,7 +105,8 @@ class Problem:
 
     def facts(self) -> list[str]:
         """What was left out or assumed."""
-        return [*self.inputs.facts, *self.asides(), *self.inputs.holes.facts]
+        is_averaged = self.inputs.rows.subjects is not None  # and its holes were counted before
+        return [*self.inputs.facts, *self.asides(), *self.inputs.holes.facts * (not is_averaged)]
 
     def asides(self) -> list[str]:
         aside: dict[str, list[Hashable]] = {}

@@ -9,6 +9,7 @@ from simstudy.analysis import covariates as adjusting
 from simstudy.analysis.frames import as_frame, check_names
 from simstudy.analysis.independence import REMEDY
 from simstudy.analysis.inputs import Inputs
+from simstudy.analysis.suspects import check_outliers
 from simstudy.stats.repeats import within_subjects
 from simstudy.stats.sample import Array
 from simstudy.tables.table import label
@@ -58,6 +59,7 @@ def read_repeats(repeats: Any, ids: Any, inputs: Inputs) -> tuple[Array, Array, 
     deviations, freedoms = within_subjects(values, subjects, terms)
     count = len(set(subjects))
     doubts = _check_belonging(values, deviations, freedoms, inputs)
+    doubts += check_outliers(values, frame[seen].set_axis(inputs.names, axis=1), WHAT)
     samples = "one sample" if count == 1 else f"{count:,} samples"
     return deviations, freedoms, f"{counted(len(values), 'repeat')} of {samples}{within}", doubts
 

@@ -8,6 +8,7 @@ import pandas as pd
 from simstudy.analysis.holes import BELOW_LIMIT, NO_LABEL, UNKNOWN, spelled
 from simstudy.stats.sample import Array
 from simstudy.tables.numerals import tidied
+from simstudy.tables.table import as_word
 from simstudy.wording import listing
 
 # Labels that mean "not a case", whatever their place in the alphabet.
@@ -48,7 +49,10 @@ def trimmed(column: pd.Series) -> pd.Series:
         return column
     labels = column.map(lambda value: tidied(value) if isinstance(value, str) else value)
     parsed = pd.to_numeric(labels, errors="coerce")
-    return parsed if parsed.notna().all() else labels
+    if parsed.notna().all():
+        return parsed
+    words = labels.map(lambda value: as_word(value) if isinstance(value, str) else value)
+    return labels.groupby(pd.factorize(words)[0]).transform("first")
 
 
 def as_outcome(column: pd.Series, case: Any) -> tuple[pd.Series, list[str]]:
@@ -89,4 +93,4 @@ def _texts(labels: pd.Series) -> pd.Series:
 
 def _same(label: Any, case: Any) -> bool:
     """A command line gives text, whatever the column holds."""
-    return bool(label == case or str(label) == str(case) or f"{label}.0" == case)
+    return bool(label == case or as_word(str(label)) == as_word(str(case)) or f"{label}.0" == case)

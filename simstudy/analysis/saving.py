@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +20,7 @@ TAGS = ("", "-sensitivity", "-groups", "-check")
 
 
 def check_destinations(paths: list[Path], sources: list[Source]) -> None:
-    inputs = [file_of(source) for source in sources if not isinstance(source, pd.DataFrame)]
+    inputs = [file_of(source) for source in sources if isinstance(source, str | PathLike)]
     for path in paths:
         if path.suffix.lower() not in SUFFIXES:
             raise ValueError(f"`out` must end in {', '.join(SUFFIXES)}, not {path}")

@@ -5,11 +5,15 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
-from simstudy.stats.repeats import subject_means
+from simstudy.stats.repeats import censored_means, clear_of_limit, subject_means, within_subjects
 from simstudy.stats.sample import Array
-from simstudy.tables.table import label
+from simstudy.tables.table import as_word, label
 from simstudy.wording import listing
+
+MOST_OCCASIONS = 5  # after the first; later ones count as the last
+FALSE_SHIFTS = 0.001
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,9 @@ class Subjects:
         if frame.shape[1] != 1:
             raise ValueError(f"`subject` must be one column, not {frame.shape[1]}")
         ids = frame.iloc[:, 0].astype(object).map(label)
+        distinct = ids.drop_duplicates()
+        if len(twins := distinct[distinct.map(as_word).duplicated(keep=False)]):
+            raise ValueError(f"the subjects {listing(twins)} differ only in case; write them alike")
         return cls(ids, pd.factorize(ids)[0])
 
     def among(self, rows: Array) -> Self:
@@ -35,18 +42,55 @@ class Subjects:
         agreed = groups.transform("nunique").eq(1).to_numpy() & (self.ids != "").to_numpy()[:, None]
         return frame.mask(agreed, groups.transform("first"))
 
-    def one_response(self, response: pd.Series) -> pd.Series:
+    def responses(self, response: pd.Series) -> tuple[pd.Series, list[str]]:
+        """Each one's response, and whose are means because their rows differ."""
         if (nameless := (self.ids == "").to_numpy()).any():
             raise ValueError(f"`subject` is missing in row {listing(response.index[nameless])}")
-        groups = response.groupby(self.codes)
-        if (varying := groups.transform("nunique").to_numpy() > 1).any():
+        groups, first = response.groupby(self.codes), np.unique(self.codes, return_index=True)[1]
+        if not (varying := list(self.ids[groups.transform("nunique").to_numpy() > 1].unique())):
+            return response.iloc[first], []
+        if response.dtype.kind not in "fiu" or response.nunique() == 2:
             raise ValueError(
-                f"the response differs between the rows of subject(s) "
-                f"{listing(self.ids[varying].unique())}, so those are not repeats of one "
-                "measurement; give each subject one response, such as their mean, or choose one "
-                "visit with `where`"
+                f"the response differs between the rows of subject(s) {listing(varying)}; give "
+                "each subject one, or choose one visit with `where`"
             )
-        return response.iloc[np.unique(self.codes, return_index=True)[1]]
+        return groups.transform("mean").iloc[first], varying
+
+    def measurements(self, values: Array, censored: Array) -> tuple[Array, Array]:
+        """Each one's means, and which are below a detection limit."""
+        means = self.mean(values)
+        below = np.zeros(means.shape, bool)
+        if (cut := censored.any(axis=0) & ~np.isnan(values).all(axis=0)).any():
+            means[:, cut], below[:, cut] = censored_means(
+                values[:, cut], censored[:, cut], self.codes
+            )
+        return means, below
+
+    def deviations(
+        self, values: Array, censored: Array, terms: Array | None
+    ) -> tuple[Array, Array, bool]:
+        """As `within_subjects`; and whether first, second and later rows were found to differ.
+
+        Such a shift is in every subject's mean alike, and so is not error.
+        """
+        if (cut := censored.any(axis=0)).any():
+            values = values.copy()
+            values[:, cut] = clear_of_limit(values[:, cut], censored[:, cut], self.codes)
+        plain, freedoms = within_subjects(values, self.codes, terms)
+        turns = pd.Series(self.codes).groupby(self.codes).cumcount().to_numpy()
+        occasions = np.minimum(turns, MOST_OCCASIONS)[:, None] == np.arange(1, MOST_OCCASIONS + 1)
+        more = np.hstack([occasions] if terms is None else [terms, occasions], dtype=float)
+        rest, left = within_subjects(values, self.codes, more)
+        before, after = (np.square(part).sum(axis=0) for part in (plain, rest))
+        tested = (left > 0) & (left < freedoms) & (before > 0)
+        chances = special.betainc(
+            left[tested] / 2,
+            (freedoms - left)[tested] / 2,
+            (after[tested] / before[tested]).clip(0, 1),
+        )
+        if (chances < FALSE_SHIFTS / len(before)).any():
+            return rest, left, True
+        return plain, freedoms, False
 
     def mean(self, values: Array) -> Array:
         return subject_means(values, self.codes)[0]
@@ -55,6 +99,3 @@ class Subjects:
         """How many values are behind each mean. A hole stands for the subject's every row."""
         counts = subject_means(values, self.codes)[1]
         return np.where(counts > 0, counts, np.bincount(self.codes)[:, None])
-
-    def any(self, marks: Array) -> Array:
-        return np.asarray(self.mean(marks.astype(float)) > 0)

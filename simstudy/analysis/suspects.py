@@ -10,10 +10,27 @@ from simstudy.analysis.frames import place
 from simstudy.stats.sample import Array, Sample
 from simstudy.wording import listing
 
-MISSING_CODES = (-99999, -9999, -999, -99, -9, 999, 9999, 99999)
+# Surveys end theirs in 8 for "don't know" and in 7 for "refused".
+MISSING_CODES: tuple[int, ...] = (
+    -99999,
+    -9999,
+    -999,
+    -998,
+    -997,
+    -888,
+    -777,
+    -99,
+    -98,
+    -97,
+    -88,
+    -77,
+    -9,
+)
+MISSING_CODES += (777, 888, 997, 998, 999, 7777, 8888, 9998, 9999, 77777, 99999)
 # Distances, in ranges of the column's other values. Skewed data can reach the second, so that
 # earns only a note.
 CODE_GAP, FAR_GAP = 3.0, 5.0
+NEGATIVE_CODE_GAP = 0.5  # where no other value is negative
 ROW_DISTANCE = 20.0  # from the median, in ranges of the middle 80%; ten times too large is below 10
 PROBED_COLUMNS = 200
 SPARE_ROWS = 5  # with fewer beyond the columns, these could be nearly dependent by chance
@@ -31,14 +48,19 @@ def check_codes(values: Array, labels: pd.DataFrame, what: str) -> None:
     ends = np.array(
         [np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)]
     )
-    if not (suspects := np.flatnonzero(np.isin(ends, MISSING_CODES).any(axis=0))).size:
-        return
-    rows, gaps = _extremes(values[:, suspects])
-    for side, j in np.argwhere(np.isin(ends[:, suspects], MISSING_CODES) & (gaps > CODE_GAP)):
-        raise ValueError(
-            f"{_place(values, labels, what, rows[side, j], suspects[j])}, which looks like a code "
-            "for a missing value; blank it, or remove the row"
-        )
+    for j in np.flatnonzero(np.isin(ends, MISSING_CODES).any(axis=0)):
+        column = values[:, j]
+        is_code = np.isin(column, MISSING_CODES)
+        rest = column[~is_code & ~np.isnan(column)]
+        if not rest.size or not (span := np.ptp(rest)):
+            continue
+        gaps = np.where(is_code, np.maximum(rest.min() - column, column - rest.max()) / span, 0)
+        needed = np.where((column < 0) & (rest.min() >= 0), NEGATIVE_CODE_GAP, CODE_GAP)
+        if (far := np.flatnonzero(gaps > needed)).size:
+            raise ValueError(
+                f"{_place(values, labels, what, int(far[0]), int(j))}, which looks "
+                "like a code for a missing value; blank it, or remove the row"
+            )
 
 
 def check_outliers(values: Array, labels: pd.DataFrame, what: str) -> list[str]:

@@ -6,7 +6,9 @@ from scipy import linalg, sparse, special
 from simstudy.stats.sample import Array
 from simstudy.stats.unprojected import WIDE_P
 
-LEAST_FREEDOM = 2
+LEAST_FREEDOM, ENOUGH_FREEDOM = 2, 10
+CLEARANCE = 1.5  # error SDs above a detection limit, from where it hardly cuts a subject's repeats
+EM_STEPS = 15
 FALSE_LINKS = 0.001  # the chance that any two independent errors are taken to be plainly linked
 
 
@@ -50,6 +52,39 @@ def within_subjects(
     rounding = np.abs(deviations).max(axis=0) <= 1e-12 * np.abs(np.nan_to_num(repeats)).max(axis=0)
     deviations[:, rounding] = 0
     return deviations, freedoms
+
+
+def clear_of_limit(repeats: Array, censored: Array, subjects: Array) -> Array:
+    """The repeats of subjects far enough above each column's detection limit to show all error."""
+    means, limits = subject_means(repeats, subjects)[0][subjects], np.fmin.reduce(repeats)
+    whole = subject_means(censored.astype(float), subjects)[0][subjects] == 0
+    clear = whole & (
+        means > limits + CLEARANCE * _spreads(np.where(whole, repeats, np.nan), subjects)
+    )
+    is_enough = within_subjects(np.where(clear, repeats, np.nan), subjects)[1] >= ENOUGH_FREEDOM
+    return np.where(np.where(is_enough, clear, whole), repeats, np.nan)
+
+
+def censored_means(repeats: Array, censored: Array, subjects: Array) -> tuple[Array, Array]:
+    """Each subject's mean by maximum likelihood, or NaN; and whether it is below the limit.
+
+    The mean of the values that were seen would be too high.
+    """
+    limits, filled = np.fmin.reduce(repeats), np.where(censored, np.fmin.reduce(repeats), repeats)
+    spreads = np.maximum(_spreads(clear_of_limit(repeats, censored, subjects), subjects), 1e-12)
+    for _ in range(EM_STEPS):
+        means = subject_means(filled, subjects)[0][subjects]
+        edges = ((limits - means) / spreads).clip(-30, 30)
+        hazards = np.exp(-(edges**2) / 2 - special.log_ndtr(edges)) / np.sqrt(2 * np.pi)
+        filled = np.where(censored, np.minimum(means - spreads * hazards, limits), repeats)
+    means, (_, seen) = subject_means(filled, subjects)[0], subject_means(repeats, subjects)
+    below = ~np.isnan(means) & ((means < limits) | (seen == 0))
+    return np.where(below, np.nan, means), below
+
+
+def _spreads(repeats: Array, subjects: Array) -> Array:
+    deviations, freedoms = within_subjects(repeats, subjects)
+    return np.asarray(np.sqrt(np.square(deviations).sum(axis=0) / np.maximum(freedoms, 1)))
 
 
 def pooled_covariance(deviations: Array, freedoms: Array) -> Array:

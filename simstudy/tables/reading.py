@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -35,20 +35,28 @@ class Reader:
     skip_rows: int | None = None
     settable: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        if self.sep is not None and len(self.sep) != 1:
+            raise ValueError(f"`sep` must be one character, or tab, not {self.sep!r}")
+        if self.skip_rows is not None and self.skip_rows < 0:
+            raise ValueError(f"`skip_rows` must be at least 0, not {self.skip_rows}")
+
     def read(self, source: Source, role: str, ids: Collection[Hashable] = ()) -> Table:
         """`book.xlsx:Name` is one sheet. The columns named in `ids` are also kept as written."""
-        if isinstance(source, pd.DataFrame):
-            return _from_frame(source, role)
+        if isinstance(source, pd.DataFrame | pd.Series):
+            return _from_frame(pd.DataFrame(source), role)
+        if not isinstance(source, str | PathLike):
+            raise ValueError(f"{role} must be a file or a DataFrame; `select` takes arrays")
         path = file_of(source)
         if path.stat().st_size > MOST_BYTES:
             raise ValueError(f"{path} is larger than the limit of {MOST_BYTES / 1e9:g} GB")
         if book := WORKBOOK.fullmatch(str(source)):
-            text, sep, name = self._sheet(path, book[2]), ",", str(source)
+            (text, mark), sep, name = self._as_text(self._sheet(path, book[2])), ",", str(source)
         else:
-            text, name = self._text(path), str(path)
+            text, mark, name = self._text(path), None, str(path)
             sep = self.sep or _separator(text)
         try:
-            return self._table(text, sep, name, {folded(name) for name in ids})
+            return self._table(text, sep, mark, name, {folded(name) for name in ids})
         except (pd.errors.ParserError, csv.Error) as error:
             cause = str(error).split("C error: ")[-1].strip()
             raise ValueError(
@@ -73,8 +81,7 @@ class Reader:
                 f"{path} is not {self.encoding} text or a workbook; save it as CSV UTF-8{advice}"
             ) from None
 
-    def _sheet(self, path: Path, sheet: str | None) -> str:
-        """As comma-separated text, so that every table is understood in one way."""
+    def _sheet(self, path: Path, sheet: str | None) -> pd.DataFrame:
         from python_calamine import CalamineError
 
         try:
@@ -95,9 +102,20 @@ class Reader:
                 f"{path} has the sheets {listing(tables, 20)}; choose one, as in "
                 f"{path}:{tables[0]}{choice}"
             )
-        return str(sheets[(tables or names)[0]].to_csv(header=False, index=False))
+        return sheets[(tables or names)[0]]
 
-    def _table(self, text: str, sep: str, name: str, ids: set[str]) -> Table:
+    def _as_text(self, cells: pd.DataFrame) -> tuple[str, str | None]:
+        """Comma-separated, so that every table is understood in one way; and its decimal mark.
+
+        That is the mark of any numbers stored as text. True numbers are written to match.
+        """
+        texts = (cell for cell in cells.to_numpy().ravel() if isinstance(cell, str) and cell)
+        mark = decimal_mark(islice(texts, PREVIEW_CELLS)) or self.decimal
+        if mark == ",":
+            cells = cells.map(lambda v: repr(v).replace(".", ",") if isinstance(v, float) else v)
+        return cells.to_csv(header=False, index=False), mark
+
+    def _table(self, text: str, sep: str, mark: str | None, name: str, ids: set[str]) -> Table:
         content = text.encode()
         rows = _preview(islice(_rows(content, sep), self.skip_rows, None))
         if not any(cell for row in rows for cell in row):
@@ -108,7 +126,7 @@ class Reader:
             # R leaves out the name of its row labels; others end each row with a separator.
             names = ["", *names] if any(row[-1] for row in body) else [*names, ""]
         skipped = (self.skip_rows or 0) + above + 1
-        mark = self._mark([cell for row in body for cell in row][:PREVIEW_CELLS], sep, name)
+        mark = mark or self._mark(body, sep, name)
 
         as_written = [j for j, n in enumerate(names) if j < LEADING_COLUMNS or folded(n) in ids]
         frame = pd.read_csv(
@@ -142,14 +160,22 @@ class Reader:
             {names[j]: written[j][filled].set_axis(numbered) for j in as_written if j in used},
         )
 
-    def _mark(self, cells: list[str], sep: str, name: str) -> str | None:
-        mark = self.decimal or decimal_mark(cells)
-        if mark is None and sep == ";" and (unsure := next(filter(EITHER_WAY.fullmatch, cells), 0)):
-            raise ValueError(
-                f"in {name}, {unsure!r} could have decimals or thousands; save it without "
-                f"thousands separators{self._or_set('decimal', 'to the decimal mark')}"
-            )
-        return mark
+    def _mark(self, body: list[list[str]], sep: str, name: str) -> str | None:
+        """A file's own numbers outrank `decimal`, which may have been set for another file."""
+        cells = list(islice((cell for row in body for cell in row), PREVIEW_CELLS))
+        if mark := decimal_mark(cells):
+            return mark
+        if self.decimal is not None:
+            return "." if sep == "," and not any("," in cell for cell in cells) else self.decimal
+        # Three decimals are common, but not beside whole numbers, or between semicolons.
+        for column in islice(zip_longest(*body, fillvalue=""), PREVIEW_CELLS * (sep != ",")):
+            unsure = next(filter(EITHER_WAY.fullmatch, column), None)
+            if unsure and (sep == ";" or any(cell.isdigit() for cell in column)):
+                raise ValueError(
+                    f"in {name}, {unsure!r} could have decimals or thousands; save it without "
+                    f"thousands separators{self._or_set('decimal', 'to the decimal mark')}"
+                )
+        return None
 
 
 def file_of(source: str | PathLike[str]) -> Path:
@@ -159,10 +185,11 @@ def file_of(source: str | PathLike[str]) -> Path:
 
 def _from_frame(frame: pd.DataFrame, role: str) -> Table:
     """An index that is more than a row number becomes the first column, as in a saved file."""
-    index = frame.index
+    index, names = frame.index, []
     if index.names != [None] or index.dtype.kind not in "iu":
-        frame = frame.reset_index(names=["" if name is None else name for name in index.names])
-    return Table(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), role)
+        names = ["" if name is None else name for name in index.names]
+        frame = frame.reset_index(names=names)
+    return Table(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), role, id_columns=tuple(names))
 
 
 def _separator(text: str) -> str:

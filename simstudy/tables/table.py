@@ -20,6 +20,7 @@ class Table:
     advice: str = ""  # on reading the file another way
     # Columns that may be ids, as they were written: 007 is not 7.
     written: dict[Hashable, pd.Series] = field(default_factory=dict)
+    id_columns: tuple[Hashable, ...] = ()  # that were an index or a header, and so surely are ids
 
     def __post_init__(self) -> None:
         names = self.frame.columns
@@ -68,6 +69,10 @@ class Table:
         column = self.frame[name]
         return bool(column.dtype.kind == "f" and (column.dropna() % 1).any())
 
+    def counts_rows(self, name: Hashable) -> bool:
+        steps = pd.to_numeric(self.frame[name].astype(object), errors="coerce").diff().iloc[1:]
+        return bool(len(steps) > 1 and (steps == 1).all())
+
     def is_text(self, name: Hashable) -> bool:
         """Whether a column has no numbers."""
         return bool(pd.to_numeric(self.frame[name].astype(object), errors="coerce").isna().all())
@@ -90,7 +95,7 @@ class Table:
         rows = pd.RangeIndex(1, body.shape[1] + 1)
         frame = pd.DataFrame(body.to_numpy().T, rows, list(names)).infer_objects()
         ids = pd.Series(body.columns, rows, name="")
-        return Table(pd.concat([ids, frame], axis=1), self.name, self.advice)
+        return Table(pd.concat([ids, frame], axis=1), self.name, self.advice, id_columns=("",))
 
 
 def label(value: Any) -> str:

@@ -192,3 +192,42 @@ def test_a_column_that_is_nearly_the_sum_of_others_keeps_its_small_error():
     Z[:, 0] = Z[:, 1:].sum(axis=1) + np.random.default_rng(0).normal(0, 0.01, 1000)
     surplus = np.array([1, -1, -1, -1, -1, -1])
     assert surplus @ pose(Z, y, subject=ids).error.cov @ surplus == pytest.approx(1e-4, rel=0.2)
+
+
+def test_values_below_a_limit_bias_neither_a_subjects_mean_nor_the_error():
+    Z, ids, y = long_data(n=3000, p=4)
+    problem = pose(pd.DataFrame(Z).astype(object).mask(Z < -0.5, "<LOD"), y, subject=ids)
+    whole, means = Z.reshape(-1, 3, 4).mean(axis=1), problem.inputs.Z
+    partly = (Z < -0.5).reshape(-1, 3, 4).any(axis=1) & ~np.isnan(means)
+    assert abs((means - whole)[partly].mean()) < 0.03
+    assert problem.replicate.censored.mean() == pytest.approx(np.mean(whole < -0.5), abs=0.015)
+    np.testing.assert_allclose(np.diag(as_matrix(problem.replicate.error_cov)), 0.12, rtol=0.12)
+    assert f"{(Z < -0.5).sum():,} values" in problem.facts()[0]
+
+
+def test_a_shift_between_visits_is_not_error_whether_or_not_it_is_adjusted_for():
+    Z, ids, y = long_data(n=300, p=6)
+    day = np.tile(["first", "second", "third"], 300)
+    for covariates in (None, pd.Series(day)):
+        problem = pose(Z + 2.0 * (day == "second")[:, None], y, subject=ids, covariates=covariates)
+        assert problem.error.freedom == 598
+        np.testing.assert_allclose(as_matrix(problem.error.cov), 0.36 * np.eye(6), atol=0.06)
+
+
+def test_visits_with_their_own_responses_are_refused_as_rows_and_averaged_as_subjects():
+    Z, ids, y = long_data(n=60, p=8, k=6)
+    y = y + np.random.default_rng(0).normal(0, 5, len(y))
+    with pytest.raises(ValueError, match="Give 'who' as `subject`"):
+        analyse(pd.DataFrame(Z).assign(y=y, who=ids), "y", exclude="who", error_sd=0.6)
+    means = Z.reshape(60, 6, 8).mean(axis=1), y.reshape(60, 6).mean(axis=1)
+    assert_same(
+        select(Z, y, subject=ids, error_sd=0.6, **QUICK),
+        select(*means, error_sd=0.6, counts=6, **QUICK),
+    )
+
+
+def test_an_outlier_among_the_repeats_is_named():
+    Z, y, *_ = noisy_data(0, p=6)
+    repeats = np.random.default_rng(0).normal(0, 0.4, (12, 6))
+    repeats[4, 2] = 30
+    assert "column 2 of the repeats has 30 in row 4" in pose(Z, y, repeats=repeats).doubts()[0]

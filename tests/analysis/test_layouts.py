@@ -95,6 +95,7 @@ def test_unmatched_ids_are_named():
         ({"Name": NAMES, "Variance": SD**2}, {}, {"error_sd": SD}),
         ({"variable": NAMES} | dict(zip(NAMES, np.diag(SD**2), strict=True)), {}, {"error_sd": SD}),
         ({"Name": NAMES, "QC_RSD": 100 * SD}, {}, {"error_cov": np.log1p(SD**2)}),
+        ({"Name": NAMES, "SD (%)": 100 * SD}, {}, {"error_cov": np.log1p(SD**2)}),
         ({"Name": NAMES, "CV (%)": 100 * SD}, {}, {"error_cov": np.log1p(SD**2)}),
         (
             {"Name": NAMES, "sd": 9, "cv": SD},
@@ -112,6 +113,10 @@ def test_error_files_match_by_name_whatever_else_they_hold(cli, table, options, 
 
 
 IDS = RAW.set_axis(SHEET.id)
+RENAMED = {
+    "data": RAW.reset_index(names="no"),
+    "samples": SHEET.assign(code=range(72), order=RNG.permutation(72)),
+}
 NUMBERED = {"data": WIDE[["id", *NAMES]].assign(no=range(72)), "exclude": "no,id"}
 
 
@@ -143,6 +148,12 @@ NUMBERED = {"data": WIDE[["id", *NAMES]].assign(no=range(72)), "exclude": "no,id
         ({"data": IDS.T, "samples": SHEET}, "most ids do not match.*`transpose`"),
         ({"data": IDS, "samples": pd.concat([SHEET, SHEET[:1]])}, "several rows for '000'"),
         (NUMBERED | {"samples": SHEET.assign(no=range(72, 0, -1))}, "pair the rows differently"),
+        (RENAMED, "plainly holds the ids.*patient=code"),
+        (
+            RENAMED | {"data": RENAMED["data"].rename(columns={"no": ""}), "id": "code"},
+            "row numbers",
+        ),
+        ({"data": WIDE.assign(race=["90+", *WIDE.race[1:]]), "where": "race>1"}, "compare '90"),
         ({"data": IDS.assign(y=1), "samples": SHEET}, "'y' differs between"),
         ({"qc": None, "error_file": pd.DataFrame({"v": NAMES, "total_sd": 1})}, "nothing says"),
         ({"qc": None, "error_file": pd.DataFrame({"v": NAMES, "cv %": 0.1})}, "all below 1"),
@@ -152,6 +163,12 @@ NUMBERED = {"data": WIDE[["id", *NAMES]].assign(no=range(72)), "exclude": "no,id
 def test_a_slip_names_its_cause(changes, cause):
     with pytest.raises(ValueError, match=cause):
         analyse(**{"data": WIDE, "response": "y", "columns": "M*"} | POOLED | changes)
+
+
+def test_ids_of_different_names_are_joined_when_both_are_named():
+    result = analyse(response="y", **RENAMED, id="no=code", **POOLED)
+    assert_same(result, EXPECTED)
+    assert "joined by 'no' = 'code'" in result.facts[0]
 
 
 def test_a_title_in_the_repeats_is_passed_over_and_no_option_of_the_data_is_offered(cli, write):

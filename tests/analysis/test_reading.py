@@ -97,12 +97,23 @@ def test_a_workbook_serves_as_data_and_as_a_design(tmp_path):
         (CLEAN.replace("\ns005,", "\ns005,1,"), "d.csv", "line 6, saw 10"),
         (CLEAN.replace("\ns001,", "\ns001,1,"), "d.csv", "line 2 has more fields"),
         ("a;b\n1.234;987\n12;2.500\n", "d.csv", "'1.234' could have decimals or thousands"),
+        ("a\tb\n1.234\t987\n12\t2.500\n", "d.tsv", "'1.234' could have decimals or thousands"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_broken_or_ambiguous_file_names_its_cause(tmp_path, text, name, cause):
     with pytest.raises(ValueError, match=cause):
         read(tmp_path, text, name)
+
+
+def test_a_decimal_mark_set_for_another_file_spoils_no_number(tmp_path):
+    for values in ([23.953, 25.371, 21.125], [23.953, 25.37, 21.125]):
+        frame = pd.DataFrame({"a": values, "b": values})
+        frame.to_excel(tmp_path / "s.xlsx", index=False)
+        frame.to_csv(tmp_path / "s.csv", index=False)
+        for name in ("s.xlsx", "s.csv"):
+            assert Reader(decimal=",").read(tmp_path / name, "").frame.a.tolist() == values
+        assert read(tmp_path, frame.to_csv(sep="\t", index=False)).frame.a.tolist() == values
 
 
 @given(st.lists(st.integers(-(10**9), 10**9), min_size=1, max_size=8), st.sampled_from(".,"))

@@ -118,6 +118,8 @@ def test_many_covariates_leave_the_null_calibrated():
             {"Z": Z.assign(c=Z.c.mask(Z.index % 99 == 5, -999))},
             "'c' of the data has -999 in row 5, which",
         ),
+        ({"Z": Z.assign(c=Z.c.mask(Z.index == 5, -99).mask(Z.index == 6, -88))}, "-99 in row 5"),
+        ({"y": (130 + 6 * Y).mask(Y.index % 40 == 3, -9)}, "response has -9 in row 3"),
         ({"y": Y.mask(Y.index == 3, 9999)}, "response has 9999 in row 3"),
         ({"covariates": Y.abs().mask(Y.index == 3, -99)}, "covariates has -99 in row 3"),
         (

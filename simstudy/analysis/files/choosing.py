@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis.holes import NO_LABEL, spelled
+from simstudy.analysis.holes import NO_LABEL, UNKNOWN, spelled
 from simstudy.stats.sample import Array
 from simstudy.tables.table import Table, as_word, folded, label
 from simstudy.wording import counted, listing
@@ -106,6 +106,10 @@ def _condition(
     if relation in COMPARISONS:
         if len(wanted) != 1 or np.isnan(bounds[0]) or np.isnan(numbers).all():
             raise ValueError(f"`{option}` {text} must compare a column of numbers with one number")
+        if len(odd := labels[np.isnan(numbers) & ~spelled(labels.to_frame(), UNKNOWN)[:, 0]]):
+            raise ValueError(
+                f"`{option}` {text} cannot compare {listing(odd.unique())}; correct it"
+            )
         return Condition(column, text, COMPARISONS[relation](numbers, bounds[0]), False)
     holds, blank = np.zeros(len(labels), bool), spelled(labels.to_frame(), NO_LABEL)[:, 0]
     for value, number in zip(wanted, bounds, strict=True):

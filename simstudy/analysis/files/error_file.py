@@ -11,7 +11,7 @@ from simstudy.wording import listing
 
 # `select`'s argument for each word in a column's name. The first that is found counts.
 KINDS = {
-    "cv": r"cv|rsd|rel(ative)? sd",
+    "cv": r"cv|rsd|rel(ative)? sd|sd (percent|pct)|percent sd",
     "reliability": r"reliability|icc",
     "error_cov": r"var(iance)?",
     "error_sd": r"sd",
@@ -56,13 +56,13 @@ def stated_error(
 
 
 def _words(name: Hashable) -> str:
-    return " ".join(re.findall("[a-z]+", folded(name)))
+    return " ".join(re.findall("[a-z]+", folded(name).replace("%", " percent ")))
 
 
 def _measure(table: Table, column: Hashable | None) -> tuple[Hashable, str]:
     """Unless it is chosen, its name must say nothing more: `total_sd` is not the error's SD."""
     names = table.frame.columns if column is None else table.require([column])
-    form = r"(error |qc )?({})( percent| pct)?" if column is None else r"(.* )?({})( .*)?"
+    form = r"(error |qc |percent )?({})( percent| pct)?" if column is None else r"(.* )?({})( .*)?"
     found = {}
     for name in names:
         if kinds := [
@@ -81,12 +81,14 @@ def _measure(table: Table, column: Hashable | None) -> tuple[Hashable, str]:
 
 
 def _sizes(values: pd.Series, kind: str, source: str) -> pd.Series:
-    if kind != "cv" or not re.search("%|percent|pct", folded(values.name)):
+    if not re.search("percent|pct", _words(values.name)):
         return values
+    if kind == "error_cov":
+        raise ValueError(f"column {values.name!r} of {source} is in percent, as no variance is")
     numbers = pd.to_numeric(values, errors="coerce")
     if numbers.max() < 1:  # a spreadsheet stores 15% as 0.15
         raise ValueError(
             f"column {values.name!r} of {source} is named as percentages but is all below 1; give "
-            "fractions, in a column named cv"
+            "fractions, and no % in the name"
         )
     return values.astype(object).where(numbers.isna(), numbers.map("{!r}%".format))

@@ -92,7 +92,7 @@ class Layout:
     def arranged(self) -> Arranged:
         own = self._like_data(self.data, "the data", self.sheet)
         sheet = None if self.samples is None else self._read(self.samples, "the sample sheet")
-        joined = None if sheet is None else join(own, sheet, self.id, self.subject)
+        joined = None if sheet is None else join(own, sheet, self.id)
         table, key = (own, _row_names(own)) if joined is None else (joined.table, joined.keys[0])
         roles, chosen = self._roles(table), choose_rows(table, self.qc, self.where)
         rows, facts, doubts = chosen.analysed, chosen.facts, []
@@ -140,7 +140,7 @@ class Layout:
     def _read(self, source: Source, role: str, **own: Any) -> Table:
         sep = "\t" if self.sep in ("\\t", "tab") else self.sep
         reader = Reader(sep, self.decimal, self.encoding, settable=SHARED_OPTIONS)
-        ids = [name for name in (self.id, self.subject, self.repeat_id) if name is not None]
+        ids = [*str(self.id).split("="), *as_list(self.subject), *as_list(self.repeat_id)]
         return replace(reader, **own).read(source, role, ["variable", *ids])
 
     def _like_data(self, source: Source, role: str, sheet: str | None = None) -> Table:
@@ -183,7 +183,12 @@ class Layout:
         for role in ("response", "adjust"):
             if both := [name for name in as_list(self.exclude) if table.find(name) in roles[role]]:
                 raise ValueError(f"column {listing(both)} cannot be both `{role}` and `exclude`")
-        taken = {key, *(name for names in roles.values() for name in names)}
+        taken = {
+            key,
+            _row_names(own),
+            *own.id_columns,
+            *(name for names in roles.values() for name in names),
+        }
         taken |= {*table.require(as_list(self.repeat_id) if self.qc else [])}
         offered = [name for name in own.frame.columns if name not in taken]
         wanted = set(offered if self.columns is None else columns_named(own, self.columns))
@@ -191,17 +196,17 @@ class Layout:
         features = [name for name in offered if name in wanted]
         if "" in features:
             raise ValueError(f"{own.name} has a column with no name; name it, or `exclude` ''")
-        _check_no_counter(own.frame[features])
+        _check_no_counter(own, features)
         others = [name for name in offered if name not in wanted]
         sentence = f"Left out {counted(len(others), 'column')} as asked: {listing(others)}."
         return features, [sentence] * bool(others)
 
 
-def _check_no_counter(frame: pd.DataFrame) -> None:
-    top = frame.iloc[:3].select_dtypes("number")
+def _check_no_counter(table: Table, features: list[Hashable]) -> None:
+    top = table.frame.iloc[:3][features].select_dtypes("number")
     steps = np.diff(top.to_numpy(float, na_value=np.nan), axis=0)
     for name in top.columns[(steps == 1).all(axis=0)]:
-        if len(frame) > 2 and (frame[name].diff().iloc[1:] == 1).all():
+        if table.counts_rows(name):
             raise ValueError(f"column {name!r} counts the rows; `exclude` it, or `adjust` for it")
 
 

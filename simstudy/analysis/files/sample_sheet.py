@@ -12,6 +12,7 @@ from simstudy.wording import counted, listing
 
 Keys = tuple[Hashable, Hashable]  # the data's column of ids, and the sheet's
 MOST_TRIED = 20  # of a sheet's columns
+BOTH = "name the data's column of ids and the sheet's, as in `id` patient=code"
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,10 @@ class Joined:
             )
 
     def facts(self) -> list[str]:
-        key = self.keys[0] or self.keys[1]
+        keys = " = ".join(dict.fromkeys(repr(key) if key else "row names" for key in self.keys))
         lacking = f"The data lack {counted(len(self.spare), 'id')} of the sample sheet"
         return [
-            f"The sample sheet is joined by {repr(key) if key else 'row names'}.",
+            f"The sample sheet is joined by {keys}.",
             *[f"{lacking}: {listing(self.spare, 10)}."] * bool(self.spare),
         ]
 
@@ -55,8 +56,8 @@ class Joined:
         return [f"{sentence}: {listing(lost, 10)}."] * bool(len(lost))
 
 
-def join(data: Table, sheet: Table, id: Hashable | None, subject: Hashable | None) -> Joined:
-    keys = _named(data, sheet, id) if id is not None else _evident(data, sheet, subject)
+def join(data: Table, sheet: Table, id: Hashable | None) -> Joined:
+    keys = _named(data, sheet, id) if id is not None else _evident(data, sheet)
     ours, theirs = data.labels(keys[0]), sheet.labels(keys[1])
     if len(twice := theirs[theirs.duplicated() & (theirs != "")].unique()):
         raise ValueError(
@@ -82,7 +83,9 @@ def join(data: Table, sheet: Table, id: Hashable | None, subject: Hashable | Non
         own
         for name in names
         if (own := data.find(name)) is not None
-        and (data.labels(own) != spread(sheet.labels(name)))[matched].any()
+        and (data.labels(own).str.casefold() != spread(sheet.labels(name).str.casefold()))[
+            matched
+        ].any()
     ]
     table = Table(
         pd.concat([data.frame, *(spread(sheet.frame[name]) for name in added)], axis=1),
@@ -97,8 +100,9 @@ def with_sheet(table: Table, sheet: Table | None, id: Hashable) -> Table:
     """`table`, joined to the sheet's column `id` if that has all of its rows."""
     if sheet is None:
         return table
-    ours = table.labels(_named(table, sheet, id)[0])
-    return join(table, sheet, id, None).table if ours.isin(sheet.labels(id)).all() else table
+    key = table.frame.columns[0] if table.find(id) is None else table.find(id)
+    is_described = table.labels(key).isin(sheet.labels(id)).all() and not table.counts_rows(key)
+    return join(table, sheet, id).table if is_described else table
 
 
 def _places(ours: pd.Series, theirs: pd.Series) -> Array:
@@ -110,40 +114,47 @@ def _places(ours: pd.Series, theirs: pd.Series) -> Array:
 
 
 def _named(data: Table, sheet: Table, id: Hashable) -> Keys:
-    """A table that lacks the name has its ids first, as a transposed one does."""
-    ours, theirs = data.find(id), sheet.find(id)
-    if ours is None and theirs is None:
-        raise sheet.lacks([id])
-    return (
-        data.frame.columns[0] if ours is None else ours,
-        sheet.frame.columns[0] if theirs is None else theirs,
-    )
+    """`a=b` names both. A table that lacks a lone name has its ids first."""
+    if data.find(id) is None and sheet.find(id) is None:
+        if "=" not in str(id):
+            raise sheet.lacks([id])
+        ours, theirs = str(id).split("=", 1)
+        return data.require([ours])[0], sheet.require([theirs])[0]
+
+    def key(table: Table) -> Hashable:
+        if (name := table.find(id)) is not None:
+            return name
+        if (first := table.frame.columns[0]) == "" and _may_be_row_numbers(table, first):
+            raise ValueError(
+                f"{table.name} has no column {id!r}, and starts with row numbers; {BOTH}"
+            )
+        return first
+
+    return key(data), key(sheet)
 
 
-def _evident(data: Table, sheet: Table, subject: Hashable | None) -> Keys:
-    """Of the columns that share a name or stand first, those whose values match."""
+def _evident(data: Table, sheet: Table) -> Keys:
+    """Of the columns that share a name or stand first in the data, those whose values match."""
     first, names = data.frame.columns[0], list(sheet.frame.columns[:MOST_TRIED])
     shared = [(own, name) for name in names if name != "" and (own := data.find(name)) is not None]
-    leading = [(first, name) for name in names if not _counts_rows(sheet.labels(name))]
     found = {}
-    for keys in dict.fromkeys(shared + leading):
+    for keys in dict.fromkeys([*shared, *((first, name) for name in names)]):
         theirs = sheet.labels(keys[1])
         places = _places(data.labels(keys[0]), theirs)
-        if (
-            theirs[theirs != ""].is_unique
-            and len(set(places) - {-1}) > min(len(theirs), len(places)) / 2
-        ):
-            found[keys] = places
-    if not found:
-        named = [keys for keys in shared if subject is not None and keys[1] == sheet.find(subject)]
-        if fallback := named or shared or [keys for keys in leading if keys[1] == names[0]]:
-            return fallback[0]  # for `join` to say what is wrong with it
-        raise ValueError(
-            f"no column of {sheet.name} plainly holds the ids of {data.name}; name it with `id`"
-        )
-    best = max(found, key=lambda keys: (found[keys] >= 0).sum())
-    for keys, places in found.items():
-        if ((places != found[best]) & (places >= 0) & (found[best] >= 0)).any():
+        enough = len(set(places) - {-1}) > min(len(theirs), len(places)) / 2
+        # Row numbers match any others, so they are never taken for ids of another name.
+        is_sure = keys in shared or not (data.counts_rows(keys[0]) or sheet.counts_rows(keys[1]))
+        if enough and theirs[theirs != ""].is_unique:
+            found[keys] = places, is_sure
+    if not found:  # for `join` to say what is wrong
+        return [*shared, (first, names[0])][0]
+    best = max(found, key=lambda keys: (found[keys][1], (found[keys][0] >= 0).sum()))
+    pairing, is_sure = found[best]
+    if not is_sure:
+        raise ValueError(f"no column of {sheet.name} plainly holds the ids of {data.name}; {BOTH}")
+    for keys, (places, _) in found.items():
+        is_rival = keys in shared or best not in shared or found[keys][1]
+        if is_rival and ((places != pairing) & (places >= 0) & (pairing >= 0)).any():
             raise ValueError(
                 f"the columns {best[1]!r} and {keys[1]!r} of {sheet.name} could both be ids, and "
                 "they pair the rows differently; choose one with `id`"
@@ -151,5 +162,5 @@ def _evident(data: Table, sheet: Table, subject: Hashable | None) -> Keys:
     return best
 
 
-def _counts_rows(labels: pd.Series) -> bool:
-    return bool((pd.to_numeric(labels, errors="coerce").diff().iloc[1:] == 1).all())
+def _may_be_row_numbers(table: Table, name: Hashable) -> bool:
+    return name not in table.id_columns and table.counts_rows(name)
