@@ -1,4 +1,4 @@
-"""Running, loading and merging studies from Python. The command line calls these too."""
+"""Running, loading and merging studies from Python."""
 
 import os
 import warnings
@@ -11,7 +11,6 @@ from simstudy.scenarios.dataset import Dataset
 from simstudy.study.config import changes
 from simstudy.study.config.arguments import call_text, make_request
 from simstudy.study.config.plan import (
-    Plan,
     config_files,
     make_plan,
     new_code,
@@ -105,7 +104,10 @@ def run(
     request = make_request(code, scenario, study, methods, measures, options)
     command = call_text({k: v for k, v in given.items() if k not in ("report", "progress")})
     with code.importable():
-        results = run_planned(make_plan(request, code, command), report, progress)
+        plan = make_plan(request, code, command)
+        from simstudy import workflow  # only now, so that a slip in the settings is named quickly
+
+        results = workflow.run_plan(plan, report, progress)
     if len(failures := results.failures):
         hopeless = results.hopeless()
         first = (failures[failures.variant.isin(hopeless)] if hopeless else failures).iloc[0]
@@ -114,12 +116,6 @@ def run(
             raise MethodFailedError(f"{', '.join(hopeless)} failed every time. {cause}", results)
         warnings.warn(f"{len(failures)} fit(s) failed; the first was {cause}", stacklevel=2)
     return results
-
-
-def run_planned(plan: Plan, report: bool = True, progress: bool = True) -> "Results":
-    from simstudy import workflow  # only now, so that a slip in the settings is named quickly
-
-    return workflow.run_plan(plan, report, progress)
 
 
 def load(

@@ -1,25 +1,23 @@
 """The steps behind `run`, `load`, `report` and `merge`. Each expects the user's code in reach."""
 
 import sys
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from simstudy.errors import StudyError, blamed_on
+from simstudy.errors import StudyError
 from simstudy.measures import control
-from simstudy.measures.added import Added, added_measures
-from simstudy.measures.aggregate import Aggregator, fdps_in
-from simstudy.measures.standard import STANDARD
-from simstudy.paper.claim import Claim
+from simstudy.measures.aggregate import fdps_in
 from simstudy.report.build import write_report
+from simstudy.report.gather import gather
 from simstudy.report.ownership import check_free
 from simstudy.report.results import Results
+from simstudy.report.saved import Screen, current_screen
 from simstudy.study.code.targets import Code, plug_ins
 from simstudy.study.config.changes import refreshed
 from simstudy.study.config.plan import Plan, stored_code
 from simstudy.study.execution import trials
-from simstudy.study.execution.progress import progress_bar
 from simstudy.study.execution.replay import Redraw
 from simstudy.study.execution.runner import current_inputs, find_pending, run_pending
 from simstudy.study.manifest import Manifest
@@ -29,6 +27,23 @@ from simstudy.study.store.locks import claimed
 
 
 def run_plan(plan: Plan, report: bool, progress: bool) -> Results:
+    with _fitted(plan, report, progress) as (store, manifest):
+        results = summarise(plan.out, store, manifest, plan.code, manifest.measures, keep=True)
+        if report and not current_screen(plan.out, store, manifest):
+            write_report(results, store)
+    return results
+
+
+def run_for_terminal(plan: Plan) -> Screen:
+    """The same, but a report that is already right spares the reading of its fits."""
+    with _fitted(plan, report=True, progress=True) as (store, manifest):
+        return current_screen(plan.out, store, manifest) or write_report(
+            summarise(plan.out, store, manifest, plan.code, manifest.measures, keep=True), store
+        )
+
+
+@contextmanager
+def _fitted(plan: Plan, report: bool, progress: bool) -> Iterator[tuple[Store, Manifest]]:
     """Everything that can be checked is checked before anything is fitted or written."""
     folder = plan.out
     trials.check_sizes(plan, {})
@@ -41,11 +56,7 @@ def run_plan(plan: Plan, report: bool, progress: bool) -> Results:
         print(note, file=sys.stderr)
 
     with claimed(folder, "run"), open_store(folder, create=True) as store:
-        manifest = _fit(plan, store, worker_bytes, progress)
-        results = summarise(folder, store, manifest, plan.code, manifest.measures, keep=True)
-        if report:
-            write_report(results, store, reuse=True)
-    return results
+        yield store, _fit(plan, store, worker_bytes, progress)
 
 
 def _look_into(folder: Path, manifest: Manifest, report: bool) -> set[str]:
@@ -90,8 +101,7 @@ def _fit(plan: Plan, store: Store, worker_bytes: dict[str, int], progress: bool)
             kept = f"; the store holds {stored:,}" if stored else ""
             print(f"{fits:,} fits to run in {len(pending)} cell(s){kept}.", file=sys.stderr)
         if fits:
-            with progress_bar(fits, progress) as advance:
-                run_pending(replace(plan, manifest=manifest), store, pending, worker_bytes, advance)
+            run_pending(replace(plan, manifest=manifest), store, pending, worker_bytes, progress)
         if (grown := _grown(manifest, most, store)) == manifest:
             return manifest
         tried = {cell: n for scenario in manifest.scenarios for cell, n in scenario.reps.items()}
@@ -119,29 +129,8 @@ def summarise(
     keep: bool = False,
 ) -> Results:
     """`runnable` names the user's measures to compute; with None, no code of theirs is imported."""
-    claims = _claims(manifest, code, runnable is not None)
-    added = added_measures(manifest, code, set(runnable or ()))
-    named = {*STANDARD, *manifest.measures}
-    own = {m.name: m for claim in claims.values() for m in (*claim.drawn, *claim.tabled)}
-    added += [Added(measure) for name, measure in own.items() if name not in named]
-    curves = {name: claim.curve.points for name, claim in claims.items() if claim.curve}
     redraw = None if runnable is None else Redraw(manifest, code)
-    aggregator = Aggregator(store, manifest, added, curves, redraw)
-    numbers = aggregator.numbers()
-    if keep and store and aggregator.to_keep:
-        store.add_measured(aggregator.to_keep)
-    return Results(**vars(numbers), folder=folder, claims=claims)
-
-
-def _claims(manifest: Manifest, code: Code, trusted: bool) -> dict[str, Claim]:
-    claims = {}
-    for name, target in manifest.claims.items():
-        if trusted or not plug_ins([target]):
-            with blamed_on(f"claim {name!r} ({target})"):
-                claims[name] = code.resolve(target)
-                if not isinstance(claims[name], Claim):
-                    raise ValueError("it is not a simstudy.paper.claim.Claim")
-    return claims
+    return gather(folder, store, manifest, code, runnable, redraw, keep)
 
 
 def merge_folders(out: Path, folders: list[Path]) -> Results:

@@ -30,6 +30,7 @@ def cli(tmp_path, monkeypatch, capfd):
             patch.setattr(sys, "argv", ["simstudy", *arguments])
             if not figures:
                 patch.setattr("simstudy.report.figures.scenario_figures", lambda *_: [])
+                patch.setattr("simstudy.report.figures.lead_figures", lambda *_: [])
             code = main()
         return Outcome(code, *capfd.readouterr())
 

@@ -1,3 +1,3 @@
-description: "Ours, not the paper's: debiased and score statistics combined"
+description: Debiased and score statistics combined; new in simstudy
 _tags_: [ours]
 _target_: simstudy.methods.plus.DCoCoLassoPlus

@@ -4,6 +4,7 @@ description: >-
 methods: [dcocolasso, dcocolasso_plus, dlasso, lasso, cocolasso, knockoff]
 reps: 200
 baseline: dcocolasso
+method: {dcocolasso: {_tags_: [paper]}} # so its verdicts cite the paper
 
 # The sweeps vary one key of a base cell: n=150, p=160, s0=12, rho=0.5, amplitude=1, error_sd=0.5.
 # p > n, and s0 > 1/alpha so that knockoff+ can select.

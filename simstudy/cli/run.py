@@ -27,7 +27,6 @@ def main(arguments: list[str]) -> int:
         print(help_text(ConfigFiles(args.config_dir)), end="")
         return 0
 
-    from simstudy.api import run_planned
     from simstudy.study.config.overrides import apply_overrides
     from simstudy.study.config.plan import make_plan, new_code
     from simstudy.study.config.request import Request
@@ -41,11 +40,13 @@ def main(arguments: list[str]) -> int:
         if args.cfg:
             print(_describe(plan), end="")
             return 0
-        results = run_planned(plan)
 
-    from simstudy.cli.terminal import show
+        # Only now, so that a slip in the settings is named quickly.
+        from simstudy.cli.terminal import show_screen
+        from simstudy.workflow import run_for_terminal
 
-    return show(results)
+        screen = run_for_terminal(plan)
+    return show_screen(screen, plan.out)
 
 
 def _describe(plan: "Plan") -> str:

@@ -13,6 +13,7 @@ from simstudy.errors import StudyError, blamed_on
 from simstudy.measures import control, montecarlo, ranking
 from simstudy.measures.added import Added
 from simstudy.measures.fits import Fits, Redraw, Setting, is_at_a_setting
+from simstudy.measures.intervals import ranked_intervals
 from simstudy.measures.measure import Measure
 from simstudy.measures.numbers import Numbers, failures_of
 from simstudy.measures.standard import BY_REPLICATE, OF_GROUPS, PAIRED, STANDARD
@@ -27,7 +28,12 @@ FIT_COLUMNS = ("rep", "status", "converged", "seconds", "message")
 OTHER_COLUMNS = (
     *("reps", "failed", "missing", "unconverged", "warned", "given", "uses_alpha", "baseline"),
     *("fdr_verdict", "fdr_holds", "fdr_lower_bound", "fdr_upper_bound", "matched_power"),
-    *("holes_filled", "gives_groups"),
+    *("delivered_power", "holes_filled", "gives_groups"),
+)
+OF_A_CELL = (  # these depend on all of a cell's replicates at once
+    Measure("delivered_power", "Delivered power", float, is_share=True),
+    Measure("matched_power", "Power at matched FDR", float, is_share=True),
+    Measure("matched_power_diff", "Difference at matched FDR", float),
 )
 
 
@@ -84,13 +90,15 @@ class Aggregator:
         self._paired = [*PAIRED, *(item.measure.name for item in self.added)]
         self._summary: list[dict[str, Any]] = []
         self._replicates: list[dict[str, Any]] = []
+        self._rankings: dict[tuple[str, float], ranking.Ranking | None] = {}  # of one cell
+        self._intervals: dict[tuple[str, str, str], Array] = {}
         self._points: list[dict[str, Any]] = []
         self._notes: list[str] = []
 
     def numbers(self) -> Numbers:
         for scenario in self.manifest.scenarios:
             for cell in scenario.cells:
-                start = len(self._summary)
+                start, self._rankings = len(self._summary), {}
                 for series in each_series(self.store, self.manifest, scenario, cell, self.redraw):
                     self._add(scenario, *series)
                 self._pair(self._summary[start:], self._replicates[start:])
@@ -120,6 +128,7 @@ class Aggregator:
             replicates,
             failures_of(replicates, self.manifest),
             pd.DataFrame(self._points, columns=points),
+            self._intervals,
             self._labelled(summary),
             columns,
             list(dict.fromkeys(self._notes)),
@@ -127,7 +136,7 @@ class Aggregator:
 
     def _labelled(self, summary: pd.DataFrame) -> dict[str, Measure]:
         """Every column that can be shown, also those that sum up no one number a replicate."""
-        measures = dict(self._measures)
+        measures = self._measures | {measure.name: measure for measure in OF_A_CELL}
         for name in (item.measure.name for item in self.added):
             if 0 < (largest := summary[name].abs().max()) < 0.01:  # it would print as 0.000
                 measures[name] = replace(measures[name], digits=2 - math.floor(math.log10(largest)))
@@ -136,8 +145,7 @@ class Aggregator:
             measures[f"{name}_diff"] = Measure(
                 f"{name}_diff", f"{of.label} difference", float, digits=of.digits
             )
-        matched = Measure("matched_power", "Power at realised FDR α", float, is_share=True)
-        return measures | {matched.name: matched}
+        return measures
 
     def _add(
         self, scenario: Scenario, variant: str, fits: Fits, alphas: list[float], rules: list[str]
@@ -145,7 +153,11 @@ class Aggregator:
         spec, attempted = self.manifest.methods[variant], len(fits.records)
         where = {"scenario": scenario.name, "cell": fits.cell.name}
         self._add_curves(scenario, where | {"variant": variant}, fits)
-        matched, table = ranking.matched_power(fits, alphas), _fit_table(fits)
+        if (intervals := ranked_intervals(fits)) is not None:
+            self._intervals[scenario.name, fits.cell.name, variant] = intervals
+        ranks, table = ranking.ranking_of(fits, max(self.manifest.alpha)), _fit_table(fits)
+        self._rankings |= {(variant, alpha): ranks for alpha in alphas}
+        matched = {alpha: ranking.matched_power(ranks, alpha) for alpha in alphas}
         summarised: dict[Any, dict[str, float]] = {}
         for rule in rules:
             for alpha in alphas:
@@ -158,6 +170,11 @@ class Aggregator:
                         summarised[key] = with_errors(name, measure.summary(values[name]))
                     row |= summarised[key]
                 row |= control.fdr_columns(values["fdr"], attempted, alpha)
+                scores = {column: np.full(attempted, np.nan) for column in self._by_replicate}
+                for column, name in self._by_replicate.items():
+                    scores[column][table["status"] == "ok"] = values[name]
+                scores["delivered_power"] = control.delivered(scores["power"], row["fdr_verdict"])
+                row |= with_errors("delivered_power", montecarlo.mean(scores["delivered_power"]))
                 row |= with_errors("matched_power", matched[alpha])
                 row |= {
                     "unconverged": sum(not outcome.fit.converged for outcome in fits.outcomes),
@@ -172,9 +189,6 @@ class Aggregator:
                     "uses_alpha": spec.per_alpha or fits.uses_alpha,
                 }
                 self._summary.append(row)
-                scores = {column: np.full(attempted, np.nan) for column in self._by_replicate}
-                for column, name in self._by_replicate.items():
-                    scores[column][table["status"] == "ok"] = values[name]
                 self._replicates.append(table | scores)
         for rule, reason in fits.refusals.items():
             self._notes.append(f"{spec.label} is blank under `{rule}`: {reason}.")
@@ -242,6 +256,11 @@ class Aggregator:
             for name in self._paired:
                 differences = table[name][ours] - np.asarray(other[name], float)[theirs]
                 row |= with_errors(f"{name}_diff", montecarlo.mean(differences))
+            own, base = (
+                self._rankings.get((row[k], row["alpha"])) for k in ("variant", "baseline")
+            )
+            gap = ranking.matched_difference(own, base, row["alpha"])
+            row |= with_errors("matched_power_diff", gap)
 
 
 def _fit_table(fits: Fits) -> dict[str, Array]:

@@ -21,6 +21,8 @@ class Control(StrEnum):
     UNDECIDED = "undecided"
 
 
+VIOLATION = "†"
+MARKS = {Control.VIOLATED.value: VIOLATION, Control.UNDECIDED.value: "?"}
 RULE = (
     "The FDR is violated in a cell if its interval lies above α, held if it is not and the "
     f"interval lies below {MARGIN:g} α, and otherwise undecided. The interval reaches two Monte "
@@ -48,6 +50,19 @@ def fdr_columns(fdp: Array, attempted: int, alpha: float) -> dict[str, object]:
         "fdr_lower_bound": low,
         "fdr_upper_bound": high,
     }
+
+
+def chance_of_violation(low: Array, error: Array, alpha: float) -> Array:
+    """About how often another seed would give that verdict. `low` is the FDR's lower bound."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.asarray(np.nan_to_num(special.ndtr((low - alpha) / error - 2)))
+
+
+def delivered(power: Array, verdict: object) -> Array:
+    """Each fit's power that a user can count on: none if it failed, or the FDR is violated."""
+    if np.isnan(power).all():
+        return power
+    return np.nan_to_num(power) * (verdict != Control.VIOLATED)
 
 
 def replicates_wanted(fdps: list[Array], done: int, target_mcse: float, most: int) -> int:

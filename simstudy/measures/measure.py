@@ -29,6 +29,7 @@ class Measure:
     target    A value that figures mark with a line.
     is_share  Figures show the whole range from 0 to 1.
     digits    Decimals in tables.
+    stretch   0 or 1: if its values span a wide range, figures enlarge the part near this end.
     """
 
     name: str
@@ -39,6 +40,7 @@ class Measure:
     target: float | None = None
     is_share: bool = False
     digits: int = 3
+    stretch: int | None = None
 
     @cached_property
     def parameters(self) -> Mapping[str, inspect.Parameter]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from simstudy.arrays import Array
 from simstudy.measures.control import Control
 from simstudy.measures.measure import Measure
 from simstudy.study.manifest import Manifest, Scenario
@@ -16,6 +17,7 @@ class Numbers:
     replicates: pd.DataFrame  # and for each replicate
     failures: pd.DataFrame  # a row for each failed fit, however many rows of those it touches
     curves: pd.DataFrame
+    intervals: dict[tuple[str, str, str], Array]  # for zip plots, by scenario, cell and variant
     measures: dict[str, Measure]  # by their column in the summary
     key_columns: dict[str, str]  # a scenario key's column, which is `scenario.KEY` if KEY is taken
     notes: list[str]
@@ -29,12 +31,12 @@ class Numbers:
         return rows[rows.rule.isin(["", self.manifest.rules[0]])]
 
     def overview(self) -> pd.DataFrame:
-        """Each method over the cells in which it ran. Means weigh those cells equally."""
+        """Each method's error control over all of its cells. Powers need common cells."""
         rows = distinct(self.summary)
         rows = rows.assign(**{v.value: rows.fdr_verdict == v.value for v in Control})
         groups = rows.groupby(["alpha", "variant", "rule"], sort=False)
         totals = groups[[*(v.value for v in Control), "failed", "reps"]].sum()
-        totals = totals.join(groups[["fdr", "fdp_exceed"]].max()).join(groups.power.mean())
+        totals = totals.join(groups[["fdr", "fdp_exceed"]].max())
         return totals.reset_index().sort_values("alpha", kind="stable")
 
     def hopeless(self) -> list[str]:

@@ -1,4 +1,12 @@
-"""How good a method's ranking is, apart from where it draws the line."""
+"""How good a method's ranking is, apart from where it draws the line.
+
+Every replicate selects its k strongest variables, and k is set so that the realised FDR is α.
+Only the order within a replicate enters, so it makes no difference whether a statistic comes as
+scores, p-values or probabilities, nor what the method's own threshold would do with it.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -6,35 +14,78 @@ from simstudy.arrays import Array
 from simstudy.measures import montecarlo
 from simstudy.measures.fits import Fits
 
-CUTS = 300
-RESAMPLES = 200
+RESAMPLES = 200  # gives a standard error to within about 5%
 
 
-def matched_power(fits: Fits, alphas: list[float]) -> dict[float, tuple[float, float]]:
-    """Power when one threshold, common to all replicates, is set so that the realised FDR is α.
-
-    The threshold is on the method's nominal α if it has one, else on its scores. The standard
-    error is a bootstrap's, which sets the threshold afresh in each resample.
-    """
-    evidence, signals = fits.stack("q_values"), fits.stack("is_signal")
-    if evidence is None and (strength := fits.stack("strength")) is not None:
-        evidence = -strength
-    if evidence is None or signals is None or not signals.any(axis=1).all() or len(evidence) < 2:
-        return dict.fromkeys(alphas, montecarlo.NOTHING)
-    depth = int(signals.sum(axis=1).max() / (1 - max(alphas))) + 10
-    leading = np.sort(evidence, axis=1)[:, :depth]
-    cuts = np.unique(np.quantile(leading, np.linspace(0, 1, CUTS), method="lower"))
-    true, false = (_count_up_to(evidence, among, cuts) for among in (signals, ~signals))
-    fdp, power = false / np.maximum(true + false, 1), true / signals.sum(axis=1, keepdims=True)
-
-    count, rng = len(evidence), np.random.default_rng(0)
-    resamples = rng.multinomial(count, np.full(count, 1 / count), RESAMPLES)
-    weights = np.vstack([np.ones(count), resamples]) / count
-    fdr, mean_power = weights @ fdp, weights @ power
-    best = {alpha: np.where(fdr <= alpha + 1e-12, mean_power, 0).max(axis=1) for alpha in alphas}
-    return {alpha: (float(b[0]), float(b[1:].std(ddof=1))) for alpha, b in best.items()}
+@dataclass(frozen=True)
+class Ranking:
+    reps: Array
+    found: Array  # [replicate, k]: the signals among its k strongest variables, from k = 0
+    signals: Array
 
 
-def _count_up_to(evidence: Array, among: Array, cuts: Array) -> Array:
-    rows = zip(evidence, among, strict=True)
-    return np.array([np.searchsorted(np.sort(row[mask]), cuts, "right") for row, mask in rows])
+def ranking_of(fits: Fits, largest_alpha: float) -> Ranking | None:
+    """None for a bare selection, and where some replicate has no signal."""
+    strengths, is_signal = fits.stack("strength"), fits.stack("is_signal")
+    if strengths is None or is_signal is None or not is_signal.any(axis=1).all():
+        return None
+    signals = is_signal.sum(axis=1)
+    # Any longer list has an FDP above α.
+    depth = min(int(signals.max() / (1 - largest_alpha)) + 2, is_signal.shape[1])
+    found = [_found(*pair, depth) for pair in zip(strengths, is_signal, strict=True)]
+    return Ranking(np.array([record.rep for record in fits.succeeded]), np.array(found), signals)
+
+
+def _found(strength: Array, is_signal: Array, depth: int) -> Array:
+    """Among ties the count is its mean over their orders, which is a straight line."""
+    order = np.argsort(strength)[::-1]
+    ranked, counts = strength[order], np.cumsum(is_signal[order])
+    ends = np.flatnonzero(np.append(ranked[1:] != ranked[:-1], True))
+    return np.interp(np.arange(depth + 1), np.append(0, ends + 1), np.append(0, counts[ends]))
+
+
+def matched_power(ranking: Ranking | None, alpha: float) -> tuple[float, float]:
+    """The standard error is a bootstrap's, which sets k afresh in each resample."""
+    if ranking is None or len(ranking.reps) < 2:
+        return montecarlo.NOTHING
+    return _summed_up(_resampled(ranking.found, ranking.signals, alpha))
+
+
+def matched_difference(
+    one: Ranking | None, other: Ranking | None, alpha: float
+) -> tuple[float, float]:
+    """Over the replicates that both have, which are resampled together."""
+    if one is None or other is None:
+        return montecarlo.NOTHING
+    shared, *places = np.intersect1d(one.reps, other.reps, return_indices=True)
+    if len(shared) < 2:
+        return montecarlo.NOTHING
+    first, second = (
+        _resampled(ranking.found[at], ranking.signals[at], alpha)
+        for ranking, at in zip((one, other), places, strict=True)
+    )
+    return _summed_up(first - second)
+
+
+def _summed_up(values: Array) -> tuple[float, float]:
+    # Rounding would otherwise pass for a significant difference between two perfect rankings.
+    return round(float(values[0]), 12), round(float(values[1:].std(ddof=1)), 12)
+
+
+def _resampled(found: Array, signals: Array, alpha: float) -> Array:
+    """The power in the sample, then in each resample. A coin decides between k and k + 1."""
+    weights, sizes = _weights(len(found)), np.arange(found.shape[1])
+    fdr = (sizes - weights @ found) / np.maximum(sizes, 1)
+    power = weights @ (found / signals[:, None])
+    rows = np.arange(len(weights))
+    last = sizes[-1] - np.argmax(fdr[:, ::-1] <= alpha + 1e-12, axis=1)
+    below, above = (rows, last), (rows, np.minimum(last + 1, sizes[-1]))
+    step = fdr[above] - fdr[below]
+    chance = np.divide(alpha - fdr[below], step, out=np.zeros(len(rows)), where=step > 0)
+    return np.asarray(power[below] + chance * (power[above] - power[below]))
+
+
+@lru_cache(maxsize=1)
+def _weights(count: int) -> Array:
+    resamples = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
+    return np.vstack([np.ones(count), resamples]) / count

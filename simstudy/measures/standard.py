@@ -105,12 +105,12 @@ _MEASURES = (
     _measure("true_selected_median", "Median true selections", true_selected, median, digits=1),
     _measure("false_selected_median", "Median false selections", false_selected, median, digits=1),
     _measure("separation", "P(perfect separation)", separated, proportion, is_share=True),
-    _measure("null_rejection", "Null p-values below 0.05", null_rejection, target=0.05),
+    _measure("null_rejection", "Null p-values below 0.05", null_rejection, target=0.05, stretch=0),
     _measure("fdp_error", "Mean |estimated − true FDP|", fdp_error),
-    _measure("signal_coverage", "Coverage of signals", signal_coverage, target=0.95),
-    _measure("null_coverage", "Coverage of nulls", null_coverage, target=0.95),
+    _measure("signal_coverage", "Coverage of signals", signal_coverage, target=0.95, stretch=1),
+    _measure("null_coverage", "Coverage of nulls", null_coverage, target=0.95, stretch=1),
     _measure("interval_width", "Width of intervals", interval_width),
-    _measure("remainder", "Largest remainder, in SEs", lambda remainder: remainder),
+    _measure("remainder", "Largest remainder, in SEs", lambda remainder: remainder, stretch=0),
     _measure(
         "prediction_error_median",
         "Median prediction error",
@@ -121,7 +121,7 @@ _MEASURES = (
     Measure("group_fdr", "Group FDR", group_fdp),
     Measure("group_power", "Signals in a group", group_power, is_share=True),
     Measure("adjusted_power", "Size-adjusted power", adjusted_power, is_share=True),
-    _measure("seconds", "Seconds", lambda seconds: seconds),
+    _measure("seconds", "Seconds", lambda seconds: seconds, stretch=0),
 )
 STANDARD = {measure.name: measure for measure in _MEASURES}
 # The columns of replicates.csv, and the measure whose values each one holds.
@@ -134,4 +134,4 @@ BY_REPLICATE = {
 }
 # For a method without groups, each of these is a measure of its single columns.
 OF_GROUPS = {"group_fdr": "fdr", "group_power": "power", "adjusted_power": "power"}
-PAIRED = ("power", "fdp")
+PAIRED = ("power", "fdp", "delivered_power")

@@ -20,11 +20,12 @@ def judge(evidence: Evidence) -> Iterator[Verdict]:
     if found := ends(evidence.own, "n", "fdp_error"):
         first, last = found
         yield Verdict(
-            "Theorem 3.8: the FDP estimate is consistent",
+            "the FDP estimate is consistent",
             outcome(fell(first, last, "fdp_error"), last.fdp_error < 0.05),
-            f"Its mean absolute error goes {change(first, last, 'fdp_error')}."
-            + evidence.others(last, "fdp_error"),
+            f"Its mean absolute error goes {change(first, last, 'fdp_error')}.",
             "The error falls as the problem grows, and ends below 0.05.",
+            table=evidence.table([first, last], ["fdp_error"]),
+            source="Theorem 3.8",
         )
 
 

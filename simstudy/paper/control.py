@@ -11,6 +11,7 @@ from simstudy.measures.standard import STANDARD
 from simstudy.paper.claim import Claim, CurveFigure, Evidence, Verdict, outcome, text
 
 ALPHAS = np.array([0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3])
+GRAVITY = {Control.HELD: 0, Control.UNDECIDED: 1, Control.VIOLATED: 2}
 
 
 def fdp_by_alpha(fits: Fits, rule: str) -> tuple[Array, Array] | None:
@@ -22,26 +23,34 @@ def fdp_by_alpha(fits: Fits, rule: str) -> tuple[Array, Array] | None:
 def judge(evidence: Evidence) -> Iterator[Verdict]:
     own, alpha = evidence.own, evidence.numbers.manifest.main_alpha
     held, violated, undecided = (int((own.fdr_verdict == kind).sum()) for kind in Control)
-    # The worst is the cell that is furthest above α in its own standard errors.
-    worst = own.loc[((own.fdr - alpha) / own.fdr_mcse.clip(lower=1e-9)).idxmax()]
+    # A cell that failed comes before a noisier one that has the higher estimate.
+    worst = max((row for _, row in own.iterrows()), key=lambda r: (GRAVITY[r.fdr_verdict], r.fdr))
     if violated:
         result = "Partly supported" if held or undecided else "Not supported"
     else:
         result = "Undecided" if undecided else "Supported"
+    idle = ", but only because nothing is ever selected" if (own.selected == 0).all() else ""
     yield Verdict(
-        "Corollary 3.9: the FDR is controlled",
+        "the FDR is controlled",
         result,
         f"At α = {alpha:g} it is held in {held} of {len(own)} cells, violated in {violated} and "
-        f"undecided in {undecided}. The worst is {text(worst, 'fdr')} at {worst['name']}."
-        + evidence.others(worst, "fdr"),
-        "The FDR is held in every cell.",
+        f"undecided in {undecided}"
+        + (idle or f"; the worst is {text(worst, 'fdr')} at {worst['name']}")
+        + ".",
+        "The FDR is held in every cell. The table is of the worst.",
+        worst.scenario,
+        evidence.table([worst], ["fdr", "power"]),
+        "Corollary 3.9",
     )
+    worst = own.loc[own.fdp_exceed.idxmax()]
     yield Verdict(
-        "Corollary 3.9: the FDP itself stays below α",
+        "the FDP itself stays below α",
         outcome(*(own.fdp_exceed <= 0.1)),
-        f"The FDP exceeds {alpha:g} in {own.fdp_exceed.min():.0%} to {own.fdp_exceed.max():.0%} "
-        "of data sets, depending on the cell.",
+        f"The FDP exceeds {alpha:g} in {own.fdp_exceed.min():.0%} to {worst.fdp_exceed:.0%} of "
+        f"data sets{idle or ', most often at ' + worst['name']}.",
         "P(FDP > α) is at most 0.1 in every cell.",
+        worst.scenario,
+        source="Corollary 3.9",
     )
 
 

@@ -34,21 +34,23 @@ def judge(evidence: Evidence) -> Iterator[Verdict]:
     if found := ends(evidence.own, "n", "signal_coverage"):
         first, last = found
         yield Verdict(
-            "Lemma 3.5: the debiased estimate is asymptotically normal",
+            "the debiased estimate is asymptotically normal",
             outcome(abs(last.null_rejection - 0.05) <= 0.01, last.signal_coverage >= 0.93),
-            f"At {last['name']} the 5% test rejects {text(last, 'null_rejection')} of nulls. "
-            f"Coverage of signals goes {change(first, last, 'signal_coverage')}."
-            + evidence.others(last, "signal_coverage"),
+            f"At {last['name']} the 5% test rejects {text(last, 'null_rejection')} of nulls, "
+            f"and the intervals cover {text(last, 'signal_coverage')} of signals.",
             "At the largest n: a level within 0.01 of 0.05, and coverage of at least 0.93.",
+            table=evidence.table([first, last], ["null_rejection", "signal_coverage"]),
+            source="Lemma 3.5",
         )
     if found := ends(evidence.own, "n", "remainder"):
         first, last = found
         yield Verdict(
-            "Lemma 3.6: the remainder vanishes",
+            "the remainder vanishes",
             outcome(fell(first, last, "remainder"), last.remainder < 0.5),
-            f"The largest remainder, in standard errors, goes {change(first, last, 'remainder')}."
-            + evidence.others(last, "remainder"),
+            f"The largest remainder, in standard errors, goes {change(first, last, 'remainder')}.",
             "It falls with n, and ends below half a standard error.",
+            table=evidence.table([first, last], ["remainder"]),
+            source="Lemma 3.6",
         )
 
 
@@ -60,6 +62,7 @@ CLAIM = Claim(
         "Standard normal quantile",
         "Quantile of the null statistics",
         shared_y=False,
+        by_method=True,
     ),
     drawn=tuple(STANDARD[name] for name in ("signal_coverage", "null_rejection", "remainder")),
     caption="Coverage of 95% intervals, the level of the 5% test, and the non-normal remainder.",
@@ -67,4 +70,5 @@ CLAIM = Claim(
         STANDARD[name]
         for name in ("null_rejection", "signal_coverage", "null_coverage", "remainder")
     ),
+    zipped=True,
 )

@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from simstudy.arrays import Array
 from simstudy.measures.fits import Fits
 from simstudy.measures.standard import STANDARD
-from simstudy.paper.claim import Claim, CurveFigure, Evidence, Verdict, change, ends, fell, outcome
+from simstudy.paper.claim import Claim, CurveFigure, Evidence, Verdict, ends, fell, outcome, text
 
 RECALLS = np.linspace(0.1, 1, 10)
+CERTAIN = 0.95
 
 
 def fdp_along_ranking(fits: Fits, rule: str) -> tuple[Array, Array] | None:
@@ -28,19 +30,23 @@ def fdp_along_ranking(fits: Fits, rule: str) -> tuple[Array, Array] | None:
 
 def judge(evidence: Evidence) -> Iterator[Verdict]:
     rest = {c.name: repr(c.values | {"amplitude": None}) for c in evidence.numbers.manifest.cells}
-    tests, lines = [], []
+    tests, lines, reached = [], [], []
     for _, sweep in evidence.own.groupby(evidence.own.cell.map(rest), sort=False):
         if found := ends(sweep, "amplitude", "separation"):
             first, last = found
-            tests += [fell(last, first, "separation"), last.separation >= 0.95]
-            sizes = f"n={last.get('n')}, s₀={last.get('s0')}"
-            lines.append(f"{change(first, last, 'separation')} ({sizes})")
+            tests += [fell(last, first, "separation"), last.separation >= CERTAIN]
+            reached.append(last.separation >= CERTAIN)
+            chances = (f"{text(row, 'separation')} at {row['name']}" for row in found)
+            lines.append((f"{last.scenario}: n={last.get('n')}, s₀={last.get('s0')}", *chances))
     if tests:
         yield Verdict(
-            "Theorem 3.7: signals rank ahead of nulls",
+            "signals rank ahead of nulls",
             outcome(*tests),
-            f"The chance of perfect separation goes {'; '.join(lines)}.",
-            "In each sweep it rises with the signal size, and ends at 0.95 or more.",
+            f"With the largest signals, the chance that all of them outrank every null reaches "
+            f"{CERTAIN} in {sum(reached)} of {len(reached)} sweep(s).",
+            f"In each sweep it rises with the signal size, and ends at {CERTAIN} or more.",
+            table=pd.DataFrame(lines, columns=["Sweep", "Smallest signals", "Largest signals"]),
+            source="Theorem 3.7",
         )
 
 

@@ -3,14 +3,13 @@
 import json
 import re
 import shutil
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from simstudy.errors import StudyError
 from simstudy.outputs import files_in
-from simstudy.report import formats
-from simstudy.report.ownership import FOLDERS, check_free, own_files, replace_report
+from simstudy.report import formats, saved, standings, text
+from simstudy.report.ownership import FOLDERS, check_free, replace_report
 from simstudy.report.results import Results
 from simstudy.report.tables import scenario_tables
 from simstudy.study.seeds import digest
@@ -19,46 +18,39 @@ from simstudy.study.store.locks import claimed
 from simstudy.tables.writing import write_csv
 
 INDEX = "run.json"
+LEAD = "leaderboard"
 SCRATCH = ".staged-report"
 WAIT_SECONDS = 3600  # for another report into the same folder
 
 
-def write_report(results: Results, store: Store, reuse: bool = False) -> None:
-    """With `reuse`, files that already show exactly these results are left as they are."""
-    folder, scratch = results.folder, results.folder / SCRATCH
-    config = {k: v for k, v in asdict(results.manifest).items() if k not in ("folders", "run")}
-    state = digest(config, results.summary.to_csv())
+def write_report(results: Results, store: Store) -> saved.Screen:
+    """Returns what the terminal shows of it."""
+    folder, scratch, manifest = results.folder, results.folder / SCRATCH, results.manifest
     with claimed(folder, "report", WAIT_SECONDS):
         check_free(folder, store)
-        if not (reuse and _shows(folder, store, state)):
-            shutil.rmtree(scratch, ignore_errors=True)  # of a report that was killed
-            try:
-                _write(scratch, results)
-                index = config | {"state": state, "files": files_in(scratch)}
-                (scratch / INDEX).write_text(json.dumps(index, indent=1) + "\n")
-                replace_report(folder, store, scratch)
-            except OSError as error:
-                raise StudyError(
-                    f"cannot write the report in {folder}: {error.strerror or error}. The fits and "
-                    "any earlier report are kept"
-                ) from None
-            finally:
-                shutil.rmtree(scratch, ignore_errors=True)
-        store.show(results.manifest)
-
-
-def _shows(folder: Path, store: Store, state: str) -> bool:
-    if INDEX not in (own := own_files(folder, store)):
-        return False
-    index = json.loads((folder / INDEX).read_bytes())
-    return bool(index["state"] == state and own >= set(index["files"]))
+        shutil.rmtree(scratch, ignore_errors=True)  # of a report that was killed
+        try:
+            _write(scratch, results)
+            index = saved.portable(manifest) | {"files": files_in(scratch)}
+            (scratch / INDEX).write_text(json.dumps(index, indent=1) + "\n")
+            saved.save(scratch, store, manifest, results.stored, screen := text.screen(results))
+            replace_report(folder, store, scratch)
+        except OSError as error:
+            raise StudyError(
+                f"cannot write the report in {folder}: {error.strerror or error}. The fits and "
+                "any earlier report are kept"
+            ) from None
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+        store.show(manifest)
+    return screen
 
 
 def _write(folder: Path, results: Results) -> None:
     from matplotlib import rc_context
 
     from simstudy.report import page, style
-    from simstudy.report.figures import BARS, scenario_figures
+    from simstudy.report.figures import CAPTIONS, lead_figures, scenario_figures
 
     for name in FOLDERS:
         (folder / name).mkdir(parents=True)
@@ -70,6 +62,16 @@ def _write(folder: Path, results: Results) -> None:
         return Path(f"{stem}.png"), caption
 
     manifest, sections = results.manifest, []
+    lead = []
+    if LEAD not in manifest.figures:  # the study's own takes its place
+        with rc_context(style.RC):
+            lead = [save(LEAD, *pair) for pair in lead_figures(results)]
+    if LEAD not in manifest.tables:
+        for board in results.leaderboards[:1]:
+            words = standings.describe(results, board)
+            caption = " ".join([words.scope, standings.KEY, *words.notes])
+            texts = (write(words.table, caption) for write in (formats.markdown, formats.latex))
+            _write_table(folder, LEAD, board.table, *texts)
     for scenario in manifest.scenarios:
         with rc_context(style.RC):
             figures = [
@@ -82,22 +84,27 @@ def _write(folder: Path, results: Results) -> None:
             _write_table(folder, f"{_safe(scenario.name)}-{item.name}", item.numbers, *texts)
         sections.append(page.Section(scenario, figures, listings))
 
-    chosen = [save(k, f"{k}. {BARS}", results.plot(**v)) for k, v in manifest.figures.items()]
+    chosen: list[page.Picture] = []
+    for name, choices in manifest.figures.items():
+        caption = f"{name}. {CAPTIONS[choices.get('kind', 'auto')]}"
+        (lead if name == LEAD else chosen).append(save(name, caption, results.plot(**choices)))
     tables = []
     for name, choices in manifest.tables.items():
         labelled: dict[str, Any] = {"label": f"tab:{name}"}
         tables.append(table := results.table(**labelled | choices))
         _write_table(folder, name, table.flat_numbers(), table.to_markdown(), table.to_latex())
     (folder / "report.html").write_text(
-        page.render(results, sections, chosen, tables), encoding="utf-8", errors="backslashreplace"
+        page.render(results, lead, sections, chosen, tables),
+        encoding="utf-8",
+        errors="backslashreplace",
     )
 
 
 def _write_table(folder: Path, name: str, numbers: Any, markdown: str, latex: str) -> None:
     stem = _free_stem(folder / "tables", name, "csv")
     write_csv(numbers, Path(f"{stem}.csv"), float_format="%.6g")
-    for suffix, text in (("md", markdown), ("tex", latex)):
-        Path(f"{stem}.{suffix}").write_text(text, encoding="utf-8")
+    for suffix, content in (("md", markdown), ("tex", latex)):
+        Path(f"{stem}.{suffix}").write_text(content, encoding="utf-8")
 
 
 def _free_stem(folder: Path, name: str, suffix: str) -> Path:

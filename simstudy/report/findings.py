@@ -16,7 +16,6 @@ def overview(results: Numbers) -> pd.DataFrame:
             "violated": str(row.violated),
             "undecided": str(row.undecided),
             "Largest FDR": estimate_text(row.fdr, nan),
-            "Mean power": estimate_text(row.power, nan),
             "Largest P(FDP > α)": estimate_text(row.fdp_exceed, nan),
             "Failed": f"{row.failed}/{row.reps}",
         }
@@ -33,7 +32,7 @@ def caveats(results: Numbers) -> list[str]:
     if len(filled := summary[summary.holes_filled].base_method.unique()):
         notes.append(f"Missing values were filled with column means for {', '.join(filled)}.")
     if summary.missing.any():
-        notes.append("Some fits have not been run, and are counted as `missing` in summary.csv.")
+        notes.append("Some fits have not been run, and are left out.")
     if manifest.target_mcse and (rough := summary[summary.fdr_mcse > manifest.target_mcse]).size:
         notes.append(
             f"{rough.cell.nunique()} cell(s) reached `reps` before target_mcse="
@@ -48,12 +47,11 @@ def caveats(results: Numbers) -> list[str]:
         counts = once.groupby("base_method", sort=False)[column].sum()
         if counts.any():
             listed = ", ".join(f"{label} {count}" for label, count in counts[counts > 0].items())
-            notes.append(f"Fits that {what} are counted, and marked in replicates.csv: {listed}.")
+            notes.append(f"Fits that {what} are counted with the rest: {listed}.")
     no_alpha = once[~once.uses_alpha & (once.failed < once.reps)]
     if len(ranking := no_alpha[no_alpha.fdr.isna()].base_method.unique()):
         notes.append(
-            f"Only a ranking comes from {', '.join(ranking)}: see the power at matched FDR, in the "
-            "comparison table."
+            f"Only a ranking comes from {', '.join(ranking)}: see its power at matched FDR."
         )
     if len(fixed := no_alpha[no_alpha.fdr.notna()].base_method.unique()):
         notes.append(

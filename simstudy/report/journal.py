@@ -3,8 +3,8 @@
 import itertools
 import textwrap
 
+from simstudy.measures.control import VIOLATION
 from simstudy.report.formats import escape_latex, latex_heading, latex_row, latex_table
-from simstudy.report.tables import VIOLATION
 
 # The headings over the rows' keys, then each heading over the numbers with the columns it spans.
 HeadRow = tuple[list[str], list[tuple[str, int]]]

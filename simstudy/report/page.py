@@ -7,12 +7,12 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from simstudy.measures.control import RULE
-from simstudy.report import findings
+from simstudy.measures.control import RULE, VIOLATION
+from simstudy.report import findings, standings
 from simstudy.report.glossary import glossary
 from simstudy.report.pivot import Table
 from simstudy.report.results import Results
-from simstudy.report.tables import VIOLATION, Listing
+from simstudy.report.tables import Listing
 from simstudy.stats.thresholds import RULES
 from simstudy.study import naming
 from simstudy.study.manifest import Manifest, Scenario
@@ -28,7 +28,11 @@ class Section:
 
 
 def render(
-    results: Results, sections: list[Section], figures: list[Picture], tables: list[Table]
+    results: Results,
+    lead: list[Picture],
+    sections: list[Section],
+    figures: list[Picture],
+    tables: list[Table],
 ) -> str:
     """`figures` and `tables` are those that the study chose."""
     environment = Environment(
@@ -38,9 +42,14 @@ def render(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    manifest = results.manifest
+    manifest, boards = results.manifest, results.leaderboards
     return environment.get_template("page.html.jinja").render(
         manifest=manifest,
+        lead=lead,
+        boards=[standings.describe(results, board) for board in boards],
+        board_scenarios=[board.rows.scenario.unique() for board in boards],
+        beyond=standings.beyond(results, boards[0]) if boards else [],
+        board_key=standings.KEY,
         sections=sections,
         chosen_figures=figures,
         chosen_tables=tables,

@@ -9,11 +9,10 @@ from pathlib import Path
 import pandas as pd
 
 from simstudy.errors import StudyError
-from simstudy.measures.control import Control
+from simstudy.measures.control import MARKS, Control
 from simstudy.measures.measure import Measure
 from simstudy.outputs import staged
 from simstudy.report import formats, journal
-from simstudy.report.tables import MARKS
 from simstudy.report.view import View
 from simstudy.study.naming import estimate_text
 

@@ -13,11 +13,12 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from simstudy.errors import StudyError, blamed_on, unknown
+from simstudy.measures.leaderboard import Leaderboard, leaderboards
 from simstudy.measures.numbers import Numbers
 from simstudy.paper.claim import Claim, Verdict, judge_claims
 from simstudy.paper.published import judge_published
-from simstudy.report import findings
-from simstudy.report.layout import Layout, lay_out
+from simstudy.report import findings, standings
+from simstudy.report.layout import KINDS, Layout, check_choices, lay_out, lay_out_loops
 from simstudy.report.pivot import Table, pivot
 from simstudy.report.tables import KEY, performance_table
 from simstudy.report.view import Names, View, listed
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_ROWS_SHOWN = 60
+USUAL_MEASURES = ("fdr", "power")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -35,18 +37,21 @@ class Results(Numbers):
     summary     A DataFrame with a row for each scenario, cell, method and α, as in summary.csv.
     replicates  A row for each replicate of those, as in replicates.csv.
     failures    A row for each fit that failed.
+    leaderboard A row for each method, over the cells that they share.
     folder      Where the store and the report are.
     """
 
     folder: Path
     claims: dict[str, Claim]
+    stored: int = 0  # fits in the store when these were read
 
     def plot(
         self,
         x: str | None = None,
-        y: Names = ("fdr", "power"),
+        y: Names = USUAL_MEASURES,
         methods: Names | Mapping[str, str] | None = None,
         *,
+        kind: str = "auto",
         facets: Names | None = None,
         where: Mapping[str, Any] | None = None,
         names: Mapping[str, str] | None = None,
@@ -59,35 +64,74 @@ class Results(Numbers):
                   numeric key with the most values.
         y         Measures, by their columns in `summary`.
         methods   Which ones, in order; a dict also names them. `dlasso+holm` picks a rule.
-        facets    Keys whose values each get a panel. So does any other key that varies.
+        kind      "auto" gives lines against a number and otherwise dots, or past eight methods a
+                  "grid". Or "loops", a nested-loop plot; "zip", for coverage; or "leaderboard".
+        facets    Keys whose values each get a panel. So does any other key that varies. For
+                  "loops", the outermost loops.
         where     Keeps the rows with these values, as in {"alpha": 0.1, "n": [100, 200]}.
         names     What to call methods, measures and keys.
         size      Width and height in inches.
         fdr_axis  "compressed", a square-root scale, or "linear".
         """
-        from simstudy.report.plot import draw
+        from matplotlib import rc_context
 
-        return draw(self._layout(x, y, methods, facets, where, names, size, fdr_axis))
+        from simstudy.report import board_figure, plot, style, zip_plot
 
-    def _layout(
+        plan = self._planned(x, y, methods, kind, facets, where, names, size, fdr_axis)
+        with rc_context(style.RC):
+            if isinstance(plan, Layout):
+                return plot.draw(plan)
+            if kind == "zip":
+                return zip_plot.draw_zip(plan, size)
+            if not (boards := leaderboards(self, plan.rows)):
+                raise StudyError("a leaderboard needs two methods that ran in the same cell")
+            return board_figure.draw_board(plan, boards[0], size)
+
+    def _planned(
         self,
         x: Any,
         y: Any,
         methods: Any,
+        kind: Any,
         facets: Any,
         where: Any,
         names: Any,
         size: Any,
         fdr_axis: Any,
-    ) -> Layout:
-        view = View.choose(self, methods, where, names, all_rules="rule" in (x, *listed(facets)))
-        return lay_out(view, x, listed(y), listed(facets), size, fdr_axis)
+    ) -> Layout | View:
+        """All of `plot` that needs no fits."""
+        if kind not in KINDS:
+            raise unknown("kind of figure", kind, KINDS)
+        y, facets = listed(y), listed(facets)
+        view = View.choose(self, methods, where, names, all_rules="rule" in (x, *facets))
+        if kind in ("auto", "grid"):
+            return lay_out(view, x, y, facets, size, fdr_axis, grid=kind == "grid")
+        if x is not None or (kind != "loops" and (facets or y != list(USUAL_MEASURES))):
+            taken = "x" if kind == "loops" else "x, y or facets"
+            raise StudyError(f"a figure of the kind {kind!r} takes no {taken}")
+        if kind == "loops":
+            return lay_out_loops(view, y, facets, size, fdr_axis)
+        check_choices(y, size, fdr_axis)
+        rows = view.once_each([]).rows
+        rows = rows[rows.alpha == min(rows.alpha, key=lambda a: abs(a - self.manifest.main_alpha))]
+        if rows.duplicated(["cell", "variant"]).any():
+            raise StudyError(f"a figure of the kind {kind!r} takes each method under one rule")
+        return view.of(rows)
+
+    @cached_property
+    def leaderboards(self) -> list[Leaderboard]:
+        return leaderboards(self)
+
+    @property
+    def leaderboard(self) -> pd.DataFrame:
+        """The methods on the cells that they share, by falling delivered power."""
+        return self.leaderboards[0].table.copy() if self.leaderboards else pd.DataFrame()
 
     def table(
         self,
         rows: Names | None = None,
         columns: Names | None = "method",
-        values: Names = ("fdr", "power"),
+        values: Names = USUAL_MEASURES,
         *,
         methods: Names | Mapping[str, str] | None = None,
         where: Mapping[str, Any] | None = None,
@@ -123,7 +167,7 @@ class Results(Numbers):
                         raise unknown("choice", key, signature.parameters)
                     (bound := signature.bind(**choices)).apply_defaults()
                     with blamed_on("a choice has the wrong form"):
-                        (self._layout if kind == "figure" else self.table)(**bound.arguments)
+                        (self._planned if kind == "figure" else self.table)(**bound.arguments)
                 except StudyError as error:
                     raise StudyError(f"{kind} {name!r}: {error}") from None
 
@@ -139,6 +183,10 @@ class Results(Numbers):
             f"{manifest.name}: {len(manifest.methods)} method(s) in {len(manifest.cells)} cell(s), "
             f"kept in {self.folder}"
         )
+        if len(self.summary) > MOST_ROWS_SHOWN and self.leaderboards:
+            board = standings.describe(self, self.leaderboards[0])
+            texts = [board.advice, board.scope, *board.notes, standings.KEY]
+            return title, board.table.set_index("Method"), [*texts, *notes]
         if len(self.summary) > MOST_ROWS_SHOWN:
             return title, findings.overview(self).set_index(["α", "Method"]), notes
         tables = {s.name: performance_table(self, s).text for s in manifest.scenarios}

@@ -2,10 +2,13 @@
 
 import colorsys
 import io
+import textwrap
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib import colors, rc_context
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from PIL import Image
@@ -13,15 +16,20 @@ from PIL import Image
 from simstudy.study.manifest import Manifest
 
 WIDTH = 7.2  # inches: a journal's full text width
+TALLEST = 9.5  # and its height
+LARGE, SMALL, SMALLEST = 9.5, 8.5, 7.5  # sizes of type
+DPI = 180
+VIOLATED = "#C44E00"
 RC: Any = {
-    "font.family": "DejaVu Sans",
-    "font.size": 8.5,
-    "axes.titlesize": 8.5,
-    "axes.labelsize": 8.5,
-    "xtick.labelsize": 7.5,
-    "ytick.labelsize": 7.5,
-    "legend.fontsize": 7.5,
-    "legend.title_fontsize": 7.5,
+    # It matches a journal's text, and embeds in a PDF three times as fast as DejaVu, which
+    # supplies the letters that it lacks.
+    "font.family": ["STIXGeneral", "DejaVu Sans"],
+    "mathtext.fontset": "stix",
+    "mathtext.default": "regular",
+    **dict.fromkeys(["font.size", "axes.titlesize", "axes.labelsize"], LARGE),
+    **dict.fromkeys(["xtick.labelsize", "ytick.labelsize"], SMALL),
+    **dict.fromkeys(["legend.fontsize", "legend.title_fontsize"], SMALL),
+    "axes.titley": 1.0,  # or each drawing measures the whole panel to place it
     "lines.linewidth": 1.2,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -49,7 +57,7 @@ LOOKS = {
 SPARE_COLOURS = ("#117733", "#661100", "#6699CC", "#CC6677", "#999933")
 MARKERS = ("o", "s", "^", "D", "v", "P")
 DASHES = ("-", "--", "-.", ":")
-CHARACTERS_PER_INCH = 15  # of the legend's text
+CHARACTERS_PER_INCH = 17  # of the legend's text
 
 
 class StyledFigure(Figure):
@@ -86,7 +94,8 @@ def look(manifest: Manifest, variant: str, place: int = 0, count: int = 1) -> di
         colour = with_lightness(colour, 0.55 - 0.4 * place / (count - 1))
         marker, dashes = MARKERS[place % len(MARKERS)], DASHES[place % len(DASHES)]
     size = 6.0 if marker in "*_" else 4.0
-    return {"color": colour, "marker": marker, "linestyle": dashes, "markersize": size, **face}
+    shape = {"color": colour, "marker": marker, "linestyle": dashes, "markersize": size, **face}
+    return shape | {"zorder": 3 if variant == manifest.baseline else 2}  # never hidden by others
 
 
 def variant_look(manifest: Manifest, variant: str) -> dict[str, Any]:
@@ -100,8 +109,9 @@ def with_lightness(colour: str, lightness: float) -> str:
     return colors.to_hex(colorsys.hls_to_rgb(hue, lightness, min(saturation, 0.7)))
 
 
-def typeset(text: str) -> str:
+def typeset(text: str, wrap: int | None = None) -> str:
     """Only our own subscripts become mathematics."""
+    text = textwrap.fill(text, wrap) if wrap else text
     return text.replace("$", r"\$").replace("σ_w", r"$\sigma_w$").replace("Σ_w", r"$\Sigma_w$")
 
 
@@ -120,9 +130,13 @@ def add_legend(figure: Figure, looks: dict[str, dict[str, Any]], title: str = ""
 
 
 def save(figure: Figure, stem: Path) -> None:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=180, pil_kwargs={"compress_level": 0})
-    figure.set_layout_engine("none")  # laid out once is enough
-    figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
+    """Lays it out once and draws it once for each format, where savefig would do both twice."""
+    canvas = FigureCanvasAgg(figure)
+    figure.set_dpi(DPI)
+    with rc_context(RC):
+        canvas.draw()
+    figure.set_layout_engine(None)
     # A palette makes the file, and the page that embeds it, a third of the size.
-    Image.open(buffer).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(f"{stem}.png")
+    picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    picture.quantize(256, Image.Quantize.MAXCOVERAGE).save(f"{stem}.png")
+    figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})

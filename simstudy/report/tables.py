@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from simstudy.measures.control import Control
+from simstudy.measures.control import MARKS, VIOLATION
 from simstudy.measures.numbers import Numbers
 from simstudy.measures.standard import OF_GROUPS
 from simstudy.paper.claim import Claim
@@ -13,8 +13,6 @@ from simstudy.paper.published import compare_with_published
 from simstudy.study.manifest import Scenario
 from simstudy.study.naming import cell_names, estimate_text, method_name
 
-VIOLATION = "†"
-MARKS = {Control.VIOLATED.value: VIOLATION, Control.UNDECIDED.value: "?"}
 KEY = (
     f"Standard errors are in brackets; {VIOLATION} marks an FDR that is violated, and ? one that "
     "needs more replicates to decide."
@@ -39,11 +37,14 @@ def scenario_tables(
             results,
             scenario,
             "comparison",
-            f"Paired differences from {manifest.baseline}, power at matched realised FDR, and time "
-            "a fit.",
+            f"Delivered power, the ranking's power at matched FDR, paired differences from "
+            f"{manifest.baseline}, and time a fit.",
             results.plain(rows),
-            [f"{name}_diff" for name in ("power", "fdp", *manifest.measures)]
-            + ["matched_power", "seconds"],
+            [
+                *("delivered_power", "matched_power"),
+                *(f"{name}_diff" for name in ("matched_power", "power", "fdp", *manifest.measures)),
+                "seconds",
+            ],
         ),
     ]
     for name in scenario.claims:

@@ -4,7 +4,7 @@ Nothing is ever averaged: whatever still varies becomes a panel, a line or a row
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -41,6 +41,7 @@ class View:
     numbers: Numbers
     rows: pd.DataFrame
     names: Mapping[str, str]  # the user's own, for methods, measures and keys
+    _known_codes: dict[str, list[int]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def choose(
@@ -148,7 +149,12 @@ class View:
         return bool(self.rows[key].nunique() > 1)
 
     def levels(self, *keys: str) -> int:
-        return len(self.rows[list(dict.fromkeys(keys))].drop_duplicates()) if keys else 1
+        return len(set(zip(*map(self._codes, keys), strict=True))) if keys else 1
+
+    def _codes(self, key: str) -> list[int]:
+        if key not in self._known_codes:
+            self._known_codes[key] = pd.factorize(self.rows[key])[0].tolist()
+        return self._known_codes[key]
 
     def method_names(self, shown: list[str]) -> list[str]:
         """A name for each row's method, without the swept settings that `shown` gives already."""

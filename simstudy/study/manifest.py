@@ -119,6 +119,12 @@ class Manifest:
         """The α of the figures and verdicts that show only one."""
         return min(self.alpha, key=lambda alpha: abs(alpha - 0.1))
 
+    @property
+    def judges_the_paper(self) -> bool:
+        """Whether this is the paper's study, whose file tags its method, with that as baseline."""
+        spec = self.methods[self.baseline]
+        return "paper" in spec.tags and spec.label == spec.stream
+
     def is_filled(self, variant: str, cell: str | None = None) -> bool:
         """Whether a method gets column means in place of holes: in a cell, or in any."""
         holed = [name for s in self.scenarios if variant in s.methods for name in s.holed]

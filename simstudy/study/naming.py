@@ -28,6 +28,15 @@ def find_variant(methods: dict[str, MethodSpec], name: str, role: str) -> str:
     return found[0]
 
 
+def is_ours(manifest: Manifest, variant: str) -> bool:
+    """As against the paper's. In anyone else's study or figure the word would mean theirs."""
+    return (
+        "ours" in manifest.methods[variant].tags
+        and manifest.judges_the_paper
+        and all(spec.target.startswith("simstudy.") for spec in manifest.methods.values())
+    )
+
+
 def method_name(
     manifest: Manifest,
     variant: str,
@@ -40,7 +49,7 @@ def method_name(
     marks = [settings_text(spec.swept, symbols=False) if settings is None else ", ".join(settings)]
     if chosen is None:
         marks += [
-            "ours" * ("ours" in spec.tags and spec.display_name == spec.stream),
+            "ours" * (spec.display_name == spec.stream and is_ours(manifest, variant)),
             given(spec) and f"given {given(spec)}",
         ]
     marks.append("holes filled" * manifest.is_filled(variant))

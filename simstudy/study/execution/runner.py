@@ -1,7 +1,9 @@
 """Computing what the store lacks, and saving each replicate as it arrives."""
 
+import itertools
+import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,11 +15,17 @@ from simstudy.study.config.plan import Plan
 from simstudy.study.execution.backend import open_pool
 from simstudy.study.execution.jobs import Jobs
 from simstudy.study.execution.memory import affordable_workers, available_bytes
+from simstudy.study.execution.progress import Forecast, progress_bar
 from simstudy.study.execution.sandbox import run_task
 from simstudy.study.execution.worker import Job, Task
 from simstudy.study.manifest import Cell, Manifest
 from simstudy.study.store.database import Store
-from simstudy.study.store.record import Status
+from simstudy.study.store.record import Record, Status
+
+# A few replicates of every cell run first, so that the time left rests on each one's cost. A
+# worker then sets the cell up twice, which is worth it only if several times as many follow.
+PILOT_REPLICATES = 3
+LEAST_AFTER_PILOT = 6
 
 
 @dataclass(frozen=True)
@@ -29,11 +37,18 @@ class Pending:
     def fits(self) -> int:
         return sum(int(flags.sum()) for flags in self.missing.values())
 
-    def tasks(self, job: Job) -> Iterator[Task]:
-        own = {fit: flags for fit, flags in self.missing.items() if fit[0] in job.methods}
-        for rep in range(max(map(len, own.values()))):
-            if fits := [fit for fit, flags in own.items() if rep < len(flags) and flags[rep]]:
+    def of(self, job: Job) -> "Pending":
+        return Pending(self.cell, {k: v for k, v in self.missing.items() if k[0] in job.methods})
+
+    def tasks(self) -> Iterator[Task]:
+        for rep in range(max(map(len, self.missing.values()))):
+            if fits := [k for k, flags in self.missing.items() if rep < len(flags) and flags[rep]]:
                 yield Task(self.cell, rep, fits)
+
+    @property
+    def pilots(self) -> int:
+        most = max(int(flags.sum()) for flags in self.missing.values())
+        return min(PILOT_REPLICATES, most // LEAST_AFTER_PILOT)
 
 
 def current_inputs(manifest: Manifest, store: Store) -> list[str]:
@@ -82,7 +97,7 @@ def run_pending(
     store: Store,
     pending: list[Pending],
     worker_bytes: dict[str, int],
-    advance: Callable[[int], None],
+    progress: bool,
 ) -> None:
     """Cells share one pool, except that those too large for all workers get a smaller one."""
     manifest, options, available = plan.manifest, plan.options, available_bytes()
@@ -92,26 +107,43 @@ def run_pending(
     for work in pending:
         size = worker_bytes[work.cell.key]
         groups[wanted if remote else affordable_workers(wanted, size, available)].append(work)
+    pools: list[tuple[int, Jobs, list[tuple[Job, Pending]]]] = []
+    forecast = Forecast()
+    for workers, group in sorted(groups.items(), reverse=True):
+        jobs = Jobs(manifest, plan.code)
+        shares = _by_job(jobs, group)
+        for job, work in shares:
+            awaited = work.pilots > 0 and not pools
+            forecast.expect((job.name, work.cell.key), work.fits, workers, awaited)
+        pools.append((workers, jobs, shares))
 
     states: Inputs = {}
     for id_ in store.accepted(manifest.run):
         states |= store.inputs(id_)
-    for workers, group in sorted(groups.items(), reverse=True):
-        jobs = Jobs(manifest, plan.code)
-        shares = _by_job(jobs, group)
-        calls = (delayed(run_task)(job, task) for job, work in shares for task in work.tasks(job))
-        with open_pool(options.dask, workers, jobs.run) as pool:
-            for batch in pool.results(calls):
-                kept, changed = [], None
-                for record in (record for records in batch for record in records):
-                    if path := first_change(record.inputs, states):
-                        changed = path
-                    else:
-                        kept.append(record)
-                store.add(kept, manifest.run)
-                advance(len(kept))
-                if changed:
-                    raise InputChangedError(changed)
+    with progress_bar(sum(work.fits for work in pending), forecast, progress) as advance:
+        for workers, jobs, shares in pools:
+            calls = (delayed(_timed)(job, task) for job, task in _in_order(shares))
+            with open_pool(options.dask, workers, jobs.run) as pool:
+                for batch in pool.results(calls):
+                    for share, seconds, records in batch:
+                        forecast.record(share, len(records), seconds)
+                    arrived = [record for _, _, records in batch for record in records]
+                    _keep(arrived, store, manifest.run, states)
+                    advance(len(arrived))
+
+
+def _timed(job: Job, task: Task) -> tuple[tuple[str, str], float, list[Record]]:
+    """A fit's own seconds leave out the drawing of its data, and count shared work again."""
+    start = time.perf_counter()
+    records = run_task(job, task)
+    return (job.name, task.cell.key), time.perf_counter() - start, records
+
+
+def _keep(records: list[Record], store: Store, run: int, states: Inputs) -> None:
+    changes = [first_change(record.inputs, states) for record in records]
+    store.add([record for record, path in zip(records, changes, strict=True) if not path], run)
+    if changed := next(filter(None, changes), None):
+        raise InputChangedError(changed)
 
 
 def _by_job(jobs: Jobs, pending: list[Pending]) -> list[tuple[Job, Pending]]:
@@ -119,7 +151,17 @@ def _by_job(jobs: Jobs, pending: list[Pending]) -> list[tuple[Job, Pending]]:
     shares = []
     for work in pending:
         families = [jobs.family[key] for (key, _), flags in work.missing.items() if flags.any()]
-        shares += [(jobs.job(work.cell, family), work) for family in dict.fromkeys(families)]
+        own = (jobs.job(work.cell, family) for family in dict.fromkeys(families))
+        shares += [(job, work.of(job)) for job in own]
     order = list(dict.fromkeys(job.name for job, _ in shares))
     # Plug-ins go first, because they are likelier to fail.
     return sorted(shares, key=lambda share: (not share[0].watched, order.index(share[0].name)))
+
+
+def _in_order(shares: list[tuple[Job, Pending]]) -> Iterator[tuple[Job, Task]]:
+    """The pilots, then the rest. The last pilot's job goes on, which saves a restart."""
+    for job, work in shares:
+        yield from ((job, task) for task in itertools.islice(work.tasks(), work.pilots))
+    running = next((job for job, work in reversed(shares) if work.pilots), None)
+    for job, work in sorted(shares, key=lambda share: share[0] is not running):
+        yield from ((job, task) for task in itertools.islice(work.tasks(), work.pilots, None))
