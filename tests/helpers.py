@@ -8,6 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import toeplitz
 
+from simstudy.measures.fits import Fits
+from simstudy.study.manifest import Cell
+from simstudy.study.store.record import Outcome, Record, Status
+
 REFERENCE = Path(__file__).parent / "reference"
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "simstudy"]
@@ -41,3 +45,10 @@ def table(name="summary", folder="out"):
     frame = frame.drop(columns=frame.filter(like="seconds").columns)
     order = [column for column in ("cell", "method", "variant", "alpha", "rep") if column in frame]
     return frame.sort_values(order, ignore_index=True)
+
+
+def stored(beta, *fits):
+    beta = np.array(beta, float)
+    packed = (Outcome(fit, beta != 0, beta, {}).pack() for fit in fits)
+    records = [Record("", "", 0, rep, Status.OK, packed=one) for rep, one in enumerate(packed)]
+    return Fits(records, Cell("", {}, "", ""), 0.1)

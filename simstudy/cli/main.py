@@ -1,6 +1,8 @@
 """The `simstudy` command."""
 
+import atexit
 import codecs
+import gc
 import io
 import os
 import signal
@@ -17,6 +19,8 @@ COMMANDS = ("report", "replay", "merge", "select", "example")
 BAD_INPUT = 2
 SIGNALLED = 128  # plus the signal's number, as a shell reports it
 SIGPIPE = 13
+# New objects between searches for garbage. At Python's 700, those take a tenth of a short command.
+COLLECT_AFTER = 100_000
 # Our symbols, for an output whose encoding lacks them.
 SPELLED = {"α": "alpha", "β": "beta", "δ": "delta", "ρ": "rho", "σ": "sigma", "Σ": "Sigma"}
 SPELLED |= {
@@ -36,6 +40,8 @@ SPELLED |= {
 def main() -> int:
     arguments = sys.argv[1:]
     command = arguments.pop(0) if arguments and arguments[0] in COMMANDS else "run"
+    gc.set_threshold(COLLECT_AFTER)
+    atexit.register(gc.freeze)  # and no search at all of what is about to go anyway
     codecs.register_error("simstudy", _spell)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -46,7 +46,7 @@ class Evidence:
                 rows = self.rows[(self.rows.cell == at.cell) & self.rows[measure].notna()]
                 texts = {row.variant: marked(row, measure) for _, row in rows.iterrows()}
                 columns[f"{label} at {at['name']}" if cells[1:] else label] = texts
-        table = pd.DataFrame(columns).fillna("–")
+        table = pd.DataFrame(columns, dtype=object).fillna("–")
         names = [method_name(self.numbers.manifest, variant) for variant in table.index]
         return table.set_axis(names).rename_axis("Method").reset_index()
 

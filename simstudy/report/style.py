@@ -53,8 +53,16 @@ LOOKS = {
     "knockoff_estimated": ("#44AA99", "d", ":"),
     "knockoff_calibrated": ("#CC79A7", "P", "-."),
     "knockoff_calibrated_estimated": ("#AA4499", ">", ":"),
+    "bayes_blind": ("#6699CC", "H", ":"),
+    "corrected_lasso": ("#8C510A", "<", "--"),
+    "mu_selector": ("#444444", ">", "-."),
+    "data_splitting": ("#999933", "p", "--"),
+    "data_splitting_single": ("#999933", "x", ":"),
+    "data_splitting_corrected": ("#117733", "h", "-"),
+    "data_splitting_corrected_single": ("#117733", "+", ":"),
+    "stability_selection": ("#CC6677", "*", "-."),
 }
-SPARE_COLOURS = ("#117733", "#661100", "#6699CC", "#CC6677", "#999933")
+SPARE_COLOURS = ("#000000", "#EE3377", "#0099AA", "#661100", "#77AA00")  # with hollow markers
 MARKERS = ("o", "s", "^", "D", "v", "P")
 DASHES = ("-", "--", "-.", ":")
 CHARACTERS_PER_INCH = 17  # of the legend's text

@@ -1,19 +1,17 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import REFERENCE
+from helpers import REFERENCE, stored
 from scipy import stats
 from sklearn.metrics import matthews_corrcoef
 
 from simstudy import Fit, Measure
-from simstudy.measures import control, extra, montecarlo, ranking, standard
-from simstudy.measures.fits import Fits, Setting
+from simstudy.measures import control, extra, montecarlo, standard
+from simstudy.measures.fits import Setting
 from simstudy.measures.standard import STANDARD
 from simstudy.paper import consistency, normality
 from simstudy.paper.control import fdp_by_alpha
 from simstudy.paper.ranking import fdp_along_ranking
-from simstudy.study.manifest import Cell
-from simstudy.study.store.record import Outcome, Record, Status
 
 
 def test_monte_carlo_errors_match_rsimsum():
@@ -34,13 +32,6 @@ def test_a_quantiles_error_matches_scipy():
     values = np.random.default_rng(0).exponential(size=200)
     expected = stats.mstats.mjci(values, [0.9])[0]
     assert montecarlo.quantile(values, 0.9)[1] == pytest.approx(expected, rel=0.1)
-
-
-def stored(beta, *fits):
-    beta = np.array(beta, float)
-    packed = (Outcome(fit, beta != 0, beta, {}).pack() for fit in fits)
-    records = [Record("", "", 0, rep, Status.OK, packed=one) for rep, one in enumerate(packed)]
-    return Fits(records, Cell("", {}, "", ""), 0.1)
 
 
 def test_the_estimated_and_true_fdp_by_hand():
@@ -65,20 +56,12 @@ def test_with_no_signal_there_is_an_fdp_but_no_power_or_separation():
     np.testing.assert_equal(values, [1, np.nan, np.nan])
 
 
-def test_matched_power_and_calibration_of_independent_z_tests():
+def test_the_calibration_of_independent_z_tests():
     beta = 3.0 * (np.arange(100) < 10)
     z = np.random.default_rng(0).standard_normal((1000, 100)) + beta
     honest = stored(beta, *(Fit(p_values=2 * stats.norm.sf(abs(row)), z=row) for row in z))
-    liberal = stored(beta, *(Fit(p_values=0.4 * stats.norm.sf(abs(row))) for row in z))
-    # On independent p-values the FDR of Benjamini–Hochberg is exactly 0.9 times its level.
-    expected = honest.measure(STANDARD["power"], Setting(0.1 / 0.9)).mean()
-    assert liberal.measure(STANDARD["power"]).mean() > expected + 0.1
-    for method in (honest, liberal):
-        power, error = ranking.matched_power(method, [0.1])[0.1]
-        assert 0.003 < error < 0.02
-        assert power == pytest.approx(expected, abs=3 * error)
-
     assert honest.measure(STANDARD["null_rejection"]).mean() == pytest.approx(0.05, abs=0.003)
+    # On independent p-values the FDR of Benjamini–Hochberg is exactly 0.9 times its level.
     levels, fdps = fdp_by_alpha(honest, "bh")
     np.testing.assert_allclose(fdps.mean(axis=0), 0.9 * levels, atol=0.012)
     np.testing.assert_allclose(*np.vstack(normality.null_quantiles(honest, "bh")), atol=0.15)

@@ -79,6 +79,19 @@ def test_whatever_else_varies_gets_a_panel_and_an_unswept_method_a_level_line(re
     assert results.plot(x="cell", y="fdr").axes[0].get_xscale() == "function"
 
 
+def test_a_nested_loop_plot_has_every_cell_in_the_order_of_its_staircases(results):
+    choices = {"methods": "a", "where": {"method.k": 1}, "y": "power", "kind": "loops"}
+    power, key = results.plot(facets=["alpha", "n"], **choices).axes
+    assert [text.get_text().rpartition(": ")[2] for text in key.texts] == [
+        "0.1, 0.2",
+        "20, 40",
+        "0.1, 0.2",
+    ]
+    assert [y for _, y in sorted(lines(power)[0])] == [0.25, 0.25, 0.5, 0.5] * 2
+    steps = key.patches[1].get_data().values
+    assert (steps > steps.min()).tolist() == [False, False, True, True] * 2
+
+
 def test_a_table_has_methods_across_and_no_repeated_cell(results, write):
     table = results.table("n", "method", ["power", "selected"], where={"alpha": 0.1}, label="t:1")
     assert table.numbers.loc[("0.2", "40"), "a (k=2)"].tolist() == [0.75, 3]
@@ -113,6 +126,10 @@ def test_a_table_has_methods_across_and_no_repeated_cell(results, write):
         ({"where": {"n": 30}}, "no row has n=30; there are 20, 40"),
         ({"names": {"a": "X", "powre": "Y"}}, "did you mean 'power'"),
         ({"fdr_axis": "log"}, "unknown fdr_axis"),
+        ({"kind": "loop"}, "did you mean 'loops'"),
+        ({"kind": "leaderboard", "x": "n"}, "takes no x"),
+        ({"kind": "leaderboard", "methods": "b_&<i>"}, "needs two methods"),
+        ({"kind": "zip"}, "a method that gives intervals"),
     ],
 )
 def test_a_wrong_choice_is_named(results, choices, message):

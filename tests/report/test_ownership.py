@@ -1,6 +1,7 @@
 """A report replaces only its own files, and all of them or none."""
 
 import errno
+import json
 import runpy
 import shutil
 from pathlib import Path
@@ -72,12 +73,25 @@ def test_select_writes_all_of_its_files_or_none(cli, write, monkeypatch):
     assert contents() == {Path("out/t.csv"): b"earlier"}
 
 
-def test_refreshing_committed_results_replaces_just_the_old_report(cli, write):
+def test_committed_results_are_three_files_and_those_that_the_docs_show(cli, write):
+    script = runpy.run_path(str(ROOT / "scripts/refresh_results.py"))
+    target, shown = Path("results/s"), "tables/block-performance.md"
+
+    def refresh():
+        script["refresh"](Path("out"), target, script["kept"](Path(), "s"))
+
     cli(*RUN)
-    shutil.copytree("out", "committed", ignore=shutil.ignore_patterns("*.sqlite", "*.lock"))
-    write("committed/notes.txt", "kept")
+    shutil.copytree("out", target, ignore=shutil.ignore_patterns("*.sqlite", "*.lock", ".*"))
+    write("results/s/notes.txt", "kept")
+    write("README.md", "See results/other/figures/a.png.")
+    write("docs/page.md", f"See [this](../results/s/{shown}).")
+    before = contents(target)
+    with pytest.raises(SystemExit, match="the docs show"):
+        refresh()
+    assert contents(target) == before
     cli("+scenario=block", *RUN[1:])
-    runpy.run_path(str(ROOT / "scripts/refresh_results.py"))["refresh"](
-        Path("out"), Path("committed")
-    )
-    assert set(contents("committed").values()) == {*contents().values(), b"kept"}
+    refresh()
+    listed = json.loads((target / "run.json").read_bytes())["files"]
+    assert listed == ["report.html", "summary.csv", shown]
+    assert set(contents(target)) == {target / name for name in [*listed, "run.json", "notes.txt"]}
+    assert all(contents(target)[target / name] == contents()["out" / Path(name)] for name in listed)

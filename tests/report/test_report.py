@@ -50,6 +50,7 @@ def test_labels_stay_text_and_cells_without_a_key_stay_in(cli, write):
         link.startswith(("#", "data:")) for link in re.findall(r'(?:src|href)="(.*?)"', page)
     )
     assert len(list(Path("out/figures").glob("*.pdf"))) == page.count("<img") > 0
+    assert list(Path("out/figures").glob("*-loops.png"))
 
     (markdown,), (latex,) = (Path("out/tables").glob(f"*performance.{s}") for s in ("md", "tex"))
     assert markdown.read_text(encoding="utf-8").count(r"=\_a%\<b\>\&\$\\x\|\$") == 24
@@ -78,10 +79,14 @@ def test_report_at_a_new_alpha_equals_a_run_at_that_alpha(cli, monkeypatch):
 def test_verdicts_follow_the_numbers(cli, write):
     write("conf/study/claims.yaml", CLAIMS)
     clean = cli("--config-dir", "conf", "+study=claims", "out=out", "n_jobs=1", figures=True).out
+    assert Path("out/figures/growth-normality-zip.png").exists()
+    page = Path("out/report.html").read_text(encoding="utf-8")
+    assert not re.search(r"Lemma|Theorem|Corollary|abstract|\(ours|\.(csv|json|pdf|png)\b", page)
     naive = cli("report", "out", "baseline=dlasso").out
-    assert "\nSupported. Lemma 3.6" in clean and "\nNot supported. Lemma 3.6" in naive
-    assert "\nSupported. Theorem 3.7" in clean
-    assert "\nNot supported. Lemma 3.5" in naive
+    assert "\nSupported. dlasso_clean (given X): the remainder vanishes" in clean
+    assert "\nNot supported. dlasso: the remainder vanishes" in naive
+    assert "\nSupported. dlasso_clean (given X): signals rank ahead" in clean
+    assert "\nNot supported. dlasso: the debiased estimate is" in naive
     assert "\nNot supported. The published table" in clean
     few = cli("--config-dir", "conf", "+study=claims", "out=out", "reps=5").out
     assert "upported" not in few and "Too few replicates" in few

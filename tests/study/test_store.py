@@ -16,6 +16,7 @@ from simstudy.study.store import locks
 
 OLD = REFERENCE / "format_1"
 RUN = [*TINY, "methods=[]", "+method.a._target_=plugin.pick"]
+REDEFINED = ["matched_power", "matched_power_mcse"]
 STORE = Path("out/results.sqlite")
 
 
@@ -34,7 +35,7 @@ def test_a_released_store_loads_with_its_numbers_and_stays_untouched():
     assert contents() == before
     for name in ("summary", "replicates"):
         getattr(results, name).to_csv(f"{name}.csv", index=False, float_format="%.12g")
-        expected = pd.read_csv(OLD / f"{name}.csv")
+        expected = pd.read_csv(OLD / f"{name}.csv").drop(columns=REDEFINED, errors="ignore")
         found = pd.read_csv(f"{name}.csv")[expected.columns]
         pd.testing.assert_frame_equal(found, expected, rtol=1e-10)
     assert simstudy.load("out", run=1).summary.method.unique().tolist() == ["lasso"]
@@ -42,7 +43,7 @@ def test_a_released_store_loads_with_its_numbers_and_stays_untouched():
 
 def test_a_released_folder_migrates_in_place_and_takes_new_measures_and_runs(cli):
     shutil.copytree(OLD, "out")
-    expected = table()
+    expected = table().drop(columns=REDEFINED)
     assert cli("report", "out", "measures=[sign_errors]", figures=True).code == 0
     pd.testing.assert_frame_equal(table()[expected.columns], expected)
     assert (table().query("base_method == 'dcocolasso'").sign_errors == 0).all()

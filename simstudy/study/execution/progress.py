@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 LOG_EVERY_SECONDS = 30
+SET_UPS = 2  # of a cell by each worker: for its pilot replicates, and for the rest
 
 
 @dataclass
@@ -23,14 +24,14 @@ class Cost:
 
     def add(self, fits: int, seconds: float) -> None:
         bisect.insort(self.slowest, (seconds, fits))
-        if len(self.slowest) > self.workers:
+        if len(self.slowest) > SET_UPS * self.workers:
             seconds, count = self.slowest.pop(0)
             self.fits, self.seconds = self.fits + count, self.seconds + seconds
         self.left -= fits
 
     @property
     def per_fit(self) -> float | None:
-        """A worker's first task in a cell also sets it up, so that many slow ones are left out."""
+        """The slowest tasks are left out, as those that also set the cell up."""
         seconds, fits = (self.seconds, self.fits) if self.fits else [*self.slowest, (0, 0)][0]
         return seconds / fits if fits else None
 
