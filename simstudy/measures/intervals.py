@@ -11,7 +11,8 @@ CENTILES = 100
 def ranked_intervals(fits: Fits) -> Array | None:
     """Rows of lower and upper limit less β, evenly spaced from the best centred to the worst.
 
-    The order is by distance from β in half-widths, so those that miss it come last.
+    The order is by distance from β in half-widths, so those that miss it come last. They are
+    mirrored where β is negative, so a bias towards zero is always negative.
     """
     if any(outcome.beta is None for outcome in fits.outcomes):
         return None
@@ -21,7 +22,7 @@ def ranked_intervals(fits: Fits) -> Array | None:
     assert high is not None and beta is not None
     if not (is_signal := beta != 0).any():
         return None
-    low, high = (low - beta)[is_signal], (high - beta)[is_signal]
+    low, high = np.sort((np.array([low, high]) - beta)[:, is_signal] * np.sign(beta[is_signal]), 0)
     with np.errstate(divide="ignore", invalid="ignore"):
         distance = np.nan_to_num(np.abs(low + high) / (high - low))
     order = np.lexsort((distance, (low > 0) | (high < 0)))

@@ -106,7 +106,7 @@ _MEASURES = (
     _measure("false_selected_median", "Median false selections", false_selected, median, digits=1),
     _measure("separation", "P(perfect separation)", separated, proportion, is_share=True),
     _measure("null_rejection", "Null p-values below 0.05", null_rejection, target=0.05, stretch=0),
-    _measure("fdp_error", "Mean |estimated − true FDP|", fdp_error),
+    _measure("fdp_error", "Error of the FDP estimate", fdp_error),
     _measure("signal_coverage", "Coverage of signals", signal_coverage, target=0.95, stretch=1),
     _measure("null_coverage", "Coverage of nulls", null_coverage, target=0.95, stretch=1),
     _measure("interval_width", "Width of intervals", interval_width),

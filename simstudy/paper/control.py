@@ -37,7 +37,7 @@ def judge(evidence: Evidence) -> Iterator[Verdict]:
         f"undecided in {undecided}"
         + (idle or f"; the worst is {text(worst, 'fdr')} at {worst['name']}")
         + ".",
-        "The FDR is held in every cell. The table is of the worst.",
+        f"The FDR is held in every cell. The table is for {worst['name']}.",
         worst.scenario,
         evidence.table([worst], ["fdr", "power"]),
         "Corollary 3.9",
@@ -47,7 +47,9 @@ def judge(evidence: Evidence) -> Iterator[Verdict]:
         "the FDP itself stays below α",
         outcome(*(own.fdp_exceed <= 0.1)),
         f"The FDP exceeds {alpha:g} in {own.fdp_exceed.min():.0%} to {worst.fdp_exceed:.0%} of "
-        f"data sets{idle or ', most often at ' + worst['name']}.",
+        f"data sets, most often at {worst['name']}."
+        if worst.fdp_exceed
+        else f"The FDP never exceeds {alpha:g}{idle}.",
         "P(FDP > α) is at most 0.1 in every cell.",
         worst.scenario,
         source="Corollary 3.9",

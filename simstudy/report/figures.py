@@ -60,7 +60,8 @@ def scenario_figures(results: Results, scenario: Scenario) -> Iterator[Captioned
     for name in (name for name in scenario.claims if name in results.claims):
         claim = results.claims[name]
         if curve := claim.curve:
-            teams = _teams(results, order)
+            traced = set(results.curves.variant[results.curves.curve == name])
+            teams = _teams(results, [variant for variant in order if variant in traced])
             curves = curve_figures(results, scenario, name, curve, teams)
             groups.append((name, curve.caption, curves))
         drawn = paged(main, [measure.name for measure in claim.drawn])
@@ -90,6 +91,7 @@ def scenario_figures(results: Results, scenario: Scenario) -> Iterator[Captioned
     for name, caption, figures in groups:
         for part, figure in enumerate(itertools.islice(figures, MOST_PARTS), 1):
             more = " Any further cells are only in the tables." * (part == MOST_PARTS)
+            more += f" Part {part} of this figure." * (part > 1)
             yield (name if part == 1 else f"{name}-{part}"), caption + more, figure
 
 

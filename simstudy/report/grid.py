@@ -52,7 +52,7 @@ def _fill(
         shades = colors.to_rgba_array([SHADES.get(verdict, "white") for verdict in verdicts])
     else:
         top = 1 if measure.is_share else np.nanmax([*np.abs(values), 0]) or 1
-        shades = colormaps["Blues"](DARKEST * np.nan_to_num(np.abs(values)) / top)
+        shades = colormaps["Blues"](DARKEST * np.abs(values) / top)  # clear where there is none
     faces = np.ones((down.max() + 1, across.max() + 1, 4))
     faces[down, across] = shades
     edges = (np.arange(count + 1) - 0.5 for count in faces.shape[1::-1])

@@ -77,7 +77,8 @@ def log_scale(axis: Axes, side: str, least: float, most: float) -> None:
     powers = 10.0 ** np.arange(np.floor(np.log10(low)), np.ceil(np.log10(high)))
     ticks = np.outer(powers, [1] if high > 30 * low else [1, 2, 5]).ravel()
     ticks = ticks[(low <= ticks) & (ticks <= high)]
-    _ticks(axis, side, ticks[:: 1 + len(ticks) // (4 if side == "x" else 8)])
+    room = 13 if side == "x" else 40  # characters in all of the labels
+    _ticks(axis, side, ticks[:: 1 + sum(len(f"{tick:g}") for tick in ticks) // room])
     _limits(axis, side, low, high)
 
 

@@ -34,7 +34,7 @@ def describe(numbers: Numbers, board: Leaderboard) -> Standings:
     notes = []
     if board.limit:
         notes.append(
-            f"The share of the limit is delivered power over that of "
+            f"The share of the limit is delivered power over the power of "
             f"{method_name(manifest, board.limit)}, in the {board.limit_cells} cell(s) with "
             "signals where that ran."
         )

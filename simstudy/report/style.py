@@ -60,11 +60,12 @@ LOOKS = {
     "data_splitting_single": ("#999933", "x", ":"),
     "data_splitting_corrected": ("#117733", "h", "-"),
     "data_splitting_corrected_single": ("#117733", "+", ":"),
-    "stability_selection": ("#CC6677", "*", "-."),
+    "stability_selection": ("#661100", "*", "-."),
 }
-SPARE_COLOURS = ("#000000", "#EE3377", "#0099AA", "#661100", "#77AA00")  # with hollow markers
+SPARE_COLOURS = ("#000000", "#EE3377", "#0099AA", "#7733CC", "#77AA00")  # with hollow markers
 MARKERS = ("o", "s", "^", "D", "v", "P")
 DASHES = ("-", "--", "-.", ":")
+MATHEMATICS = {"$": r"\$", "σ_w": r"$\sigma_w$", "Σ_w": r"$\Sigma_w$", "s₀": "$s_0$", "|β|": "∣β∣"}
 CHARACTERS_PER_INCH = 17  # of the legend's text
 
 
@@ -120,7 +121,9 @@ def with_lightness(colour: str, lightness: float) -> str:
 def typeset(text: str, wrap: int | None = None) -> str:
     """Only our own subscripts become mathematics."""
     text = textwrap.fill(text, wrap) if wrap else text
-    return text.replace("$", r"\$").replace("σ_w", r"$\sigma_w$").replace("Σ_w", r"$\Sigma_w$")
+    for plain, maths in MATHEMATICS.items():
+        text = text.replace(plain, maths)
+    return text
 
 
 def add_legend(figure: Figure, looks: dict[str, dict[str, Any]], title: str = "") -> None:

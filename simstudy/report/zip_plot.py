@@ -15,8 +15,8 @@ from simstudy.report.view import View
 
 CAPTION = (
     "Zip plot of the signals' 95% intervals, less β and ranked by their distance from it in "
-    "half-widths. Those that miss are dark, and should begin at the line. The number is the "
-    "coverage; each panel has its own scale."
+    "half-widths; left is towards zero. Those that miss are dark, and should begin at the line. "
+    "The number is the coverage, and each panel has its own scale."
 )
 MOST_CELLS, MOST_METHODS = 6, 5  # in one figure
 SHOWN_PERCENT = 98  # of the limits; one wild interval must not set the scale
@@ -49,7 +49,7 @@ def draw_zip(view: View, size: Sequence[float] | None = None) -> Figure:
     for axis, name in zip(grid[:, 0], methods, strict=True):
         axis.set_ylabel(style.typeset(textwrap.fill(name, 20, break_long_words=False)))
     grid[0, 0].set(ylim=(0, 100), yticks=[5, 50, 95])
-    figure.supxlabel("95% interval less β", size=style.LARGE)
+    figure.supxlabel("95% interval less β, times the sign of β", size=style.LARGE)
     figure.supylabel("Centile of the distance from β", size=style.LARGE)
     return figure
 

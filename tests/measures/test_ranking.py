@@ -70,9 +70,11 @@ def test_the_errors_match_the_spread_over_studies_and_pairing_shrinks_them():
 
 
 def test_a_zip_plots_misses_come_last_and_in_their_true_share():
-    estimates = np.random.default_rng(0).standard_normal((500, 60)) + BETA + 1
-    fits = stored(BETA, *(Fit(estimate=row, std_error=np.ones(60)) for row in estimates))
+    beta = BETA * (-1) ** np.arange(60)
+    estimates = np.random.default_rng(0).standard_normal((500, 60)) + beta - np.sign(beta)
+    fits = stored(beta, *(Fit(estimate=row, std_error=np.ones(60)) for row in estimates))
     low, high = ranked_intervals(fits).T
     misses = (low > 0) | (high < 0)
     assert sorted(misses) == list(misses) and (np.diff(abs(low + high)) >= 0).all()
+    assert (high[misses] < 0).mean() > 0.9
     assert misses.mean() == pytest.approx(stats.norm.sf(0.96) + stats.norm.sf(2.96), abs=0.02)
