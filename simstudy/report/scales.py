@@ -73,11 +73,12 @@ def root_scale(axis: Axes, side: str, top: float) -> None:
 def log_scale(axis: Axes, side: str, least: float, most: float) -> None:
     getattr(axis, f"set_{side}scale")("log")
     axis.minorticks_off()
-    low, high = least / 1.5, most * 1.5
+    margin = max(1.5, np.sqrt(5 * least / most))  # a factor of 5 always holds two ticks
+    low, high = least / margin, most * margin
     powers = 10.0 ** np.arange(np.floor(np.log10(low)), np.ceil(np.log10(high)))
     ticks = np.outer(powers, [1] if high > 30 * low else [1, 2, 5]).ravel()
     ticks = ticks[(low <= ticks) & (ticks <= high)]
-    room = 13 if side == "x" else 40  # characters in all of the labels
+    room = 15 if side == "x" else 40  # characters in all of the labels
     _ticks(axis, side, ticks[:: 1 + sum(len(f"{tick:g}") for tick in ticks) // room])
     _limits(axis, side, low, high)
 
