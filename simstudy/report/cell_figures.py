@@ -33,7 +33,7 @@ def fdp_figures(results: Numbers, scenario: Scenario) -> Iterator[Figure]:
         return
     colours = {method: style.variant_look(manifest, method)["color"] for method in methods}
     names = [style.typeset(method_name(manifest, method), wrap=45) for method in methods]
-    for figure, panels in _grids(cell_names(scenario), 0.16 * len(methods) + 0.55, 0.3):
+    for figure, panels in _grids(cell_names(scenario), 0.16 * len(methods) + 0.45, 0.3):
         for axis, cell in panels:
             shown = [(i, m) for i, m in enumerate(methods) if (cell, m) in fdps]
             if shown:
@@ -67,6 +67,8 @@ def curve_figures(
     """`teams` are the methods that share a figure, if each is a line."""
     manifest, points, cells = results.manifest, results.curves, cell_names(scenario)
     points = points[(points.scenario == scenario.name) & (points.curve == claim)]
+    if points.empty:
+        return
     methods = {variant: method_name(manifest, variant) for variant in points.variant.unique()}
     rule = "" if manifest.rules[0] == "bh" else f"Rule: {manifest.rules[0]}"
     if curve.by_method:
@@ -97,7 +99,7 @@ def _curves(
     note: str,
 ) -> Iterator[Figure]:
     points = points[points.line.isin(list(looks))]
-    for figure, panels in _grids(panel_names, 2.0, 0.9):
+    for figure, panels in _grids(panel_names, 1.85, 0.9):
         for axis, panel in panels:
             for name, line in points[points.panel == panel].groupby("line", sort=False):
                 look = looks[name] | {"markersize": 0.75 * looks[name]["markersize"]}
@@ -129,13 +131,16 @@ def _grids(
 ) -> Iterator[tuple[Figure, list[tuple[Axes, str]]]]:
     """Figures no taller than a page, each with its panels and their keys in `titles`."""
     size = min(3 * max(int(style.TALLEST / panel_height), 1), PANELS_PER_FIGURE)
+    size = -(-len(titles) // -(-len(titles) // size))  # evenly
     for start in range(0, len(titles), size):
         keys = list(titles)[start : start + size]
         columns = _columns(len(keys))
         rows = -(-len(keys) // columns)
-        figure = style.new_figure(style.WIDTH, rows * panel_height + margin)
+        texts = [style.typeset(titles[key], wrap=90 // columns) for key in keys]
+        height = panel_height + style.text_height(texts)
+        figure = style.new_figure(style.WIDTH, rows * height + margin)
         grid = figure.add_gridspec(rows, columns)
         axes = [figure.add_subplot(grid[place]) for place in range(len(keys))]
-        for axis, key in zip(axes, keys, strict=True):
-            axis.set_title(style.typeset(titles[key], wrap=90 // columns), size=style.SMALL)
+        for axis, text in zip(axes, texts, strict=True):
+            axis.set_title(text, size=style.SMALL)
         yield figure, list(zip(axes, keys, strict=True))

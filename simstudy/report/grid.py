@@ -1,7 +1,5 @@
 """Many methods in many cells: a shaded table, where dots or lines would be a thicket."""
 
-import textwrap
-
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps, colors
@@ -13,7 +11,6 @@ from simstudy.measures.measure import Measure
 from simstudy.report import scales, style
 from simstudy.report.layout import Layout
 
-ROW_HEIGHT = 0.15  # inches, for each line of a cell's name
 NAME_WIDTH = 44  # characters
 SHADES = {Control.HELD: "#ffffff", Control.UNDECIDED: "#e4e4e4", Control.VIOLATED: "#f3b08c"}
 DARKEST = 0.55  # of the colour map, on which black digits can still be read
@@ -24,9 +21,8 @@ def draw_grid(layout: Layout) -> Figure:
     names = [", ".join(filter(None, pair)) for pair in zip(rows._panel, rows._tick, strict=True)]
     down, cells = pd.factorize(pd.Series(names))
     across, methods = pd.factorize(rows._line)
-    labels = [textwrap.fill(cell, NAME_WIDTH) for cell in cells]
-    lines = max(label.count("\n") + 1 for label in labels)
-    height = len(layout.measures) * (len(cells) * ROW_HEIGHT * (0.4 + 0.6 * lines) + 0.3)
+    labels = [style.typeset(cell, wrap=NAME_WIDTH) for cell in cells]
+    height = len(layout.measures) * (len(cells) * (0.85 * style.text_height(labels) + 0.04) + 0.3)
     figure = style.new_figure(
         *layout.size or (style.WIDTH, height + 0.05 * max(map(len, methods)) + 0.2)
     )
@@ -34,7 +30,7 @@ def draw_grid(layout: Layout) -> Figure:
     for axis, measure in zip(axes, layout.measures, strict=True):
         _fill(axis, rows, measure, across, down)
         axis.set_title(scales.title(measure, rows))
-        axis.set_yticks(range(len(cells)), list(map(style.typeset, labels)), linespacing=0.9)
+        axis.set_yticks(range(len(cells)), labels, linespacing=0.9)
         axis.set(xlim=(-0.5, len(methods) - 0.5), ylim=(len(cells) - 0.5, -0.5))
         axis.tick_params(length=0)
         axis.spines[:].set_visible(False)

@@ -47,7 +47,6 @@ def render(
         manifest=manifest,
         lead=lead,
         boards=[standings.describe(results, board) for board in boards],
-        board_scenarios=[board.rows.scenario.unique() for board in boards],
         beyond=standings.beyond(results, boards[0]) if boards else [],
         board_key=standings.KEY,
         sections=sections,

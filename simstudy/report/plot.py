@@ -16,6 +16,7 @@ from simstudy.report.loops import draw_loops
 
 MOST_COLUMNS = 4
 MOST_TICKS = 8
+NAME_WIDTH = 40  # characters
 
 
 def draw(layout: Layout) -> Figure:
@@ -102,11 +103,9 @@ def _draw_dots(layout: Layout, looks: dict[str, dict[str, Any]]) -> Figure:
     panels, measures = layout.panels, layout.measures
     counts = [layout.rows._x[layout.rows._panel == panel].nunique() for panel in panels]
     dodged = 1 if layout.x == "method" else len(looks)
-    height = (
-        max(sum(counts) * max(0.075 * dodged, 0.22 if layout.x == "method" else 0.36), 1.3)
-        + 0.7
-        + 0.5 * len(panels)
-    )
+    names = {tick: style.typeset(tick, wrap=NAME_WIDTH) for tick in layout.rows._tick}
+    row = max(0.075 * dodged, style.text_height(names.values()) + 0.08)
+    height = max(sum(counts) * row, 1.3) + 0.7 + 0.5 * len(panels)
     figure = style.new_figure(*layout.size or (style.WIDTH, height))
     grid = figure.subplots(
         len(panels), len(measures), squeeze=False, sharex="col", sharey="row", height_ratios=counts
@@ -128,6 +127,6 @@ def _draw_dots(layout: Layout, looks: dict[str, dict[str, Any]]) -> Figure:
             scales.scale(axis, "x", measure, layout, rows)
             axis.set_title(style.typeset(panel))
             axis.set_xlabel(scales.title(measure, layout.rows) if panel == panels[-1] else "")
-        axes[0].set_yticks(ticks._x, [style.typeset(textwrap.fill(t, 32)) for t in ticks._tick])
+        axes[0].set_yticks(ticks._x, [names[tick] for tick in ticks._tick])
         axes[0].set_ylim(len(ticks) - 0.5, -0.5)
     return figure

@@ -31,6 +31,8 @@ def describe(numbers: Numbers, board: Leaderboard) -> Standings:
     pairs = zip(table.variant, table.rule, strict=True)
     names = {variant: method_name(manifest, variant, rule) for variant, rule in pairs}
     scope = f"{len(table)} methods on the same {board.cells} cell(s), at α = {board.alpha:g}."
+    if board.cells < len(manifest.cells) and manifest.scenarios[1:]:
+        scope += f" The cells are from {', '.join(board.rows.scenario.unique())}."
     notes = []
     if board.limit:
         notes.append(

@@ -3,6 +3,7 @@
 import colorsys
 import io
 import textwrap
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from simstudy.study.manifest import Manifest
 WIDTH = 7.2  # inches: a journal's full text width
 TALLEST = 9.5  # and its height
 LARGE, SMALL, SMALLEST = 9.5, 8.5, 7.5  # sizes of type
+LINE = 0.15  # inches, for a line of small type
 DPI = 180
 VIOLATED = "#C44E00"
 RC: Any = {
@@ -124,6 +126,11 @@ def typeset(text: str, wrap: int | None = None) -> str:
     for plain, maths in MATHEMATICS.items():
         text = text.replace(plain, maths)
     return text
+
+
+def text_height(texts: Iterable[str]) -> float:
+    """Of the tallest, in inches."""
+    return LINE * max(text.count("\n") + 1 for text in texts)
 
 
 def add_legend(figure: Figure, looks: dict[str, dict[str, Any]], title: str = "") -> None:

@@ -38,6 +38,7 @@ scenarios:
 """
 
 
+@pytest.mark.filterwarnings("error:constrained_layout")
 def test_labels_stay_text_and_cells_without_a_key_stay_in(cli, write):
     write("conf/study/odd.yaml", STUDY)
     assert cli("--config-dir", "conf", "+study=odd", "out=out", "n_jobs=1", figures=True).code == 0
