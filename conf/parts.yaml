@@ -7,6 +7,9 @@ design:
   block:
     _target_: simstudy.scenarios.designs.block
     description: Rows of X are Gaussian, with correlation ρ within blocks and 0 between
+  block_toeplitz:
+    _target_: simstudy.scenarios.designs.block_toeplitz
+    description: Rows of X are Gaussian, with Σ_jk = ρ^|j−k| within blocks and 0 between
   equicorrelated:
     _target_: simstudy.scenarios.designs.equicorrelated
     description: Rows of X are Gaussian, with correlation ρ between all columns
@@ -35,6 +38,9 @@ signal:
   mixed:
     _target_: simstudy.scenarios.signals.mixed
     description: β has s₀ entries of log-uniform size, at places redrawn for each replicate
+  normal:
+    _target_: simstudy.scenarios.signals.normal
+    description: β has s₀ normal entries with SD |β|, at places redrawn for each replicate
   first:
     _target_: simstudy.scenarios.signals.first
     description: The first s₀ entries of β have size |β|

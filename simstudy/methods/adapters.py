@@ -29,7 +29,7 @@ class Adapter:
 
     @property
     def per_alpha(self) -> bool:
-        return self.kind == "function"
+        return self.kind == "function" or bool(getattr(self.declarer, "per_alpha", False))
 
     def fit(self, data: Data, alpha: float, rng: np.random.Generator) -> Any:
         method = self.build()
@@ -42,7 +42,7 @@ class Adapter:
         if self.kind == "selector":
             method.fit(data.Z, data.y)
             return Fit(selected=method.get_support())
-        return method.fit(data, rng)
+        return method.fit(data, rng, alpha) if self.per_alpha else method.fit(data, rng)
 
 
 def adapt(target: Any, make_settings: Callable[[], dict[str, Any]]) -> Adapter:
@@ -74,7 +74,8 @@ def _adapt_object(build: Callable[[], Any]) -> Adapter:
             "its fit takes (X, y), but it has no get_support() to say what it selects; wrap it in "
             "sklearn.feature_selection.SelectFromModel, or give it fit(self, data, rng)"
         )
-    _check_call(instance.fit, ("data", "rng"), {}, "fit must take (self, data, rng)")
+    names = ("data", "rng", "alpha") if getattr(instance, "per_alpha", False) else ("data", "rng")
+    _check_call(instance.fit, names, {}, f"fit must take (self, {', '.join(names)})")
     return Adapter(build, "class", _needs(instance), instance)
 
 

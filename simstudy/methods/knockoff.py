@@ -10,6 +10,7 @@ from simstudy.methods.limits import PROJECTION_MAX_P, check_choice, needs_kernel
 from simstudy.methods.protocol import Data, Fit
 from simstudy.stats.debiasing.score import MIN_RELIABILITY
 from simstudy.stats.knockoffs import KnockoffSampler
+from simstudy.stats.rivals.ranking import blind_slopes, untied
 from simstudy.stats.sample import Array, Sample, as_matrix, rescale
 from simstudy.stats.thresholds import knockoff_q_values
 
@@ -45,8 +46,8 @@ class Knockoff:
             calibration, sampler = self._prepare(ledoit_wolf(rows)[0], as_matrix(data.sample.error))
         if calibration is not None:
             rows = rows @ calibration
-        W = _coefficient_difference(rows, sampler.draw(rows, rng), data, rng)
-        return Fit(q_values=knockoff_q_values(W), scores=W)
+        W, pulls = _differences(rows, sampler.draw(rows, rng), data, rng)
+        return Fit(q_values=knockoff_q_values(W), scores=untied(W, pulls))
 
     def _prepare_given_truth(self, data: Data) -> tuple[Array | None, KnockoffSampler]:
         error = rescale(data.error_cov, 1 / data.error_mean)
@@ -63,10 +64,12 @@ class Knockoff:
         return calibration, KnockoffSampler.prepare(covariance, self.construction)
 
 
-def _coefficient_difference(
+def _differences(
     rows: Array, knockoffs: Array, data: Data, rng: np.random.Generator
-) -> Array:
+) -> tuple[Array, Array]:
+    """Between columns and their knockoffs: in the size of their coefficients, and of the slopes."""
     p = rows.shape[1]
     sample = Sample.standardise(np.hstack([rows, knockoffs]), data.y, np.zeros(2 * p))
-    sizes = np.abs(blind_lasso(sample, data.cases, rng).coef)
-    return np.asarray(sizes[:p] - sizes[p:])
+    coef = blind_lasso(sample, data.cases, rng).coef
+    sizes, pulls = np.abs(coef), np.abs(blind_slopes(sample, data.cases, coef))
+    return sizes[:p] - sizes[p:], pulls[:p] - pulls[p:]

@@ -16,6 +16,8 @@ from simstudy.methods.protocol import Data, Fit
 from simstudy.stats.crossval import FOLD_GAP, TunedLasso, cross_validate
 from simstudy.stats.logistic import cross_validate_logistic
 from simstudy.stats.projection import Projection, nearest_psd
+from simstudy.stats.rivals.glmnet import path_end
+from simstudy.stats.rivals.ranking import blind_slopes, sparse_scores
 from simstudy.stats.sample import Array, Sample
 
 
@@ -38,24 +40,33 @@ def blind_lasso(
     return replace(tuned, coef=tuned.coef / sample.y_scale)  # so that `units` gives log odds
 
 
-def _support_fit(sample: Sample, tuned: TunedLasso) -> Fit:
-    return Fit(selected=tuned.coef != 0, scores=tuned.entry, coef=tuned.coef * sample.units)
+def support_fit(sample: Sample, coef: Array, slopes: Array, converged: bool = True) -> Fit:
+    scores = sparse_scores(coef, slopes)
+    return Fit(selected=coef != 0, scores=scores, coef=coef * sample.units, converged=converged)
 
 
 @dataclass(frozen=True)
 class Lasso:
-    """Support of the cross-validated Lasso of y on Z, blind to the error."""
+    """Support of the cross-validated Lasso of y on Z, blind to the error.
+
+    glmnet_path  For a continuous response, take no smaller a λ than R's glmnet would offer.
+    """
 
     folds: int = 5
+    glmnet_path: bool = False
     max_p = DENSE_MAX_P
     kernels = needs_kernels("descent")
 
     def __post_init__(self) -> None:
         check_choice("folds", self.folds, 3, 5, 10)
+        check_choice("glmnet_path", self.glmnet_path, True, False)
 
     def fit(self, data: Data, rng: np.random.Generator) -> Fit:
-        sample = without_error(data.sample)
-        return _support_fit(sample, blind_lasso(sample, data.cases, rng, self.folds))
+        sample, cases = without_error(data.sample), data.cases
+        tuned = blind_lasso(sample, cases, rng, self.folds)
+        end = path_end(sample, tuned.penalty) if self.glmnet_path and cases is None else None
+        coef = tuned.coef if end is None else end
+        return support_fit(sample, coef, blind_slopes(sample, cases, coef))
 
 
 @dataclass(frozen=True)
@@ -77,4 +88,5 @@ class CoCoLassoSupport:
     def fit(self, data: Data, rng: np.random.Generator) -> Fit:
         sample, projection = data.pairwise_sample, shared_projection(data)
         tuned = cross_validate(sample, projection.matrix, rng, self.folds, self.fold_gap)
-        return replace(_support_fit(sample, tuned), converged=projection.converged)
+        slopes = sample.rho - projection.matrix @ tuned.coef
+        return support_fit(sample, tuned.coef, slopes, projection.converged)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import linalg
 
 from simstudy.arrays import Array
 from simstudy.scenarios.design_file import read_design
@@ -86,6 +87,17 @@ def block(p: int, rho: float, block_size: int) -> Design:
         draw,
         covariance,
         lambda v: (1 - rho) * v @ v + rho * (np.add.reduceat(v, starts) ** 2).sum(),
+    )
+
+
+def block_toeplitz(p: int, rho: float, block_size: int) -> Design:
+    """Σ_jk = ρ^|j−k| within consecutive blocks, and 0 between them. The last may be shorter."""
+    starts = range(0, p, block_size)
+    blocks = [toeplitz(min(block_size, p - start), rho) for start in starts]
+    return Design(
+        lambda n, rng: np.hstack([part.draw(n, rng) for part in blocks]),
+        lambda: linalg.block_diag(*(part.covariance() for part in blocks)),
+        lambda v: sum(map(Design.quadratic_form, blocks, np.split(v, starts[1:]))),
     )
 
 

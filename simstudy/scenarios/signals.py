@@ -24,6 +24,11 @@ def mixed(
     return np.asarray(sizes * random(p, s0, 1.0, signs, rng))
 
 
+def normal(p: int, s0: int, amplitude: float, rng: np.random.Generator) -> Array:
+    """Random places, and coefficients that are normal with SD `amplitude`."""
+    return rng.standard_normal(p) * random(p, s0, amplitude, "positive", rng) + 0.0  # no −0
+
+
 def first(p: int, s0: int, amplitude: float, signs: str, rng: np.random.Generator) -> Array:
     return _place(p, np.arange(s0), amplitude, signs, rng)
 

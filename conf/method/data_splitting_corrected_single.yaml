@@ -1,0 +1,5 @@
+description: Mirror statistics of one split, corrected for the error
+_target_: simstudy.methods.rivals.resampling.DataSplitting
+corrected: true
+splits: 1
+penalty: 2.0

@@ -1,0 +1,1 @@
+"""Other authors' methods, which docs/rivals.md describes with their tuning."""

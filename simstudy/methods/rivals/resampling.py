@@ -1,0 +1,106 @@
+"""Data splitting and stability selection, which both fit the Lasso to halves of the rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from simstudy.methods.lassos import blind_lasso, without_error
+from simstudy.methods.limits import (
+    CONTINUOUS,
+    DENSE_MAX_P,
+    check_choice,
+    check_positive,
+    needs_kernels,
+)
+from simstudy.methods.protocol import Data, Fit
+from simstudy.stats.rivals import mirrors
+from simstudy.stats.rivals.ranking import blind_slopes, untied
+from simstudy.stats.rivals.stability import stability_q_values
+from simstudy.stats.rivals.subsamples import blind_fit, halves
+from simstudy.stats.sample import Array, Sample
+
+MOST_SPLITS = 1000
+HALF_PENALTY = 1.4  # half the rows have √2 times the noise in their slopes
+
+
+@dataclass(frozen=True)
+class DataSplitting:
+    """Mirror statistics. Many splits' selections are not nested in α, so each α is a fit.
+
+    corrected  Whether the second half's least squares is corrected for the error.
+    penalty    The Lasso's λ on a half, in units of the cross-validated λ of all rows.
+    offset     Added to the count of negative statistics, as 1 is in knockoff+.
+    """
+
+    splits: int = 50
+    corrected: bool = False
+    penalty: float = HALF_PENALTY
+    offset: float = 1.0
+    per_alpha = True
+    outcomes = (CONTINUOUS,)
+    max_p = DENSE_MAX_P
+    kernels = needs_kernels("descent")
+
+    def __post_init__(self) -> None:
+        _check_splits("splits", self.splits)
+        check_choice("corrected", self.corrected, True, False)
+        check_positive(penalty=self.penalty)
+        check_choice("offset", self.offset, 0, 0.25, 0.5, 0.75, 1)
+
+    def fit(self, data: Data, rng: np.random.Generator, alpha: float) -> Fit:
+        seed = int(rng.integers(2**63))  # the same at every α, and no other method's
+        statistics, scores = data.shared((self, seed), lambda: self._split(data.sample, seed))
+        return Fit(selected=mirrors.select(statistics, alpha, self.offset), scores=scores)
+
+    def _split(self, sample: Sample, seed: int) -> tuple[Array, Array]:
+        rng, blind = np.random.default_rng(seed), without_error(sample)
+        penalty, pulls = _tuned(blind, rng)
+        used = sample if self.corrected else blind
+        statistics = np.array(
+            [
+                mirrors.mirror_statistics(used, self.penalty * penalty, rng)
+                for _ in range(self.splits)
+            ]
+        )
+        return statistics, untied(statistics.mean(axis=0), pulls)
+
+
+@dataclass(frozen=True)
+class StabilitySelection:
+    """Blind to the error. It selects so that the bound on false selections is α of them all.
+
+    pairs    Of complementary halves.
+    penalty  The Lasso's λ on a half, in units of the cross-validated λ of all rows.
+    """
+
+    pairs: int = 50
+    penalty: float = HALF_PENALTY
+    outcomes = (CONTINUOUS,)
+    max_p = DENSE_MAX_P
+    kernels = needs_kernels("descent")
+
+    def __post_init__(self) -> None:
+        _check_splits("pairs", self.pairs)
+        check_positive(penalty=self.penalty)
+
+    def fit(self, data: Data, rng: np.random.Generator) -> Fit:
+        sample = without_error(data.sample)
+        penalty, pulls = _tuned(sample, rng)
+        parts = (half for _ in range(self.pairs) for half in halves(sample, rng))
+        sizes = np.abs([blind_fit(half, self.penalty * penalty) for half in parts])
+        counts = np.count_nonzero(sizes, axis=0)
+        return Fit(
+            q_values=stability_q_values(counts, self.pairs),
+            scores=untied(counts / len(sizes), np.where(counts, sizes.mean(axis=0), pulls)),
+        )
+
+
+def _tuned(sample: Sample, rng: np.random.Generator) -> tuple[float, Array]:
+    """The cross-validated λ, and how hard each column pulls at that fit, for breaking ties."""
+    tuned = blind_lasso(sample, None, rng)
+    return tuned.penalty, np.abs(tuned.coef + blind_slopes(sample, None, tuned.coef))
+
+
+def _check_splits(name: str, value: int) -> None:
+    if type(value) is not int or not 1 <= value <= MOST_SPLITS:
+        raise ValueError(f"{name} must be a whole number from 1 to {MOST_SPLITS:,}, not {value!r}")

@@ -1,0 +1,1 @@
+"""The estimators behind the rival methods, which docs/rivals.md describes."""
