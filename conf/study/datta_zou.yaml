@@ -5,8 +5,9 @@ methods: [cocolasso, ncl]
 method:
   ncl:
     base: corrected_lasso
-    description: Loh and Wainwright's Lasso, with its radius from naive cross-validation
+    description: Loh and Wainwright's Lasso on unscaled columns, with naive cross-validation
     validation: naive
+    standardise: false
 reps: 100
 scenarios:
   additive:

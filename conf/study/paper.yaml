@@ -1,7 +1,9 @@
 description: >-
   The claims of the DCoCoLasso-FDP paper, each put to an experiment. The paper's own settings and
   tables were not available, so every setting here is ours.
-methods: [dcocolasso, dcocolasso_plus, dlasso, lasso, cocolasso, knockoff]
+methods: [dcocolasso, dcocolasso_plus, bayes_calibrated, bayes_blind, dlasso, lasso, cocolasso,
+  corrected_lasso, mu_selector, knockoff, knockoff_calibrated, knockoff_calibrated_estimated,
+  data_splitting, data_splitting_corrected, stability_selection]
 reps: 200
 baseline: dcocolasso
 method: {dcocolasso: {_tags_: [paper]}} # so its verdicts cite the paper
@@ -51,7 +53,6 @@ scenarios:
   error_level:
     description: Corollary 3.9, and the sweep over the error level
     claims: [control, comparison]
-    methods: [dcocolasso, dcocolasso_plus, dlasso, lasso, cocolasso, knockoff, knockoff_calibrated]
     <<: *base
     error_sd: [0.25, 0.5, 0.75]
 

@@ -30,6 +30,10 @@ def equal(size, rho):
         ({"design": "identity"}, np.eye(P)),
         ({"design": "equicorrelated", "rho": -0.1}, equal(P, -0.1)),
         ({"design": "block", "block_size": 4}, linalg.block_diag(equal(4, 0.5), equal(3, 0.5))),
+        (
+            {"design": "block_toeplitz", "block_size": 4},
+            linalg.block_diag(TOEPLITZ[:4, :4], TOEPLITZ[:3, :3]),
+        ),
         ({"design": "factor", "factors": 2}, None),
         ({"design": "sparse_graph"}, None),
         ({"design": "lognormal", "log_sd": 0.4, "rho": 0.7}, None),
@@ -94,3 +98,9 @@ def test_random_signals_vary_in_place_and_sign():
     betas = np.array([scenario.draw(rng).beta for _ in range(2000)])
     assert ((betas != 0).sum(axis=1) == 2).all()
     np.testing.assert_allclose([(betas > 0).mean(0), (betas < 0).mean(0)], 1 / P, atol=0.03)
+
+
+def test_normal_signals_have_the_amplitude_as_their_sd():
+    beta = draw(n=10, p=4000, s0=3000, design="identity", signal="normal", amplitude=2).beta
+    assert np.count_nonzero(beta) == 3000
+    assert stats.kstest(beta[beta != 0], stats.norm(scale=2).cdf).pvalue > 0.01

@@ -1,6 +1,7 @@
 """Loh and Wainwright's constrained Lasso, with its radius cross-validated."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -17,7 +18,7 @@ RADII = np.linspace(0.002, 2, 100)
 class CorrectedLasso:
     """The support of the fit. It has no α.
 
-    validation   Whether held-out loss is `corrected` for the error, or `naive`.
+    validation   Whether held-out loss is `corrected` for the error, or the `naive` ‖y − Zb‖².
     standardise  If false, the radius bounds coefficients in the columns' own units.
     """
 
@@ -39,7 +40,7 @@ class CorrectedLasso:
         scale = 1.0 if self.standardise else sample.column_scale
         blind = blind_lasso(without_error(sample), None, rng, self.folds)
         radii = RADII * np.abs(blind.coef / scale).sum()
-        coef, converged = constrained.cross_validate(
-            sample, radii, rng, self.folds, self.validation == "corrected", scale
-        )
+        naive = partial(constrained.naive_loss, error_mean=data.error_mean)
+        loss = naive if self.validation == "naive" else constrained.corrected_loss
+        coef, converged = constrained.cross_validate(sample, radii, rng, self.folds, loss, scale)
         return support_fit(sample, coef, (sample.rho - sample.gram @ coef) * scale, converged)

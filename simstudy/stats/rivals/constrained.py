@@ -3,7 +3,7 @@
 S is indefinite when p > n. The fit is the local minimum that is reached from the radius before.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -26,27 +26,31 @@ def path(
         yield coef.copy(), converged
 
 
+def corrected_loss(test: Sample, coefs: Array) -> Array:
+    """Of each row of `coefs`: unbiased for ‖y − Xb‖²."""
+    spread = coefs * test.error if test.error.ndim == 1 else coefs @ test.error
+    return np.asarray(naive_loss(test, coefs) - test.n * (spread * coefs).sum(axis=1))
+
+
+def naive_loss(test: Sample, coefs: Array, error_mean: Array | float = 1.0) -> Array:
+    """‖y − Zb‖², where Z is the sample's columns times `error_mean`."""
+    return np.asarray(np.square(test.y - (coefs * error_mean) @ test.columns).sum(axis=1))
+
+
 def cross_validate(
     sample: Sample,
     radii: Array,
     rng: np.random.Generator,
     folds: int,
-    corrected_loss: bool = True,
+    loss: Callable[[Sample, Array], Array] = corrected_loss,
     scale: Array | float = 1.0,
 ) -> tuple[Array, bool]:
-    """The best fit, and whether it converged.
-
-    A held-out fit scores ‖y − Zb‖²/n, less b'Σ_w·b if `corrected_loss`.
-    The radius bounds ‖b / scale‖₁, as if each column had been multiplied by its `scale`.
-    """
+    """The fit at the best radius, which bounds ‖b / scale‖₁, and whether it converged."""
     losses = np.zeros(len(radii))
     for held in np.array_split(rng.permutation(sample.n), min(folds, sample.n)):
-        train, test = rows_of(sample, np.delete(np.arange(sample.n), held)), rows_of(sample, held)
+        train = rows_of(sample, np.delete(np.arange(sample.n), held))
         coefs = np.array([coef for coef, _ in _fits(train, radii, scale, FOLD_TOLERANCE)])
-        losses += np.square(test.y - coefs @ test.columns).sum(axis=1)
-        if corrected_loss:
-            spread = coefs * test.error if test.error.ndim == 1 else coefs @ test.error
-            losses -= test.n * (spread * coefs).sum(axis=1)
+        losses += loss(rows_of(sample, held), coefs)
     best = int(np.argmin(losses))
     *_, fit = _fits(sample, radii[: best + 1], scale, TOLERANCE)
     return fit

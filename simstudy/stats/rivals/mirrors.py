@@ -21,7 +21,7 @@ def mirror_statistics(sample: Sample, penalty: float, rng: np.random.Generator) 
     """
     first, second = halves(sample, rng)
     coef = blind_fit(first, penalty)
-    count = min(np.count_nonzero(coef), int(MOST_SCREENED * second.n))
+    count = min(int(np.count_nonzero(coef)), int(MOST_SCREENED * second.n))
     screened = np.argsort(-np.abs(coef))[:count]
     columns, ridge = second.columns[screened], RIDGE * np.eye(count)
     refit = np.linalg.solve(columns @ columns.T / second.n + ridge, second.rho[screened])
