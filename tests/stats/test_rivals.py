@@ -24,7 +24,7 @@ CENTRED = Z - Z.mean(axis=0)
 
 def test_the_constrained_lasso_equals_hdme():
     gram, rho = CENTRED.T @ CENTRED / 100 - 0.25 * np.eye(40), CENTRED.T @ Y / 100
-    coefs, converged = zip(*constrained.path(gram, rho, np.arange(1.0, 7)), strict=True)
+    coefs, converged = zip(*constrained.path(gram, rho, np.arange(1.0, 7), 1e-9), strict=True)
     assert all(converged)
     np.testing.assert_allclose(np.transpose(coefs), table("g_corrected_lasso"), atol=1e-6)
 
@@ -38,7 +38,7 @@ def test_the_constrained_lasso_ends_where_no_feasible_direction_descends(seed, n
     ):
         slope = sample.rho - sample.gram @ coef
         assert converged and np.abs(coef).sum() <= radius + 1e-9
-        assert radius * np.abs(slope).max() - slope @ coef < 1e-6
+        assert radius * np.abs(slope).max() - slope @ coef <= radius * constrained.TOLERANCE
 
 
 @pytest.mark.parametrize("as_matrix", [False, True])

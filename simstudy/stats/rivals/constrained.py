@@ -10,7 +10,8 @@ import numpy as np
 from simstudy.stats.rivals.subsamples import rows_of
 from simstudy.stats.sample import Array, Sample
 
-TOLERANCE = 1e-8  # on the slopes, relative to the largest at zero
+# On the slopes, relative to the largest at zero. A fit that all but interpolates reaches no less.
+TOLERANCE = 1e-6
 FOLD_TOLERANCE = 1e-4
 
 
