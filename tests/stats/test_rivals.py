@@ -6,7 +6,7 @@ from helpers import REFERENCE, noisy_data
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize
-from sklearn.linear_model import Lasso
+from sklearn.linear_model import Lasso, LinearRegression
 
 from simstudy.stats.logistic import cross_validate_logistic
 from simstudy.stats.rivals import constrained, glmnet, mirrors, ranking, stability, uncertainty
@@ -53,7 +53,17 @@ def test_a_subsample_has_the_error_of_its_own_rows():
     variances = np.outer(np.repeat([0.1, 0.5], 50), np.ones(40))
     sample = Sample.standardise(Z, Y, variances.mean(axis=0), variances=variances)
     error = rows_of(sample, np.arange(50)).error * sample.column_scale**2
-    np.testing.assert_allclose(error, 0.1, atol=0.004)
+    np.testing.assert_allclose(error, 0.1 * 49 / 50)
+
+
+@pytest.mark.parametrize("trained_on", [None, np.arange(4, 10)])
+def test_centring_changes_the_error_of_a_subsample_as_stated(trained_on):
+    noise = np.random.default_rng(0).standard_normal((10, 20_000))
+    sample = Sample.standardise(noise, Y[:10], np.ones(20_000))
+    part, variances = rows_of(sample, np.arange(4), trained_on), sample.column_scale**2
+    assert part.error @ variances == pytest.approx(
+        np.mean(part.columns**2, 1) @ variances, rel=0.02
+    )
 
 
 def test_the_mu_selector_equals_hdme():
@@ -120,9 +130,9 @@ def test_mirror_statistics_equal_those_from_scikit_learn():
     sample = Sample.standardise(Z, Y, np.zeros(40))
     X, y = sample.columns.T, sample.y
     first, second = np.split(np.random.default_rng(3).permutation(100), 2)
-    one = Lasso(0.08, fit_intercept=False, tol=1e-12).fit(X[first], y[first]).coef_
+    one = Lasso(0.08, tol=1e-12).fit(X[first], y[first]).coef_
     two = np.zeros(40)
-    two[one != 0] = np.linalg.lstsq(X[second][:, one != 0], y[second])[0]
+    two[one != 0] = LinearRegression().fit(X[second][:, one != 0], y[second]).coef_
     expected = np.sign(one * two) * (np.abs(one) + np.abs(two))
     ours = mirrors.mirror_statistics(sample, 0.08, np.random.default_rng(3))
     assert (expected < 0).any()

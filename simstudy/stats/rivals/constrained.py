@@ -49,9 +49,9 @@ def cross_validate(
     """The fit at the best radius, which bounds ‖b / scale‖₁, and whether it converged."""
     losses = np.zeros(len(radii))
     for held in np.array_split(rng.permutation(sample.n), min(folds, sample.n)):
-        train = rows_of(sample, np.delete(np.arange(sample.n), held))
-        coefs = np.array([coef for coef, _ in _fits(train, radii, scale, FOLD_TOLERANCE)])
-        losses += loss(rows_of(sample, held), coefs)
+        rest = np.delete(np.arange(sample.n), held)
+        fits = _fits(rows_of(sample, rest), radii, scale, FOLD_TOLERANCE)
+        losses += loss(rows_of(sample, held, rest), np.array([coef for coef, _ in fits]))
     best = int(np.argmin(losses))
     *_, fit = _fits(sample, radii[: best + 1], scale, TOLERANCE)
     return fit
