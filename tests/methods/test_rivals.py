@@ -61,6 +61,13 @@ def test_corrected_splitting_holds_the_fdr_that_blind_splitting_loses():
         assert (np.mean(fdp) <= 0.1) == holds and np.mean(found) > 11
 
 
+def test_stability_selection_says_when_its_fits_are_too_full_to_select():
+    data = noisy_data(0, 300, 30, 12, error_sd=0.3)[:3]
+    full, sparse = (fit("stability_selection", *data, penalty=penalty) for penalty in (0.2, 1.4))
+    assert "Raise `penalty`" in full.notes[0] and not chosen(full).size
+    assert not sparse.notes and len(chosen(sparse)) >= 12
+
+
 def test_the_corrected_lasso_undoes_attenuation():
     Z, y, variances, beta = noisy_data(0, 4000, 10, 3, error_sd=1.0)
     settings = [{}, {"standardise": False}, {"validation": "naive"}]

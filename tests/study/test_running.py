@@ -15,6 +15,7 @@ METHODS = [path.stem for path in ROOT.glob("conf/method/*.yaml")]
 
 def test_every_built_in_method_finds_strong_signals(cli):
     words = ["scenario.n=300", "scenario.p=30", "scenario.s0=12", "scenario.repeats=0,50", "reps=2"]
+    words.append("+method.mu_selector.delta=0.02")  # its elbow assumes that signals are few
     result = cli(*TINY, *words, f"methods=[{','.join(METHODS)}]", "rules=[bh,by,holm,lr]")
     summary = table()
     assert result.code == 0

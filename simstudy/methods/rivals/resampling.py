@@ -13,6 +13,7 @@ from simstudy.methods.limits import (
     needs_kernels,
 )
 from simstudy.methods.protocol import Data, Fit
+from simstudy.stats.crossval import TunedLasso
 from simstudy.stats.rivals import mirrors
 from simstudy.stats.rivals.ranking import blind_slopes, untied
 from simstudy.stats.rivals.stability import stability_q_values
@@ -21,6 +22,10 @@ from simstudy.stats.sample import Array, Sample
 
 MOST_SPLITS = 1000
 HALF_PENALTY = 1.4  # half the rows have √2 times the noise in their slopes
+# With many rows cross-validation lets most nulls in, and stability selection could select nothing.
+LEAST_PENALTY = 1.2  # in SDs of a null's slope on a half
+CROWDED = 2 / 3  # a share of the columns beyond which the bound says next to nothing
+CROWDED_NOTE = "The halves' fits hold most columns, so little can be selected. Raise `penalty`."
 
 
 @dataclass(frozen=True)
@@ -54,13 +59,11 @@ class DataSplitting:
 
     def _split(self, sample: Sample, seed: int) -> tuple[Array, Array]:
         rng, blind = np.random.default_rng(seed), without_error(sample)
-        penalty, pulls = _tuned(blind, rng)
+        tuned, pulls = _tuned(blind, rng)
+        penalty = self.penalty * tuned.penalty
         used = sample if self.corrected else blind
         statistics = np.array(
-            [
-                mirrors.mirror_statistics(used, self.penalty * penalty, rng)
-                for _ in range(self.splits)
-            ]
+            [mirrors.mirror_statistics(used, penalty, rng) for _ in range(self.splits)]
         )
         return statistics, untied(statistics.mean(axis=0), pulls)
 
@@ -85,20 +88,24 @@ class StabilitySelection:
 
     def fit(self, data: Data, rng: np.random.Generator) -> Fit:
         sample = without_error(data.sample)
-        penalty, pulls = _tuned(sample, rng)
+        tuned, pulls = _tuned(sample, rng)
+        null_slope_sd = sample.residual(tuned.coef).std() / np.sqrt(sample.n / 2)
+        penalty = self.penalty * max(tuned.penalty, LEAST_PENALTY * null_slope_sd)
         parts = (half for _ in range(self.pairs) for half in halves(sample, rng))
-        sizes = np.abs([blind_fit(half, self.penalty * penalty) for half in parts])
+        sizes = np.abs([blind_fit(half, penalty) for half in parts])
         counts = np.count_nonzero(sizes, axis=0)
+        crowded = counts.mean() > CROWDED * len(sizes)
         return Fit(
             q_values=stability_q_values(counts, self.pairs),
             scores=untied(counts / len(sizes), np.where(counts, sizes.mean(axis=0), pulls)),
+            notes=(CROWDED_NOTE,) * bool(crowded),
         )
 
 
-def _tuned(sample: Sample, rng: np.random.Generator) -> tuple[float, Array]:
-    """The cross-validated λ, and how hard each column pulls at that fit, for breaking ties."""
+def _tuned(sample: Sample, rng: np.random.Generator) -> tuple[TunedLasso, Array]:
+    """The cross-validated Lasso, and how hard each column pulls there, for breaking ties."""
     tuned = blind_lasso(sample, None, rng)
-    return tuned.penalty, np.abs(tuned.coef + blind_slopes(sample, None, tuned.coef))
+    return tuned, np.abs(tuned.coef + blind_slopes(sample, None, tuned.coef))
 
 
 def _check_splits(name: str, value: int) -> None:
