@@ -17,7 +17,6 @@ FOLD_GAP = 0.25
 class TunedLasso:
     coef: Array
     penalty: float
-    entry: Array  # the penalty at which each variable joins the path; 0 if it never does
 
 
 def cross_validate(
@@ -41,24 +40,27 @@ def cross_validate(
 
     fits = np.array(list(lasso.path(gram, sample.rho, penalties[: max(len(losses), 1)])))
     best = int(np.argmin(losses[: len(fits)])) if losses else 0
-    entry = entry_penalties(fits, sample.rho - fits @ gram, penalties)
-    return TunedLasso(fits[best], float(penalties[best]), entry)
+    return TunedLasso(fits[best], float(penalties[best]))
 
 
 class _Fold:
     def __init__(self, sample: Sample, rows: Array, gap: float) -> None:
-        self.columns, self.y = sample.columns[:, rows], sample.y[rows]
         n, held = sample.n, len(rows)
-        test_sum = self.columns @ self.columns.T
-        self.train_gram = sample.observed_gram * (n / (n - held))
-        self.train_gram -= test_sum / (n - held)
-        self.train_rho = (n * sample.rho - self.columns @ self.y) / (n - held)
-        self.train_variance = float(n - self.y @ self.y) / (n - held)
+        columns, y, kept = sample.columns[:, rows], sample.y[rows], n - held
+        # Both parts are centred on the training rows, whose mean would give away the others'.
+        means, y_mean = -columns.sum(axis=1) / kept, -y.sum() / kept
+        self.columns, self.y = columns - means[:, None], y - y_mean
+        removed = np.column_stack([columns, np.sqrt(kept) * means])
+        self.train_gram = sample.observed_gram * (n / kept)
+        self.train_gram -= removed @ removed.T / kept
+        self.train_rho = (n * sample.rho - columns @ y) / kept - means * y_mean
+        self.train_variance = float(n - y @ y) / kept - y_mean**2
         self.test_gram = None
         if sample.error.any():
-            error = as_matrix(sample.error)
-            self.train_gram = nearest_psd(self.train_gram - error, gap).matrix
-            self.test_gram = nearest_psd(test_sum / held - error, gap).matrix
+            error = as_matrix(sample.error) * n / (n - 1)
+            self.train_gram = nearest_psd(self.train_gram - error * (1 - 1 / kept), gap).matrix
+            observed = self.columns @ self.columns.T / held
+            self.test_gram = nearest_psd(observed - error * (1 + 1 / kept), gap).matrix
 
     def loss(self, coef: Array) -> float:
         support = np.flatnonzero(coef)
@@ -69,12 +71,3 @@ class _Fold:
         else:
             quadratic = active @ self.test_gram[np.ix_(support, support)] @ active
         return float(quadratic - 2 * fitted @ self.y / len(self.y))
-
-
-def entry_penalties(fits: Array, slopes: Array, penalties: Array) -> Array:
-    """Entry penalties, placed within a grid step by how hard the variable pulled just before."""
-    first = (fits != 0).argmax(axis=0)
-    before = np.maximum(first - 1, 0)
-    pull = np.abs(slopes)[before, np.arange(fits.shape[1])]
-    within = (penalties[before] - penalties[first]) * pull / penalties[before]
-    return np.where(fits.any(axis=0), penalties[first] + within, 0.0)

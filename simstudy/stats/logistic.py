@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from simstudy.stats import lasso
-from simstudy.stats.crossval import PATIENCE, TunedLasso, entry_penalties
+from simstudy.stats.crossval import PATIENCE, TunedLasso
 from simstudy.stats.sample import Array
 
 MOST_STEPS = 30
@@ -68,11 +68,6 @@ def cross_validate_logistic(
         if len(losses) - np.argmin(losses) > PATIENCE:
             break
 
-    intercepts, coefs = map(
-        np.array, zip(*logistic_path(columns, cases, penalties[: len(losses)]), strict=True)
-    )
-    slopes = (cases - special.expit(intercepts[:, None] + coefs @ columns)) @ columns.T / n
+    coefs = [coef for _, coef in logistic_path(columns, cases, penalties[: len(losses)])]
     best = int(np.argmin(losses[: len(coefs)]))
-    return TunedLasso(
-        coefs[best], float(penalties[best]), entry_penalties(coefs, slopes, penalties)
-    )
+    return TunedLasso(coefs[best], float(penalties[best]))

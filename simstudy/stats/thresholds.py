@@ -113,7 +113,7 @@ def count_false(included: Array) -> Array:
     return np.bincount(nulls.ravel(), minlength=size * (size + 1)).reshape(size, size + 1) / draws
 
 
-def knockoff_q_values(W: Array, offset: int = 1) -> Array:
+def knockoff_q_values(W: Array, offset: float = 1) -> Array:
     """The least (offset + #{W ≤ −t})/#{W ≥ t} over 0 < t ≤ W_j; 1 where W_j ≤ 0."""
     ordered = np.sort(W)
     cuts = np.unique(W[W > 0])

@@ -36,17 +36,17 @@ def test_scaled_fit_is_a_fixed_point_of_scikit_learns_lasso():
     np.testing.assert_allclose(coef, rival.coef_, atol=1e-4)
 
 
-def test_cross_validation_agrees_with_scikit_learn():
-    Z, y, variances, _ = noisy_data(3)
+@pytest.mark.parametrize("seed", range(4))
+def test_cross_validation_agrees_with_scikit_learn(seed):
+    Z, y, variances, _ = noisy_data(seed, n=30, p=15)
     sample = Sample.standardise(Z, y, 0 * variances)
     tuned = cross_validate(sample, sample.observed_gram, np.random.default_rng(0))
-    tests = np.array_split(np.random.default_rng(0).permutation(120), 5)
-    folds = [(np.setdiff1d(np.arange(120), test), test) for test in tests]
-    rival = LassoCV(alphas=lasso.penalty_grid(sample.rho), cv=folds, fit_intercept=False, tol=1e-10)
+    tests = np.array_split(np.random.default_rng(0).permutation(30), 5)
+    folds = [(np.setdiff1d(np.arange(30), test), test) for test in tests]
+    rival = LassoCV(alphas=lasso.penalty_grid(sample.rho), cv=folds, tol=1e-10)
     rival.fit(sample.columns.T, sample.y)
     assert tuned.penalty == pytest.approx(rival.alpha_)
     np.testing.assert_allclose(tuned.coef, rival.coef_, atol=1e-4)
-    assert tuned.entry.argmax() == np.abs(sample.rho).argmax()
 
 
 def test_corrected_cross_validation_undoes_the_attenuation():

@@ -43,7 +43,7 @@ def disattenuated(coef: Array, observed: Array, error: Array) -> Array:
 
 def select(mirrors: Array, alpha: float, offset: float) -> Array:
     """`mirrors` has a row for each split. Several splits are joined by their inclusion rates."""
-    levels = [knockoff_q_values(row, offset) for row in mirrors]  # type: ignore[arg-type]
+    levels = [knockoff_q_values(row, offset) for row in mirrors]
     chosen = np.array(levels) <= alpha
     if len(chosen) == 1:
         return np.array(chosen[0])
