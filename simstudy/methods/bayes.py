@@ -16,6 +16,7 @@ from simstudy.stats.bayes.limit import calibrator, limit_probabilities
 from simstudy.stats.groups import candidate_groups
 from simstudy.stats.sample import Sample, rescale
 from simstudy.stats.thresholds import count_false, expected_fdp, selectable
+from simstudy.stats.unprojected import WIDE_P
 
 # Completions of data with holes are averaged: this many, divided by the tolerance.
 COMPLETION_NOISE = 0.15
@@ -35,7 +36,7 @@ class BayesCalibrated:
     groups: bool = False
     takes_missing = True
     square_arrays = 0
-    kernels = needs_kernels("descent", "spike_slab", binary=("probit",))
+    kernels = needs_kernels("descent", "ridges", "filling", "spike_slab", binary=("probit",))
 
     def __post_init__(self) -> None:
         check_positive(tolerance=self.tolerance, most_sweeps=self.most_sweeps)
@@ -70,7 +71,7 @@ class BayesCalibrated:
         self, data: Data, sample: Sample, rng: np.random.Generator
     ) -> tuple[Sample, Calibrated]:
         if (where := data.holes) is None:
-            return sample, Calibration(sample)
+            return sample, Calibration(sample, WIDE_P, data.fit_nodes)
         if sample.p > DENSE_MAX_P:
             raise ValueError(f"missing values can be modelled in at most {DENSE_MAX_P:,} columns")
         headroom = None
@@ -80,7 +81,9 @@ class BayesCalibrated:
             headroom = np.outer(gaps / sample.column_scale, np.ones(sample.n) * sample.row_weights)
             headroom[~censored.T] = np.inf
         completions = math.ceil(COMPLETION_NOISE / self.tolerance)
-        calibration = FilledCalibration(sample, Holes(where.T, headroom), rng, completions)
+        calibration = FilledCalibration(
+            sample, Holes(where.T, headroom), rng, completions, data.fit_nodes
+        )
         return calibration.sample, calibration
 
     def _notes(self, result: Inference) -> tuple[str, ...]:

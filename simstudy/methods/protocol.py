@@ -11,6 +11,8 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from simstudy.stats import surrogates
+from simstudy.stats.bayes.calibration import FitNodes
+from simstudy.stats.bayes.nodes import Nodes
 from simstudy.stats.groups import choose_groups
 from simstudy.stats.sample import Array, Sample, as_matrix
 from simstudy.stats.thresholds import posterior_q_values, q_values
@@ -36,6 +38,7 @@ class Replicate:
     error_variances: Array | None = None  # of each value, if they differ; `error_cov` has the means
     error_mean: Array | float = 1.0  # E[Z | X] is X times this, under a multiplicative error
     censored: Array | bool = False  # which NaN in Z stand for values below all those seen
+    fit_nodes: FitNodes = Nodes  # a `NodesMemo` serves replicates that differ only in Σ_w's scale
 
     @cached_property
     def holes(self) -> Array | None:
@@ -135,6 +138,11 @@ class Data:
     def pairwise_sample(self) -> Sample:
         """The same, but where there are holes, with each product averaged over its own rows."""
         return self._replicate.pairwise_sample
+
+    @property
+    def fit_nodes(self) -> FitNodes:
+        """The node-wise regressions of `bayes_calibrated`, which may be known already."""
+        return self._replicate.fit_nodes
 
     @cached_property
     def Sigma(self) -> Array:

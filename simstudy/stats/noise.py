@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from simstudy.stats import unprojected
-from simstudy.stats.sample import Array, Sample
+from simstudy.stats.sample import Array, Sample, in_cache
 
 # A row's size counts this many average columns besides its own, or with few it could be near 0.
 SIZE_PADDING = 3.0
@@ -15,11 +15,13 @@ EVIDENCE = 2.0  # the |t| below which that power is taken as 0
 # one might be a few outliers, which would then escape the ranking and confirm it.
 CLEAR_Z = 4.5
 RANK_STEPS = 7  # each moves the fit only part of the way when the noise is far from normal
+SETTLED = 1e-4  # a step that moves no fitted value by more, in SDs of y, is the last
 BANDWIDTH = 0.25  # of the residuals' smoothed law, in units of their 90% point
 KNOTS = 60  # at which the scores are computed; they are linear in between
 MOST_POINTS = 4000  # that stand for the residuals' law
 SPIKIEST = 8  # columns checked for heavy tails
 TAIL_Z = 4.0  # about where a column is selected
+TABLE = 2048  # steps from 0 to 1, to which a direction's entries are rounded for a look-up
 
 
 def even_rows(sample: Sample) -> Sample:
@@ -33,7 +35,10 @@ def even_rows(sample: Sample) -> Sample:
     power = _noise_power(sizes, sample.y, np.ones(sample.n))
     for _ in range(2):  # the first pilot can still be led by the largest rows
         weights = _weights(sizes, power)
-        power = _noise_power(sizes, pilot_residual(sample.weighted(weights)), weights)
+        residual = pilot_residual(sample if (weights == 1).all() else sample.weighted(weights))
+        power, before = _noise_power(sizes, residual, weights), power
+        if power == before:
+            break
     weights = _weights(sizes, power)
     if (weights == 1).all():
         return sample
@@ -90,7 +95,9 @@ def normal_noise(sample: Sample) -> tuple[Sample, float]:
         # Tails are judged before the new fit, which could absorb the outliers that make them.
         inflation, coef = tail_inflation(spiky, residual).max(), _pilot(working)
         clear = coef**2 * sample.n > CLEAR_Z**2 * inflation * working.residual(coef).var()
-        fitted = scale * (working.y - working.residual(coef * clear))
+        fitted, before = scale * (working.y - working.residual(coef * clear)), fitted
+        if np.abs(fitted - before).max() < SETTLED:
+            break
     return working, float((inflation - 1) * residual.var())
 
 
@@ -125,9 +132,9 @@ def _representatives(values: Array) -> Array:
 
 def _spikiest(columns: Array) -> Array:
     """The few columns whose length lies most in a few rows, scaled to length 1."""
-    squares = np.square(columns)
-    lengths = squares.sum(axis=1)
-    index = np.argsort(np.einsum("ji,ji->j", squares, squares) / lengths**2)[-SPIKIEST:]
+    parts = (np.square(columns[part]) for part in in_cache(columns))
+    lengths, fourths = np.hstack([[part.sum(axis=1), np.vecdot(part, part)] for part in parts])
+    index = np.argsort(fourths / lengths**2)[-SPIKIEST:]
     return np.asarray(columns[index] / np.sqrt(lengths[index, None]))
 
 
@@ -154,9 +161,14 @@ def tail_inflation(directions: Array, residual: Array) -> Array:
     law = _representatives(residual)
     standard = (law - law.mean()) / residual.std()
     tilts = TAIL_Z * np.sinh(np.linspace(-3, 3, 24)) / np.sinh(3)  # denser near 0, but never 0
-    cumulants = special.logsumexp(tilts[:, None] * standard, axis=1, b=1 / len(standard))
-    ratios = [
-        (directions**2 * np.interp(z * directions, tilts, 2 * cumulants / tilts**2)).sum(axis=1)
-        for z in TAIL_Z * np.array([-1, -0.5, 0.5, 1])
-    ]
-    return np.asarray(np.max(ratios, axis=0, initial=1.0))
+    exponents = tilts[:, None] * standard
+    top = exponents.max(axis=1)
+    cumulants = top + np.log(np.exp(exponents - top[:, None]).mean(axis=1))
+    entries = np.outer(TAIL_Z * np.array([-1, -0.5, 0.5, 1]), np.linspace(-1, 1, 2 * TABLE + 1))
+    tables, factors = np.interp(entries, tilts, 2 * cumulants / tilts**2), np.ones(len(directions))
+    for part in in_cache(directions):
+        squares = np.square(directions[part])
+        places = (directions[part] * TABLE + (TABLE + 0.5)).astype(np.intp)
+        for table in tables:
+            factors[part] = np.maximum(factors[part], np.vecdot(squares, table.take(places)))
+    return factors

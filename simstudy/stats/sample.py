@@ -7,10 +7,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from simstudy.stats.threads import pieces
+
 Array = NDArray[Any]
 
 # No column or combination of columns is taken to be less reliable than this.
 MIN_RELIABILITY = 0.05
+CACHED_VALUES = 2**16
 
 
 def frozen(array: Array) -> Array:
@@ -31,6 +34,16 @@ def as_variances(error: Array) -> Array:
 def rescale(error: Array, factors: Array) -> Array:
     """Σ_w once column j has been multiplied by factors[j]."""
     return error * factors**2 if error.ndim == 1 else error * np.outer(factors, factors)
+
+
+def in_cache(columns: Array) -> list[slice]:
+    """Pieces of a p × n array that are small enough to be worked on without a large temporary."""
+    return pieces(len(columns), max(CACHED_VALUES // columns.shape[1], 1))
+
+
+def _project_off(columns: Array, basis: Array) -> None:
+    for part in in_cache(columns):
+        columns[part] -= (columns[part] @ basis) @ basis.T
 
 
 @dataclass(frozen=True)
@@ -66,7 +79,7 @@ class Sample:
         nuisance = np.full((n, 1), n**-0.5)
         if covariates is not None:
             basis = np.linalg.qr(covariates - covariates.mean(axis=0))[0]
-            columns -= (columns @ basis) @ basis.T
+            _project_off(columns, basis)
             y = y - basis @ (basis.T @ y)
             nuisance = np.hstack([nuisance, basis])
         new = cls._scaled(columns, y, error_cov * ((n - nuisance.shape[1]) / n), nuisance)
@@ -93,7 +106,7 @@ class Sample:
         """The sample with each row multiplied by its weight. Coefficients keep their meaning."""
         nuisance = np.linalg.qr(self.nuisance * weights[:, None])[0]
         columns, y = self.columns * weights, self.y * weights
-        columns -= (columns @ nuisance) @ nuisance.T
+        _project_off(columns, nuisance)
         y -= nuisance @ (nuisance.T @ y)
         kept = weights**2 @ (1 - np.square(nuisance).sum(axis=1)) / (self.effective_n - 1)
         error, spread = self.error * kept, None

@@ -11,11 +11,12 @@ from scipy import sparse
 
 from simstudy.stats.lasso import DivergenceError
 from simstudy.stats.sample import Array, Sample, as_matrix
+from simstudy.stats.threads import pieces, spread
 
 CORRECTIONS = (1.0, 0.75, 0.5, 0.0)
 # Beyond this many columns, with a diagonal Σ_w, no p × p matrix is formed.
 WIDE_P = 2500
-BLOCK = 512
+BLOCK, BLOCK_VALUES = 512, 25_000_000  # regressions checked at once; and their slopes, at most
 
 
 @dataclass(frozen=True)
@@ -31,34 +32,41 @@ def fit_response(sample: Sample, level: float) -> Regressions:
     return _collect([problem], sample.p)
 
 
-def fit_nodes(sample: Sample, level: float) -> Regressions:
-    """Regress each column on the others with penalty level × its residual's SD."""
+def fit_nodes(sample: Sample, level: float, index: Array | None = None) -> Regressions:
+    """Regress each column, or each in `index`, on all others with penalty level × residual SD."""
+    index = np.arange(sample.p) if index is None else index
     if sample.p <= WIDE_P or sample.error.ndim == 2:
-        return _fit_nodes_dense(sample, level)
+        return _fit_nodes_dense(sample, level, index)
     # Single precision only nominates columns; every fit is in double.
     screen = sample.columns.astype(np.float32)
-    problems = [_Problem(sample, column, level) for column in sample.columns]
-    for start in range(0, sample.p, BLOCK):
-        block = problems[start : start + BLOCK]
-        _solve_block(screen, block, start + np.arange(len(block)))
+    problems = [_Problem(sample, sample.columns[j], level) for j in index]
+    blocks = pieces(len(index), min(BLOCK, BLOCK_VALUES // sample.p))
+    spread(lambda block: _solve_block(screen, problems[block], index[block]), blocks)
     return _collect(problems, sample.p)
 
 
-def _fit_nodes_dense(sample: Sample, level: float) -> Regressions:
+def _fit_nodes_dense(sample: Sample, level: float, index: Array) -> Regressions:
     from simstudy.stats.kernels import descent
 
     p, observed = sample.p, sample.observed_gram
-    gamma, pending, weakened = np.zeros((p, p)), np.arange(p), 0
+    gamma, pending, weakened = np.empty((len(index), p)), np.arange(len(index)), 0
     for correction in CORRECTIONS:
-        gram = observed - correction * as_matrix(sample.error)
+        gram = observed - correction * as_matrix(sample.error) if sample.error.any() else observed
         coefs, spreads = np.zeros((len(pending), p)), np.empty(len(pending))
-        descent.descend_nodes_scaled(gram, observed, pending, level, coefs, spreads)
+        descent.descend_nodes_scaled(gram, observed, index[pending], level, coefs, spreads)
         gamma[pending] = coefs
         pending = pending[spreads < 0]
         weakened = max(weakened, len(pending))
         if not pending.size:
-            return Regressions(sparse.csr_array(gamma), weakened)
+            return Regressions(compressed(gamma), weakened)
     raise DivergenceError("a node-wise regression did not converge even without correction")
+
+
+def compressed(matrix: Array) -> sparse.csr_array:
+    """As `csr_array(matrix)`, several times faster, since a mask is quick to search."""
+    places, (rows, p) = np.flatnonzero(matrix != 0), matrix.shape
+    starts = np.searchsorted(places, p * np.arange(rows + 1))
+    return sparse.csr_array((matrix.ravel()[places], places % p, starts), matrix.shape)
 
 
 class _Problem:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from helpers import noisy_data
-from scipy import linalg, stats
+from scipy import linalg, sparse, stats
 
 from simstudy.stats import noise
 from simstudy.stats.bayes.calibration import Calibration
@@ -54,8 +54,9 @@ def test_each_node_equals_a_separate_ridge_regression(n):
     Z, y, variances, _ = noisy_data(0, n=n, p=30)
     sample = Sample.standardise(Z, y, variances)
     nodes, Z = Nodes(sample), sample.columns.T
-    assert nodes._loadings.size == 0 and np.isfinite(nodes._ridges).any()
-    for j, widths in enumerate(nodes._widths.toarray()):
+    assert nodes._factors == 0 and np.isfinite(nodes._ridges).any()
+    starts, neighbours, variances = nodes._graph[3:]
+    for j, widths in enumerate(sparse.csr_array((variances, neighbours, starts), (30, 30)).toarray()):
         prior = np.where(np.arange(30) == j, 0, widths + 1 / nodes._ridges[j])
         residual = np.linalg.solve(np.eye(n) + (Z * prior) @ Z.T, Z[:, j])
         assert nodes.precisions[j] == pytest.approx((n - 1) / (residual @ Z[:, j]))

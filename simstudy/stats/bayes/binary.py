@@ -20,10 +20,12 @@ from simstudy.stats.bayes.inference import (
 from simstudy.stats.bayes.posterior import Sampler
 from simstudy.stats.bayes.prior import Prior, prior_for
 from simstudy.stats.sample import Array, Sample
+from simstudy.stats.threads import spread
 
 WARM_UP = 3 * PILOT_SWEEPS  # sweeps; the latent response makes each one a shorter step
 MOST_ERROR_SHARE = 0.75  # of the latent noise that is put down to measurement error
 MOST_EFFORT, LEAST_EFFORT = 3.0, 0.05  # moves a sweep, for the most and the least doubtful columns
+FIRST_GUESS = 0.02  # of each probability, which sets the efforts of the warm-up
 
 
 def infer_binary(
@@ -37,8 +39,7 @@ def infer_binary(
     """As `infer`, with log odds ratios as coefficients. `cases` is True or False for each row."""
     from simstudy.stats.kernels.probit import STRONGEST, Design
 
-    index, rows = candidates(sample, calibration), sample.effective_n - 1
-    columns = calibration.columns[index]
+    (index, columns), rows = candidates(sample, calibration), sample.effective_n - 1
 
     def design(draws: sparse.csr_array | None = None) -> Any:
         extra, turn = np.zeros(columns.shape[1]), np.eye(columns.shape[1])
@@ -58,7 +59,7 @@ def infer_binary(
     )
     posterior = sampler.run(design, sampler.pilot(plain, WARM_UP), tolerance, sweeps)
 
-    draws, fitted = widened(posterior.draws, index, sample.p), sampler.mean_index()
+    draws, fitted = widened(posterior.draws, index, sample.p), sampler.mean_index
     ratio = _logit_per_probit(fitted)
     error_shares = np.minimum(calibration.unexplained(draws), MOST_ERROR_SHARE)
     factors = ratio / np.sqrt(1 - error_shares)
@@ -69,7 +70,7 @@ def infer_binary(
         calibration,
         1 / sample.column_scale,
         lambda given: (
-            _score_limits(sample, cases, calibration, given, ratio * fitted)
+            _score_limits(sample, cases, calibration, columns[given[index]], ratio * fitted)
             * np.median(factors)
             / ratio
         ),
@@ -83,31 +84,17 @@ class _LatentSampler(Sampler):
     def __init__(self, prior: Prior, cases: Array, rng: np.random.Generator) -> None:
         super().__init__(prior, 1.0, rng)
         self._means = np.full((len(self._chains), len(cases)), special.ndtri(cases.mean()))
-        self._probits, self._chances = np.zeros(len(cases)), np.full(len(prior.order), 0.1)
-        self._blocks = 0
+        self.mean_index = np.zeros(len(cases))  # the posterior mean of each row's probit
 
-    def mean_index(self) -> Array:
-        """The posterior mean of each row's probit."""
-        return self._probits
-
-    def _advance(self, design: Any, sweeps: int) -> list[tuple[Array, Array]]:
+    def _move(self, design: Any, states: list[tuple[Any, ...]], weight: float) -> None:
         from simstudy.stats.kernels.probit import advance_probit
 
-        doubt = 4 * self._chances * (1 - self._chances)
-        efforts, results, probits = np.maximum(MOST_EFFORT * doubt, LEAST_EFFORT), [], []
-        for chain, means in zip(self._chains, self._means, strict=True):
-            draws, sums = np.zeros((sweeps, len(efforts))), np.zeros((2, len(efforts)))
-            probits.append(
-                advance_probit(design, efforts, self._prior, chain, self._rng, means, draws, sums)
-            )
-            results.append((draws, sums / sweeps))
-        self._blocks += 1
-        weight = 2 / (self._blocks + 1)  # later blocks count for more, so the start is forgotten
-        self._probits += weight * (np.mean(probits, axis=0) - self._probits)
-        self._chances += weight * (
-            np.mean([sums for _, sums in results], axis=0).sum(axis=0) - self._chances
+        chances = self._chances if self._sweeps else np.full(len(self._chances), FIRST_GUESS)
+        efforts = np.maximum(MOST_EFFORT * 4 * chances * (1 - chances), LEAST_EFFORT)
+        probits = spread(
+            lambda means, state: advance_probit(design, efforts, means, *state), self._means, states
         )
-        return results
+        self.mean_index += weight * (np.mean(probits, axis=0) - self.mean_index)
 
 
 def _logit_per_probit(index: Array) -> float:
@@ -130,12 +117,20 @@ def _logit_per_probit(index: Array) -> float:
 def _score_limits(
     sample: Sample, cases: Array, calibration: Calibrated, given: Array, logits: Array
 ) -> Array:
-    """95% limits for each column's coefficient by one Newton step, were it added to `given`."""
+    """95% limits for each column's coefficient by one Newton step, were it added to `given`.
+
+    Those are rows of X̂', in the calibration's basis.
+    """
     chances = special.expit(logits).clip(1e-4, 1 - 1e-4)
     roots = np.sqrt(chances * (1 - chances))
-    columns = calibration.columns @ (calibration.basis.T * roots)
-    span = np.linalg.qr(np.column_stack([columns[given].T, sample.nuisance * roots[:, None]]))[0]
-    columns = columns - columns @ span @ span.T
-    lengths = np.maximum(np.einsum("ji,ji->j", columns, columns), 1e-12)
-    steps = columns @ ((cases - chances) / roots) / lengths
-    return np.asarray(steps + np.outer(special.ndtri(TAILS), lengths**-0.5))
+    axes = calibration.basis.T * roots
+    span = np.linalg.qr(np.column_stack([(given @ axes).T, sample.nuisance * roots[:, None]]))[0]
+    axes -= axes @ span @ span.T
+
+    def limits(columns: Array) -> Array:
+        columns = columns @ axes
+        lengths = np.maximum(np.einsum("ji,ji->j", columns, columns), 1e-12)
+        steps = columns @ ((cases - chances) / roots) / lengths
+        return np.asarray(steps + np.outer(special.ndtri(TAILS), lengths**-0.5))
+
+    return calibration.for_all_columns(limits)

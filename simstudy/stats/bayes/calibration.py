@@ -1,5 +1,6 @@
 """Regression calibration: X̂ = E[X | Z] = Z − ZΩΣ_w, so that E[y | Z] = X̂β with the same β."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -8,59 +9,94 @@ from scipy import linalg, sparse, special
 
 from simstudy.stats.bayes.nodes import Nodes
 from simstudy.stats.sample import MIN_RELIABILITY, Array, Sample, as_variances, rescale
+from simstudy.stats.threads import pieces, spread
 
+FitNodes = Callable[[Sample, float], Nodes]
+PIECE = 2000  # columns or draws that are worked on at once, which bounds the memory
 SINGULAR = 1e-4  # an eigenvalue of the errors' correlation matrix
 
 
 class Calibration:
     """X̂ for a sample, and how uncertain it is.
 
-    columns  p × r: X̂' in the coordinates of `basis`. X is scaled to unit variances, and each
+    index    The columns that were calibrated: all, or with independent errors at most `most`.
+    columns  Their X̂' in the coordinates of `basis`. X is scaled to unit variances, and each
              column turned to correlate positively with y, so that its units change nothing.
     basis    n × r, orthonormal.
-    scale    Divides a coefficient of `columns` to give that of the sample's column.
+
+    These have an entry for each of the sample's columns, as do draws of coefficients:
+
+    scale    Divides a coefficient of X̂ to give that of the sample's column.
     capped   Whether a column, given the others, varies hardly more than its error alone should.
     stretch  The SD of each column's log length, if Σ_w is an estimate.
     """
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: Sample, most: float = np.inf, fit_nodes: FitNodes = Nodes) -> None:
         error, self._doubt = _moderated(sample.error, sample.error_uncertainty)
         self._mixing: Array | None = None
-        independent = sample.with_error(error)
+        self._independent = sample.with_error(error)
         if error.ndim == 2:
-            independent, self._mixing = _decorrelated(independent)
-        self.nodes = Nodes(independent)
-        self.basis, scores = self.nodes.basis, self.nodes.scores
-        most = (1 - MIN_RELIABILITY) / self.nodes.precisions
-        self._errors, self.capped = np.minimum(independent.error, most), independent.error > most
-        self._unmixed = independent.columns @ self.basis - self._errors[:, None] * scores
+            (self._independent, self._mixing), most = _decorrelated(self._independent), np.inf
+        self.nodes = fit_nodes(self._independent, most)
+        self.index, self.basis, scores = self.nodes.index, self.nodes.basis, self.nodes.scores
+        stated = self._independent.error[self.index]
+        self._errors = np.minimum(stated, (1 - MIN_RELIABILITY) / self.nodes.precisions)
+        self._unmixed = self.nodes.columns - self._errors[:, None] * scores
 
         lengths = np.einsum("jr,jr->j", self._unmixed, self._unmixed)
         self._along = np.einsum("jr,jr->j", scores, self._unmixed) / lengths
-        self.stretch = np.sqrt(self._doubt) * self._errors * np.abs(self._along)
+        self.capped, self.stretch = np.zeros(sample.p, bool), np.zeros(sample.p)
+        self.capped[self.index] = stated > self._errors
+        self.stretch[self.index] = np.sqrt(self._doubt) * self._errors * np.abs(self._along)
         true_sd = np.sqrt(np.maximum(1 - as_variances(error), MIN_RELIABILITY))
         self.scale = np.copysign(true_sd, sample.rho)
         mixed = self._unmixed if self._mixing is None else self._mixing.T @ self._unmixed
-        self.columns = mixed / self.scale[:, None]
+        self.columns = mixed / self.scale[self.index, None]
 
-    def applied_to(self, columns: Array) -> Array:
-        """The same map from Z to X̂, of other values for the sample's columns."""
+    def for_all_columns(self, function: Callable[[Array], Array]) -> Array:
+        """`function` takes rows of X̂' and gives a column for each. These are joined, for all p.
+
+        A column outside `index` is calibrated on itself and the common factors alone.
+        """
+        own, sample = function(self.columns), self._independent
+        if len(self.index) == sample.p:
+            return own
+
+        def rough(part: slice) -> Array:
+            columns = sample.columns[part] @ self.basis
+            residuals, variances = self.nodes.rough_residuals(columns)
+            shares = np.minimum(sample.error[part] / variances, 1 - MIN_RELIABILITY)
+            return function((columns - shares[:, None] * residuals) / self.scale[part, None])
+
+        result = np.hstack(spread(rough, pieces(sample.p, PIECE)))
+        result[:, self.index] = own
+        return result
+
+    def applied_to(self, columns: Array, precision: Array) -> Array:
+        """The same map from Z to X̂, of other values for the columns; `precision` is the nodes'."""
         own = columns if self._mixing is None else np.linalg.solve(self._mixing.T, columns)
-        correction = self._errors[:, None] * (self.nodes.precision() @ own)
+        correction = self._errors[:, None] * (precision @ own)
         return columns - (correction if self._mixing is None else self._mixing.T @ correction)
 
     def unexplained(self, draws: sparse.csr_array) -> Array:
-        """Var(Xβ | Z) for each draw of the coefficients of `columns`."""
-        coefs = self._unmix(draws)
-        explained = np.square((coefs * self._errors) @ self.nodes.scores).sum(axis=1)
-        return np.asarray(np.maximum(coefs**2 @ self._errors - explained / len(self.basis), 0))
+        """Var(Xβ | Z) for each draw of the coefficients."""
+        variances = np.empty(draws.shape[0])
+        for part in pieces(len(variances), PIECE):
+            coefs = self._unmix(draws[part])
+            explained = np.square((coefs * self._errors) @ self.nodes.scores).sum(axis=1)
+            variances[part] = coefs**2 @ self._errors - explained / len(self.basis)
+        return np.maximum(variances, 0)
 
     def _unmix(self, draws: sparse.csr_array) -> Any:
-        coefs = draws * (1 / self.scale)
+        coefs = sparse.csr_array(
+            (draws.data / self.scale[draws.indices], draws.indices, draws.indptr), draws.shape
+        )
+        if len(self.index) < len(self.scale):
+            return coefs[:, self.index]
         return coefs if self._mixing is None else coefs @ self._mixing.T
 
     def uncertainty(self, draws: sparse.csr_array, filled: Array | float = 0.0) -> Array:
-        """The r × r covariance of the error in X̂β, given draws of the coefficients of `columns`.
+        """The r × r covariance of the error in X̂β, given draws of the coefficients.
 
         A wrong error variance both turns a column and stretches it. Only the turn is counted
         here, since a stretch cannot make a null look like a signal. In the share `filled` of a

@@ -4,12 +4,13 @@ Stochastic EM alternates between fitting the node-wise regressions to completed 
 the holes from them. A value below a detection limit is drawn from the normal law cut off there.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 
-from simstudy.stats.bayes.calibration import Calibration
+from simstudy.stats.bayes.calibration import Calibration, FitNodes
 from simstudy.stats.bayes.nodes import Nodes
 from simstudy.stats.sample import Array, Sample
 
@@ -34,40 +35,47 @@ class FilledCalibration:
     """
 
     def __init__(
-        self, sample: Sample, holes: Holes, rng: np.random.Generator, completions: int
+        self,
+        sample: Sample,
+        holes: Holes,
+        rng: np.random.Generator,
+        completions: int,
+        fit_nodes: FitNodes = Nodes,
     ) -> None:
         shares = holes.where.mean(axis=1)
         pull = 1 - (1 - np.quantile(shares[shares > 0], 0.75)) ** 2
         rounds = min(int(np.ceil(np.log(FORGOTTEN) / np.log(pull))), MOST_ROUNDS)
         start, shifts, total = sample, np.zeros(holes.where.shape), np.zeros(holes.where.shape)
+        limits = np.where(holes.where, np.inf if holes.headroom is None else holes.headroom, np.nan)
         for round_ in range(rounds + completions):
             sample = start.shifted(shifts)
             relative = (sample.column_scale / start.column_scale)[:, None]
-            room = None if holes.headroom is None else (holes.headroom - shifts) / relative
-            calibration = Calibration(sample) if round_ >= rounds else None
+            calibration = Calibration(sample, np.inf, fit_nodes) if round_ >= rounds else None
             reusable = calibration is not None and sample.error.ndim == 1
-            nodes = calibration.nodes if calibration and reusable else Nodes(sample)
-            filler = _Filler(nodes.precision(), holes.where, room)
+            nodes = calibration.nodes if calibration and reusable else fit_nodes(sample, np.inf)
+            precision = nodes.precision()
+            to_mean, to_draw = _changes(nodes, precision, (limits - shifts) / relative, rng)
+            shifts += to_draw * relative
             if calibration is not None:
-                expected = filler.sweep(sample.columns, SWEEPS_TO_MEAN)
-                total += calibration.applied_to(expected) * relative
-            if round_ < rounds + completions - 1:
-                drawn = filler.sweep(sample.columns, SWEEPS_TO_DRAW, rng)
-                shifts += (drawn - sample.columns) * relative
+                own = precision if reusable else calibration.nodes.precision()
+                total += calibration.applied_to(sample.columns + to_mean, own) * relative
         assert calibration is not None
-        self.sample, self._last = sample, calibration
+        self.sample, self._last, self.index = sample, calibration, calibration.index
         self.scale, self.capped, self.stretch = (
             calibration.scale,
             calibration.capped,
             calibration.stretch,
         )
-        self._unseen = (sample.columns - expected) / self.scale[:, None]
+        self._unseen = -to_mean / self.scale[:, None]
         columns = total / completions / relative / self.scale[:, None]
         columns -= columns @ sample.nuisance @ sample.nuisance.T
         wide = sample.p >= sample.effective_n - 1
         self.basis = calibration.basis if wide else np.linalg.qr(columns.T)[0]
         self.columns, self._turn = columns @ self.basis, self.basis.T @ calibration.basis
         self._shares = shares
+
+    def for_all_columns(self, function: Callable[[Array], Array]) -> Array:
+        return function(self.columns)
 
     def uncertainty(self, draws: sparse.csr_array) -> Array:
         return np.asarray(self._turn @ self._last.uncertainty(draws, self._shares) @ self._turn.T)
@@ -78,26 +86,10 @@ class FilledCalibration:
         )
 
 
-class _Filler:
-    """Column by column, each hole gets its mean given the rest of its row, or a draw."""
+def _changes(nodes: Nodes, precision: Array, headroom: Array, rng: np.random.Generator) -> Array:
+    """What takes each hole to its mean given the rest of its row, and what takes it to a draw."""
+    from simstudy.stats.kernels.filling import fill
 
-    def __init__(self, precision: Array, where: Array, headroom: Array | None) -> None:
-        self._pulls = precision / np.diag(precision)[:, None]
-        self._spreads, self._headroom = np.diag(precision) ** -0.5, headroom
-        self._holes = [(j, np.flatnonzero(rows)) for j, rows in enumerate(where) if rows.any()]
-
-    def sweep(self, columns: Array, sweeps: int, rng: np.random.Generator | None = None) -> Array:
-        values = columns.T.copy()
-        for j, rows in self._holes * sweeps:
-            mean, spread = values[rows, j] - values[rows] @ self._pulls[j], self._spreads[j]
-            if self._headroom is None:
-                deviates = rng.standard_normal(len(rows)) if rng else 0.0
-            else:
-                edge = (columns[j, rows] + self._headroom[j, rows] - mean) / spread
-                below = special.log_ndtr(edge)
-                if rng:
-                    deviates = special.ndtri_exp(below - rng.standard_exponential(len(rows)))
-                else:
-                    deviates = -np.exp(-(edge**2) / 2 - below) / np.sqrt(2 * np.pi)
-            values[rows, j] = mean + spread * deviates
-        return values.T
+    scores, changes = nodes.basis @ nodes.scores.T, np.zeros((2, *headroom.T.shape))
+    fill(precision, scores, headroom.T.copy(), SWEEPS_TO_MEAN, SWEEPS_TO_DRAW, rng, *changes)
+    return changes.mT

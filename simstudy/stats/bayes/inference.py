@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, sparse, special
 
-from simstudy.stats import noise
 from simstudy.stats.bayes.calibration import Calibration
 from simstudy.stats.bayes.holes import FilledCalibration
+from simstudy.stats.bayes.nodes import shortlist
 from simstudy.stats.bayes.posterior import Posterior, Regression, Sampler, quantiles
 from simstudy.stats.bayes.prior import Prior, prior_for
 from simstudy.stats.sample import Array, Sample
@@ -110,8 +110,7 @@ class _Model:
     def __init__(self, sample: Sample, calibration: Calibrated, added_noise: float) -> None:
         self.sample, self.rows = sample, sample.effective_n - 1
         self.calibration = calibration
-        self.index = candidates(sample, self.calibration)
-        self.columns = self.calibration.columns[self.index]
+        self.index, self.columns = candidates(sample, calibration)
         self.gram = self.columns @ self.columns.T
         self._y = sample.y @ self.calibration.basis
         # The sum of squares that no column can explain.
@@ -134,29 +133,32 @@ class _Model:
         ) / self._variance(draws)
         root = linalg.cholesky(np.eye(len(extra)) + extra, lower=True)
         white = linalg.solve_triangular(root, np.vstack([self.columns, self._y]).T, lower=True)
-        products = white.T @ white
-        gram, cross = np.ascontiguousarray(products[:-1, :-1]), products[-1, :-1].copy()
-        return Regression(gram, cross, self._beyond + products[-1, -1], self.rows)
+        columns, y = white[:, :-1], white[:, -1]
+        return Regression(columns.T @ columns, y @ columns, self._beyond + y @ y, self.rows)
 
     def least_squares_limits(self, given: Array) -> Array:
         """95% limits for each column's coefficient, were it added to those in the mask `given`."""
-        columns = self.calibration.columns
-        span = np.linalg.qr(columns[given].T)[0]
+        span = np.linalg.qr(self.columns[given[self.index]].T)[0]
         y = self._y - span @ (span.T @ self._y)
-        lengths = np.einsum("jr,jr->j", columns, columns)
-        lengths = np.maximum(lengths - np.square(columns @ span).sum(axis=1), 1e-12 * lengths)
         freedom = max(self.rows - span.shape[1], 1)
-        spread = np.sqrt((self._beyond + y @ y) / freedom / lengths)
-        return np.asarray(columns @ y / lengths + np.outer(special.stdtrit(freedom, TAILS), spread))
+        reach = special.stdtrit(freedom, TAILS) * np.sqrt((self._beyond + y @ y) / freedom)
+
+        def limits(columns: Array) -> Array:
+            lengths = np.einsum("jr,jr->j", columns, columns)
+            lengths = np.maximum(lengths - np.square(columns @ span).sum(axis=1), 1e-12 * lengths)
+            return np.asarray(columns @ y / lengths + np.outer(reach, lengths**-0.5))
+
+        return self.calibration.for_all_columns(limits)
 
 
-def candidates(sample: Sample, calibration: Calibrated) -> Array:
-    """All columns; or, of very many, those most correlated with y or with a Lasso's residual.
+def candidates(sample: Sample, calibration: Calibrated) -> tuple[Array, Array]:
+    """The columns to sample and their X̂': all that were calibrated, or a shortlist of very many.
 
-    They are sorted by that correlation, so that a chain does not depend on the order given.
+    They are sorted by their correlation with y, so that a chain does not depend on the order given.
     """
-    columns, wide = calibration.columns, sample.p > WIDE_P
-    targets = np.array([sample.y, noise.pilot_residual(sample)] if wide else [sample.y])
-    strengths = np.abs(targets @ calibration.basis @ columns.T) / np.linalg.norm(columns, axis=1)
-    ranks = np.argsort(np.argsort(-strengths), axis=1)
-    return np.lexsort((ranks[0], ranks.min(axis=0)))[:WIDE_P]
+    columns, basis = calibration.columns, calibration.basis
+    if len(columns) > WIDE_P:
+        order = shortlist(sample, columns, basis, basis[:, :0])[:WIDE_P]
+    else:
+        order = np.argsort(-np.abs(columns @ (sample.y @ basis)) / np.linalg.norm(columns, axis=1))
+    return calibration.index[order], columns[order]

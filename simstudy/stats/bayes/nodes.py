@@ -6,153 +6,216 @@ for all other columns, with λ chosen for each node by marginal likelihood. All 
 of Z's left singular vectors, where the ridge is diagonal and leaving out j is a rank-one update.
 """
 
-from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
 
-from simstudy.stats import unprojected
+from simstudy.stats import noise, unprojected
 from simstudy.stats.sample import Array, Sample
+from simstudy.stats.threads import pieces, spread
 
 RIDGES = np.array([np.inf, *4.0 ** np.arange(2, -6, -1)])  # λ/p, from no other column to all
 FACTOR_GAP = 1.5  # factors end where one eigenvalue is this many times the next
 MOST_FACTORS = 30
-CHUNK = 64  # nodes fitted at once, which bounds the memory
+# A loading is about p^-½, and a coefficient in units of τ a few times that: so a variance, times p.
+FACTOR_WIDTH = 4.0
+PIECE = 256  # nodes fitted at once, which bounds the memory
+PROBES = 64  # nodes of a shortlist that show whether removing factors makes the graph sparser
+GRAM_PIECES = 8  # of very many columns, whose parts of ZZ' are summed
+MEMO_BYTES = 300e6
 
 
 class Nodes:
-    """The fits to `sample`'s columns. They use neither its response nor its Σ_w.
+    """The fits to `sample`'s columns, each on all the others. They do not use its Σ_w.
 
+    If there are more than `most`, only a `shortlist` is fitted. Nothing else uses the response.
+
+    index       The columns that were fitted.
     basis       n × r, orthonormal. Vectors over rows are held as their coordinates in it.
-    scores      p × r. Row j is column j of ZΩ.
+    columns     Those columns, in that basis.
+    scores      A row for each: its column of ZΩ.
     precisions  1/τ_j².
     """
 
-    def __init__(self, sample: Sample) -> None:
-        self.basis, self._spectrum = _row_space(sample)
-        self._columns = sample.columns @ self.basis
-        factors, self._widths = _structure(sample, self.basis, self._spectrum)
-        self._loadings = self._columns[:, :factors] / np.sqrt(self._spectrum[:factors])
-        self._ridges, self.precisions = np.empty((2, sample.p))
-        self.scores = np.empty_like(self._columns)
-        rows, ridges = sample.effective_n - 1, RIDGES * sample.p
-        for nodes in self._alike(np.arange(sample.p)):
-            terms, widths = self._terms(nodes)
-            factor, inflation = self._factorise(terms, widths, ridges[None])
-            pivots = np.log(np.diagonal(factor, axis1=2, axis2=3))
-            volume = np.log1p(self._spectrum / ridges[:, None]).sum(axis=1) - np.log(inflation)
-            best = (volume / 2 + pivots[..., :-1].sum(axis=2) + rows * pivots[..., -1]).argmin(1)
-            factor = factor[np.arange(len(nodes)), best]
-            self._ridges[nodes], self.precisions[nodes] = (
-                ridges[best],
-                rows / factor[:, -1, -1] ** 2,
-            )
-            residuals = self._orthogonalise(terms, factor, ridges[best])[:, -1]
-            self.scores[nodes] = residuals * rows / factor[:, -1, -1:]
+    def __init__(self, sample: Sample, most: float = np.inf) -> None:
+        from simstudy.stats.kernels.ridges import Graph
+
+        sample = sample.with_error(np.zeros(sample.p))
+        self.basis, spectrum = _row_space(sample)
+        factors = self.basis[:, : _factor_count(sample, spectrum)]
+        self.index = np.arange(sample.p)
+        if sample.p > most:
+            self.index = np.sort(shortlist(sample, sample.columns, None, factors)[: int(most)])
+        self._factors, widths = _structure(sample, factors, self.index)
+        held = np.append(self.index, np.setdiff1d(widths.indices, self.index))
+        places = np.empty(sample.p, np.int64)
+        places[held] = np.arange(len(held))
+        self._graph = Graph(
+            sample.columns[held] @ self.basis,
+            spectrum,
+            np.full(self._factors, FACTOR_WIDTH / sample.p),
+            widths.indptr.astype(np.int64),
+            places[widths.indices],
+            widths.data,
+        )
+        count, self._rows, self._options = (
+            len(self.index),
+            sample.effective_n - 1,
+            RIDGES * sample.p,
+        )
+        self.columns, self._lefts = self._graph.columns[:count], self._left(self._options)
+        self._ridges, self._pivots = np.full((2, count), np.nan)
+        nodes = np.arange(count)
+        self.scores = np.vstack(spread(lambda part: self._fit(nodes[part]), pieces(count, PIECE)))
+        self.scores *= self._rows / self._pivots[:, None]
+        self.precisions = self._rows / self._pivots**2
 
     def precision(self) -> Array:
         """Ω itself, a row for each node. A coefficient is its prior variance times its score."""
-        pulls = self.scores @ self._columns.T
-        np.fill_diagonal(pulls, 0)
-        coefs = pulls / self._ridges[:, None] + (self._widths * pulls).toarray()
-        coefs += _factor_width(len(pulls)) * (pulls @ self._loadings) @ self._loadings.T
-        np.fill_diagonal(coefs, -self.precisions)
-        return np.asarray(-coefs)
+        _, spectrum, factor_widths, starts, neighbours, widths = self._graph
+        coefs, nodes = self.scores @ self.columns.T, np.repeat(self.index, np.diff(starts))
+        np.fill_diagonal(coefs, 0)
+        loadings = self.columns[:, : self._factors] / np.sqrt(spectrum[: self._factors])
+        near, common = widths * coefs[nodes, neighbours], coefs @ loadings * factor_widths
+        coefs *= -1 / self._ridges[:, None]
+        coefs[nodes, neighbours] -= near
+        if self._factors:
+            coefs -= common @ loadings.T
+        np.fill_diagonal(coefs, self.precisions)
+        return np.asarray(coefs)
 
     def uncertainty(self, squares: Array) -> Array:
         """The r × r covariance of the error in Σ c_j·scores[j], given each c_j²."""
         weights = squares * self.precisions
-        total = np.diag(weights @ (1 - self._left(self._ridges)))
-        for nodes in self._alike(np.flatnonzero(weights > 1e-4 * weights.sum())):
-            terms, widths = self._terms(nodes)
-            factor = self._factorise(terms, widths, self._ridges[nodes, None])[0][:, 0]
-            spread = self._orthogonalise(terms, factor, self._ridges[nodes])[:, :-1]
-            spread = (spread * np.sqrt(weights[nodes, None, None])).reshape(-1, len(total))
-            total += spread.T @ spread
+        total = np.diag(weights @ (self._ridges[:, None] == self._options) @ (1 - self._lefts))
+        used = np.flatnonzero(weights > 1e-4 * weights.sum())
+        for nodes in (used[part] for part in pieces(len(used), PIECE)):
+            terms = self._fit(nodes, whole=True)
+            terms *= np.repeat(np.sqrt(weights[nodes]), self._term_counts(nodes))[:, None]
+            total += terms.T @ terms
         return total
 
-    def _alike(self, nodes: Array) -> Iterator[Array]:
-        """Chunks of nodes that have as many neighbours as each other."""
-        counts = np.diff(self._widths.indptr)[nodes]
-        for count in np.unique(counts):
-            group = nodes[counts == count]
-            yield from np.array_split(group, -(-len(group) // CHUNK))
+    def rough_residuals(self, columns: Array) -> tuple[Array, Array]:
+        """For columns that were not fitted: their residuals on the factors alone, and τ²."""
+        residuals = columns * (np.arange(columns.shape[1]) >= self._factors)
+        return residuals, np.einsum("jr,jr->j", residuals, residuals) / (self._rows - self._factors)
 
-    def _terms(self, nodes: Array) -> tuple[Array, Array]:
-        """For each node its factors, neighbours and itself; and their prior variances."""
-        starts, own = self._widths.indptr, self._columns[nodes, None]
-        places = starts[nodes, None] + np.arange(starts[nodes[0] + 1] - starts[nodes[0]])
-        (p, count), r = self._loadings.shape, len(self._spectrum)
-        factors = np.eye(count, r) * np.sqrt(self._spectrum) - self._loadings[nodes, :, None] * own
-        terms = np.concatenate([factors, self._columns[self._widths.indices[places]], own], axis=1)
-        widths = [np.full((len(nodes), count), _factor_width(p)), self._widths.data[places]]
-        return terms, np.hstack([*widths, np.full((len(nodes), 1), np.inf)])
+    def _term_counts(self, nodes: Array) -> Array:
+        return np.asarray(self._factors + np.diff(self._graph.starts)[nodes])
 
     def _left(self, ridges: Array) -> Array:
         """The share of each direction that a ridge regression on all columns leaves."""
-        return np.asarray(1 / (1 + self._spectrum / ridges[..., None]))
+        return np.asarray(1 / (1 + self._graph.spectrum / ridges[:, None]))
 
-    def _factorise(self, terms: Array, widths: Array, ridges: Array) -> tuple[Array, Array]:
-        """For each node and ridge, the Cholesky factor of its terms' Gram matrix plus their prior.
+    def _fit(self, nodes: Array, whole: bool = False) -> Array:
+        from simstudy.stats.kernels.ridges import fit_ridges
 
-        Its last pivot is the root of the residual sum of squares. The second result is how much
-        that node's own square grew when it was taken out of the ridge.
-        """
-        gram = (terms[:, None] * self._left(ridges)[:, :, None]) @ terms[:, None].mT
-        own = gram[..., -1].copy()
-        release = 1 / (ridges - own[..., -1])
-        gram += own[..., None] * (own * release[..., None])[..., None, :]
-        places = np.arange(terms.shape[1])
-        gram[..., places, places] += 1 / widths[:, None]
-        return np.linalg.cholesky(gram), 1 + own[..., -1] * release
-
-    def _orthogonalise(self, terms: Array, factor: Array, ridges: Array) -> Array:
-        """Each term's scaled residual, given the ridge and the terms before it."""
-        left = terms * self._left(ridges)[:, None]
-        own = left @ terms[:, -1, :, None]
-        left += own / (ridges[:, None, None] - own[:, -1:]) * left[:, -1:]
-        return np.asarray(np.linalg.inv(factor) @ left)
+        count = self._term_counts(nodes).sum() if whole else len(nodes)
+        residuals, volumes = (
+            np.empty((count, self.basis.shape[1])),
+            -np.log(self._lefts).sum(axis=1),
+        )
+        ridges = self._options, self._lefts, volumes
+        fit_ridges(
+            self._graph, nodes, *ridges, self._rows, self._ridges, self._pivots, residuals, whole
+        )
+        return residuals
 
 
-def _factor_width(p: int) -> float:
-    """A loading is about p^-½, and a coefficient in units of τ a few times that."""
-    return 4 / p
+@dataclass
+class NodesMemo:
+    """`Nodes`, but once for the same data, however their Σ_w is scaled, while memory allows."""
+
+    _kept: list[tuple[float, Array, Nodes]] = field(default_factory=list)
+
+    def __call__(self, sample: Sample, most: float = np.inf) -> Nodes:
+        probe = np.random.default_rng(0).standard_normal(sample.n)
+        mark = np.append(sample.columns @ probe, [sample.y @ probe, sample.effective_n])
+        for limit, other, nodes in self._kept:
+            if (limit, len(other)) == (most, len(mark)) and np.abs(other - mark).max() < 1e-7:
+                return nodes
+        nodes = Nodes(sample, most)
+        if (len(self._kept) + 1) * (2 * nodes.scores.nbytes + nodes.basis.nbytes) < MEMO_BYTES:
+            self._kept.append((most, mark, nodes))
+        return nodes
+
+
+def shortlist(sample: Sample, columns: Array, basis: Array | None, factors: Array) -> Array:
+    """`columns`, of which `basis` has the axes, in the order of their claim to enter the model.
+
+    They take turns by their correlation with y, with a Lasso's residual, and with that once any
+    common factors are removed.
+    """
+    targets = [sample.y, noise.pilot_residual(sample)]
+    if factors.size:
+        targets += [target - factors @ (target @ factors) for target in targets]
+    turned = np.array(targets) if basis is None else targets @ basis
+    strengths = np.abs(turned @ columns.T) / np.sqrt(np.einsum("jr,jr->j", columns, columns))
+    ranks = np.argsort(np.argsort(-strengths), axis=1)
+    return np.lexsort((ranks[0], ranks.min(axis=0)))
 
 
 def _row_space(sample: Sample) -> tuple[Array, Array]:
     """Z's left singular vectors and squared singular values, largest first."""
     columns, wide = sample.columns, sample.p >= sample.n
-    values, vectors = np.linalg.eigh(columns.T @ columns if wide else columns @ columns.T)
+    parts = pieces(sample.p, max(unprojected.WIDE_P, -(-sample.p // GRAM_PIECES)))
+    if wide:
+        gram = np.sum(spread(lambda part: columns[part].T @ columns[part], parts), axis=0)
+    values, vectors = np.linalg.eigh(gram if wide else sample.observed_gram * sample.n)
     kept = np.flatnonzero(values > 1e-11 * values[-1])[::-1]
     values, vectors = values[kept], vectors[:, kept]
     return vectors if wide else columns.T @ vectors / np.sqrt(values), values
 
 
-def _structure(sample: Sample, basis: Array, spectrum: Array) -> tuple[int, sparse.csr_array]:
-    """The number of common factors and the neighbours. Factors must make the graph sparser."""
+def _factor_count(sample: Sample, spectrum: Array) -> int:
+    """How many eigenvalues stand above a gap."""
     most = min(len(spectrum) // 5, MOST_FACTORS)
     chance = (np.sqrt(sample.n) + np.sqrt(sample.p)) ** 2  # the edge of independent columns
     leading = spectrum[:most]
     gaps = np.flatnonzero((leading > FACTOR_GAP * spectrum[1 : most + 1]) & (leading > chance))
-    options = [(0, _neighbours(sample))]
-    if gaps.size:
-        factors = basis[:, : gaps[-1] + 1]
-        rest = Sample.standardise(sample.columns.T, sample.y, np.zeros(sample.p), factors)
-        options.append((factors.shape[1], _neighbours(rest)))
-    return min(options, key=lambda option: option[1].nnz)
+    return int(gaps.max(initial=-1) + 1)
 
 
-def _neighbours(sample: Sample) -> sparse.csr_array:
-    """Prior variances for each pair of columns of which either's scaled Lasso picks the other.
+def _structure(sample: Sample, factors: Array, index: Array) -> tuple[int, sparse.csr_array]:
+    """The number of common factors, which must make the graph sparser, and the neighbours."""
+    if not factors.size:
+        return 0, _widths(sample, index, _picks(sample, index))
+    rest = Sample.standardise(sample.columns.T, sample.y, np.zeros(sample.p), factors)
+    probes = index if len(index) == sample.p else index[:: -(-len(index) // PROBES)]
+    options = [(0, sample), (factors.shape[1], rest)]
+    graphs = [_picks(option, probes) for _, option in options]
+    best = int(graphs[1].nnz < graphs[0].nnz)
+    count, chosen = options[best]
+    picks = graphs[best] if probes is index else _picks(chosen, index)
+    return count, _widths(chosen, index, picks)
+
+
+def _picks(sample: Sample, index: Array) -> sparse.csr_array:
+    """For each column in `index`, the size of the greater coefficient in its pair with each other.
+
+    The coefficients are those of the scaled Lassos of the columns in `index`.
+    """
+    level = np.sqrt(2 * np.log(max(sample.p, 2)) / sample.effective_n)
+    sizes = abs(unprojected.fit_nodes(sample, level, index).coefs)
+    among = sparse.csr_array((sizes if len(index) == sample.p else sizes[:, index]).T)
+    mirrored = sparse.csr_array((among.data, index[among.indices], among.indptr), sizes.shape)
+    return sparse.csr_array(sizes.maximum(mirrored))
+
+
+def _widths(sample: Sample, index: Array, picks: sparse.csr_array) -> sparse.csr_array:
+    """Prior variances for the pairs in `picks`.
 
     They follow the Lasso's coefficient, so one that barely entered, as those picked by chance do,
     is barely fitted. A strong correlation vouches for a neighbour too.
     """
-    level = np.sqrt(2 * np.log(max(sample.p, 2)) / sample.effective_n)
-    sizes = abs(unprojected.fit_nodes(sample.with_error(np.zeros(sample.p)), level).coefs)
-    widths = sparse.csr_array(sizes.maximum(sizes.T))
-    for j, column in enumerate(sample.columns):
-        own = slice(widths.indptr[j], widths.indptr[j + 1])
-        correlations = sample.columns[widths.indices[own]] @ column / sample.n
-        widths.data[own] = 2 * (widths.data[own] + 0.02) ** 2 + 0.3 * correlations**4
-    return widths
+    own, other = np.repeat(index, np.diff(picks.indptr)), picks.indices
+    if sample.p <= unprojected.WIDE_P:
+        correlations = sample.observed_gram[own, other]
+    else:
+        correlations = np.empty(len(own))
+        for part in pieces(len(own), PIECE):
+            correlations[part] = np.vecdot(sample.columns[own[part]], sample.columns[other[part]])
+        correlations /= sample.n
+    picks.data = 2 * (picks.data + 0.02) ** 2 + 0.3 * correlations**4
+    return picks

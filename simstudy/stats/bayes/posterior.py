@@ -1,14 +1,16 @@
 """Running several chains until they agree, and summarising their draws."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from simstudy.stats.bayes.prior import OWN_ODDS, Prior
 from simstudy.stats.sample import Array
+from simstudy.stats.threads import pieces, spread
 
 # Each chain starts by believing that this share of y is noise, so some fill up and some stay bare.
 STARTS = (1.0, 0.3, 0.1, 0.03)
@@ -22,6 +24,8 @@ BLOCK = 25  # sweeps in the shortest batch
 PATIENCE = 0.04
 CERTAIN = 1 - 1e-6  # beyond it, differences between probabilities are rounding error
 MOST_PLUGGED_IN = 2000  # draws from which the regression is rebuilt
+MOST_DRAWS = 20_000  # kept; a run that is longer has draws so alike that thinning loses little
+MOST_BLOCKS = 8  # in one call of a kernel, which cannot be interrupted
 
 
 class Regression(NamedTuple):
@@ -44,7 +48,7 @@ class Sampler:
     """Chains that keep their state from one regression to the next, so pilots warm them up."""
 
     def __init__(self, prior: Prior, variance: float, rng: np.random.Generator) -> None:
-        from simstudy.stats.kernels.spike_slab import OUT, Chain
+        from simstudy.stats.kernels.spike_slab import OUT, Chain, scratch_for
 
         p = len(prior.order)
         rate = min(0.25, 5 / (p + prior.unsampled))
@@ -52,6 +56,7 @@ class Sampler:
         self._prior, self._rng = prior, rng
         self._chains = [
             Chain(
+                np.zeros(p),
                 np.full(p, OUT),
                 np.zeros(p, np.int64),
                 np.array([share * variance, 0.3 * np.sqrt(variance), rate, rate]),
@@ -59,11 +64,15 @@ class Sampler:
             )
             for share in starts
         ]
+        self._rooms = [scratch_for(prior) for _ in starts]
+        self._rngs = list(map(np.random.default_rng, rng.integers(2**63, size=(len(starts), 2))))
+        # Running means, in which later sweeps count for more, so that the start is forgotten.
+        self._sweeps, self._chances = 0, np.ones(p)
 
-    def pilot(self, regression: Regression, sweeps: int) -> sparse.csr_array:
+    def pilot(self, regression: Any, sweeps: int) -> sparse.csr_array:
         """Draws of β from the second half of a short run."""
-        halves = [draws[sweeps // 2 :] for draws, _ in self._advance(regression, sweeps)]
-        return sparse.csr_array(np.vstack(halves))
+        draws = self._advance(regression, sweeps, 1)[0]
+        return sparse.csr_array(draws[np.arange(draws.shape[0]) % sweeps >= sweeps // 2])
 
     def run(
         self,
@@ -79,23 +88,31 @@ class Sampler:
         far whenever the run is extended. Each column is judged with its own prior odds in
         dense regions multiplied by `own_odds`.
         """
-        chances: list[Array] = []  # block, chain, kind of region, column
-        draws: list[sparse.csr_array] = []
+        chances = np.empty((0, len(STARTS), 2, len(self._chances)), np.float32)  # for each block
+        draws, blocks = start[:0], np.empty(0, int)  # and the block of each draw
         length, longest = 1, max(most_sweeps // (len(STARTS) * (BATCHES + 1) * BLOCK), 1)
+        shortest = min(math.ceil(PATIENCE / tolerance - 1e-9), longest) if tolerance else longest
         kept = start
         while True:
-            regression = regression_given(kept[:: -(-kept.shape[0] // MOST_PLUGGED_IN)])
-            while len(chances) < (BATCHES + 1) * length:
-                new_draws, new_chances = zip(*self._advance(regression, BLOCK), strict=True)
-                draws.append(sparse.csr_array(np.vstack(new_draws)))
-                chances.append(np.array(new_chances, np.float32))  # long runs keep thousands
-            batches = np.vstack(np.mean(np.split(np.array(chances[length:]), BATCHES), 1, float))
+            regression = regression_given(_thinned(kept, MOST_PLUGGED_IN))
+            parts = [(draws, chances, blocks)]
+            for new in pieces((BATCHES + 1) * length - len(chances), MOST_BLOCKS):
+                numbers = len(chances) + np.arange(new.start, new.stop)
+                result = self._advance(regression, BLOCK, len(numbers))
+                parts.append((*result, np.tile(np.repeat(numbers, BLOCK), len(STARTS))))
+            all_draws, all_chances, all_blocks = zip(*parts, strict=True)
+            draws = sparse.vstack(all_draws, "csr")
+            chances, blocks = np.concatenate(all_chances), np.concatenate(all_blocks)
+            batches = np.vstack(
+                [part.mean(0, float) for part in np.split(chances[length:], BATCHES)]
+            )
             error = _discounted(batches, own_odds).std(axis=0, ddof=1).max() / len(batches) ** 0.5
-            kept = sparse.vstack(draws[length:], "csr")
-            if (error <= tolerance and length * tolerance >= PATIENCE) or length == longest:
+            kept = draws[blocks >= length]
+            if (error <= tolerance and length >= shortest) or length == longest:
                 break
-            length = min(length + (length + 1) // 2, longest)
+            length = min(max(length + (length + 1) // 2, shortest), longest)
 
+        kept = _thinned(kept, MOST_DRAWS)
         plain = batches.mean(axis=0)
         probabilities = _discounted(plain, own_odds)
         probabilities[probabilities > CERTAIN] = 1.0
@@ -105,16 +122,35 @@ class Sampler:
         kept.eliminate_zeros()
         return Posterior(probabilities, kept, float(error))
 
-    def _advance(self, regression: Regression, sweeps: int) -> list[tuple[Array, Array]]:
-        """Each chain's draws, and its chances of inclusion in a sparse and in a dense region."""
+    def _advance(self, regression: Any, sweeps: int, blocks: int) -> tuple[sparse.csr_array, Array]:
+        """`blocks` of `sweeps`: the draws, chain after chain, and the chances of inclusion.
+
+        Those are block × chain × (in a sparse region, in a dense one) × column.
+        """
+        from simstudy.stats.kernels.spike_slab import empty_trace, focus_on
+
+        count, focus = sweeps * blocks, focus_on(self._chances)
+        weight = 2 * count / (self._sweeps + 2 * count)
+        traces = [empty_trace(self._prior, count, blocks) for _ in self._chains]
+        states = zip(self._chains, self._rooms, traces, self._rngs, strict=True)
+        self._move(regression, [(self._prior, focus, *state) for state in states], weight)
+
+        chances = np.stack([trace.sums for trace in traces], axis=1) / sweeps
+        self._chances += weight * (chances.sum(axis=2).mean(axis=(0, 1)) - self._chances)
+        self._sweeps += count
+        shape = count, len(self._chances)
+        draws = [sparse.csr_array(trace[:3], shape) for trace in traces]
+        return sparse.vstack(draws, "csr"), chances.astype(np.float32)  # long runs keep thousands
+
+    def _move(self, regression: Any, states: list[tuple[Any, ...]], weight: float) -> None:
+        """Run the kernel for each chain. `weight` is this stretch's, in a running mean."""
         from simstudy.stats.kernels.spike_slab import advance
 
-        results, p = [], len(regression.cross)
-        for chain in self._chains:
-            draws, sums = np.zeros((sweeps, p)), np.zeros((2, p))
-            advance(*regression, self._prior, chain, self._rng, draws, sums)
-            results.append((draws, sums / sweeps))
-        return results
+        spread(lambda state: advance(*regression, *state), states)
+
+
+def _thinned(draws: sparse.csr_array, most: int) -> sparse.csr_array:
+    return draws[:: -(-draws.shape[0] // most)].sorted_indices()
 
 
 def _discounted(chances: Array, own_odds: float) -> Array:

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from simstudy.stats.noise import least_variance
 from simstudy.stats.sample import Array, Sample, as_variances
+from simstudy.stats.unprojected import compressed
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,8 @@ class Directions:
     @classmethod
     def from_nodewise(cls, sample: Sample, gamma: sparse.csr_array | Array) -> "Directions":
         """θ_j = e_j − γ̂_j and τ̂_j² = θ_j'S e_j, with S unprojected."""
-        theta = sparse.eye_array(sample.p, format="csr") - sparse.csr_array(gamma)
+        gamma = compressed(gamma) if isinstance(gamma, np.ndarray) else gamma
+        theta = sparse.eye_array(sample.p, format="csr") - gamma
         instruments = theta @ sample.columns
         noise = sample.error if sample.error.ndim == 1 else (theta * sample.error).sum(axis=1)
         tau2 = np.einsum("ji,ji->j", instruments, sample.columns) / sample.n - noise

@@ -7,6 +7,7 @@ from typing import Any
 
 import numba
 from numba import types
+from numba.extending import register_jitable
 
 # Inputs are declared read-only, which also admits writable arrays without a second compilation.
 VECTOR = types.Array(types.float64, 1, "C", readonly=True)
@@ -17,22 +18,26 @@ OUT_MATRIX = types.float64[:, ::1]
 FLOAT = types.float64
 INT = types.int64
 
+OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract"},  # vectorises sums, yet keeps NaN checks
+    "no_cfunc_wrapper": True,
+}
+# A part of a kernel. It cannot allocate, and so counts no references to its arrays: that would
+# take most of a short loop's time, and of the compiler's.
+step = register_jitable(_nrt=False, **OPTIONS)
+
 
 def kernel(*arguments: Any) -> Callable[[Callable[..., Any]], Any]:
     """Compile at import, so that no fit's time, or time limit, includes compilation."""
-    options: dict[str, Any] = {
-        "nogil": True,
-        "error_model": "numpy",
-        "fastmath": {"reassoc", "contract"},  # vectorises sums, yet keeps NaN checks
-    }
 
     def compile_function(function: Callable[..., Any]) -> Any:
         # numba names its cache after the function, and would not see a change to another file.
         texts = (path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
         function.__qualname__ += f"_{zlib.crc32(b''.join(texts)):x}"
         try:
-            return numba.njit([arguments], cache=True, **options)(function)
+            return numba.njit([arguments], cache=True, nogil=True, **OPTIONS)(function)
         except RuntimeError:  # neither the package's folder nor the user's cache is writable
-            return numba.njit([arguments], **options)(function)
+            return numba.njit([arguments], nogil=True, **OPTIONS)(function)
 
     return compile_function

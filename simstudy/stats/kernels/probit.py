@@ -1,11 +1,10 @@
 """One chain for a two-valued response, as the sign of a latent linear one with unit noise.
 
 Given the latent response, a sweep is the linear sampler's. Its noise scale is left free and then
-divided out. That response remembers which columns were in, so doubtful ones also enter and leave by
-the likelihood of the signs alone.
+divided out. That response remembers which columns were in, so doubtful ones also enter, leave and
+change places by the likelihood of the signs alone.
 """
 
-import math
 from typing import NamedTuple
 
 import numba
@@ -13,21 +12,28 @@ import numpy as np
 from numpy.random import Generator
 from scipy import special
 
-from simstudy.stats.bayes.prior import Prior
-from simstudy.stats.kernels import OUT_MATRIX, OUT_VECTOR, VECTOR, kernel
+from simstudy.stats.bayes.prior import Prior, Slab
+from simstudy.stats.kernels import OUT_VECTOR, VECTOR, kernel, step
 from simstudy.stats.kernels.spike_slab import (
-    CHAIN,
-    GENERATOR,
     NOISE,
     OUT,
-    PRIOR,
     SIZE,
+    STATE,
     Chain,
-    advance,
-    entry_terms,
-    region_odds_of,
-    step,
+    Focus,
+    Scratch,
+    Trace,
+    accepts,
+    densities,
+    pick,
+    record,
+    relative,
+    set_region_odds,
+    sweep,
+    total_of,
+    visit,
 )
+from simstudy.stats.kernels.steps import add_to, dot, normal_above
 from simstudy.stats.sample import Array
 
 STRONGEST = 8.0  # SD of the probit at which the classes are as good as separated
@@ -59,89 +65,161 @@ def _log_likelihood(signs: Array, means: Array, column: Array, change: float) ->
 
 
 @step
-def _normal_above(edge: float, rng: Generator) -> float:
-    """Far in the tail, by Robert's exponential proposals."""
-    draw, rate = edge, (edge + math.sqrt(edge**2 + 4)) / 2
-    while draw <= edge:
-        if edge < 0.3:
-            draw = rng.standard_normal()
-        else:
-            proposal = edge + rng.standard_exponential() / rate
-            draw = proposal if (proposal - rate) ** 2 < 2 * rng.standard_exponential() else edge
-    return draw
+def _toggle(
+    design: Design,
+    j: int,
+    full: bool,
+    chain: Chain,
+    slab: Slab,
+    odds: Array,
+    means: Array,
+    current: float,
+    rng: Generator,
+) -> float:
+    """Offer column j a change of side; a newcomer is a prior draw. Returns the log likelihood."""
+    total, column = total_of(odds), design.columns[j]
+    component, change, gain = OUT, -chain.coef[j], -np.log(total)
+    if chain.components[j] == OUT:
+        component = pick(odds, total, rng)
+        change = slab.means[component] + slab.spreads[component] * rng.standard_normal()
+        change, gain = change * chain.levels[SIZE], -np.inf if full else -gain
+    proposed = _log_likelihood(design.signs, means, column, change)
+    if not accepts(proposed - current + gain, rng):
+        return current
+    chain.components[j] = component
+    chain.coef[j] += change
+    add_to(means, change, column)
+    return proposed
 
 
 @step
-def _births_and_deaths(
+def _hand_over(
+    design: Design,
+    old: int,
+    new: int,
+    chain: Chain,
+    slab: Slab,
+    odds: Array,
+    parts: Array,
+    means: Array,
+    change: Array,
+    current: float,
+    rng: Generator,
+) -> float:
+    """Offer a member's coefficient to a correlated column. Returns the log likelihood."""
+    coef, sign, regions = chain.coef[old], np.copysign(1.0, design.gram[old, new]), chain.regions
+    value = coef / chain.levels[SIZE]
+    before = densities(value, slab.means, slab.spreads, odds[regions[old]], parts)
+    after = densities(sign * value, slab.means, slab.spreads, odds[regions[new]], parts)
+    for i in range(len(change)):
+        change[i] = sign * design.columns[new, i] - design.columns[old, i]
+    proposed = _log_likelihood(design.signs, means, change, coef)
+    if not accepts(proposed - current + np.log(after / before), rng):
+        return current
+    chain.components[old], chain.components[new] = OUT, pick(parts, after, rng)
+    chain.coef[old], chain.coef[new] = 0.0, sign * coef
+    add_to(means, coef, change)
+    return proposed
+
+
+@step
+def _move_by_signs(
     design: Design,
     efforts: Array,
     prior: Prior,
     chain: Chain,
-    coef: Array,
+    room: Scratch,
+    count: int,
     means: Array,
+    change: Array,
     rng: Generator,
-) -> None:
-    """Metropolis moves with the latent response integrated out. A newcomer is a prior draw."""
-    entry = entry_terms(chain, prior.slab, region_odds_of(chain, prior.slab))
-    count, current = np.count_nonzero(coef), _log_likelihood(design.signs, means, means, 0.0)
-    for j in range(len(coef)):
-        odds, column = entry.prior_odds[:, j], design.columns[j]
+) -> int:
+    """Metropolis moves with the latent response integrated out.
+
+    Returns the size of the support, which `room.fit.members` lists.
+    """
+    components, slab, odds = chain.components, prior.slab, room.region_odds
+    set_region_odds(chain, slab, odds)
+    current, parts = (
+        _log_likelihood(design.signs, means, means, 0.0),
+        room.spare[0, : len(slab.means)],
+    )
+    for j in range(len(efforts)):
         for _ in range(int(efforts[j] + rng.random())):
-            component, change, gain = OUT, -coef[j], -np.log(odds.sum())
-            if chain.components[j] == OUT:
-                component = int(np.searchsorted(np.cumsum(odds), rng.random() * odds.sum()))
-                spread = np.sqrt(entry.widths[component])
-                change = entry.centres[component] + spread * rng.standard_normal()
-                gain = -gain if count < prior.most else -np.inf
-            proposed = _log_likelihood(design.signs, means, column, change)
-            if rng.standard_exponential() > current - proposed - gain:
-                count += -1 if component == OUT else 1
-                chain.components[j], current = component, proposed
-                coef[j] += change
-                means += change * column
+            count -= components[j] != OUT
+            full, own = count == prior.most, odds[chain.regions[j]]
+            current = _toggle(design, j, full, chain, slab, own, means, current, rng)
+            count += components[j] != OUT
+            other = relative(j, prior.parents, rng)
+            if (components[j] == OUT) != (components[other] == OUT):
+                old, new = (other, j) if components[j] == OUT else (j, other)
+                current = _hand_over(
+                    design, old, new, chain, slab, odds, parts, means, change, current, rng
+                )
+    count = 0
+    for j in range(len(components)):
+        if components[j] != OUT:
+            room.fit.members[count], count = j, count + 1
+    return count
 
 
 _DESIGN = numba.typeof(Design._make([np.ones(2), *np.ones((5, 2, 2)), np.ones(2)]))
 
 
-@kernel(_DESIGN, VECTOR, PRIOR, CHAIN, GENERATOR, OUT_VECTOR, OUT_MATRIX, OUT_MATRIX)
+@kernel(_DESIGN, VECTOR, OUT_VECTOR, *STATE)
 def advance_probit(
     design: Design,
     efforts: Array,
-    prior: Prior,
-    chain: Chain,
-    rng: Generator,
     means: Array,
-    draws: Array,
-    sums: Array,
+    prior: Prior,
+    focus: Focus,
+    chain: Chain,
+    room: Scratch,
+    trace: Trace,
+    rng: Generator,
 ) -> Array:
     """As `advance`. `means` has each row's probit, and column j gets `efforts[j]` moves a sweep.
 
     Returns the probits averaged over the sweeps.
     """
-    signs, nuisance, axes, doubts = design.signs, design.nuisance, design.axes, design.doubts
-    latent, total = np.empty(len(signs)), np.zeros(len(signs))
-    for sweep in range(len(draws)):
-        for i, sign in enumerate(signs):
-            latent[i] = means[i] + sign * _normal_above(-sign * means[i], rng)
-        level, along = nuisance @ latent, axes @ latent
-        cross = design.turned @ (along * (1 - doubts))
-        squares = latent @ latent - level @ level - (along * doubts) @ along
-        rows, coef = len(signs) - len(level), draws[sweep]
-        advance(
-            design.gram, cross, squares, rows, prior, chain, rng, draws[sweep : sweep + 1], sums
+    signs, nuisance, axes, _, turned, gram, doubts = design
+    n, r, sweeps = len(signs), len(axes), len(trace.starts) - 1
+    latent, total, cross = np.empty(n), np.empty(n), np.empty(len(turned))
+    along, weighted, fitted, level = np.empty(r), np.empty(r), np.empty(r), np.empty(len(nuisance))
+    for i in range(n):
+        total[i] = 0.0
+    for turn in range(sweeps):
+        for i in range(n):
+            latent[i] = means[i] + signs[i] * normal_above(-signs[i] * means[i], rng)
+        squares, rows = dot(latent, latent), n - len(level)
+        for k in range(len(level)):
+            level[k] = dot(nuisance[k], latent)
+            squares -= level[k] ** 2
+        for a in range(r):
+            along[a], fitted[a] = dot(axes[a], latent), 0.0
+            weighted[a] = along[a] * (1 - doubts[a])
+            squares -= along[a] ** 2 * doubts[a]
+        size = visit(turn, focus, chain, prior.slab, room, rng)
+        for j in room.fit.visited[:size]:
+            cross[j] = dot(turned[j], weighted)
+        count = sweep(
+            gram, cross, squares, rows, size, turn, focus.period, prior, chain, room, trace, rng
         )
 
-        fitted = np.zeros(len(along))
-        for j in np.flatnonzero(coef):
-            fitted += coef[j] * design.turned[j]
-        scale = max(np.sqrt(chain.levels[NOISE]), np.sqrt(fitted @ fitted / rows) / STRONGEST)
+        for j in room.fit.members[:count]:
+            add_to(fitted, chain.coef[j], turned[j])
+        scale = max(np.sqrt(chain.levels[NOISE]), np.sqrt(dot(fitted, fitted) / rows) / STRONGEST)
         chain.levels[NOISE], chain.levels[SIZE] = 1.0, chain.levels[SIZE] / scale
-        coef /= scale
-        # The error in X̂β is drawn too, given the latent response.
-        fitted = (fitted + doubts * (along - fitted)) / scale
-        fitted += np.sqrt(doubts) * rng.standard_normal(len(along))
-        means[:] = (level / scale + rng.standard_normal(len(level))) @ nuisance + fitted @ axes
-        _births_and_deaths(design, efforts, prior, chain, coef, means, rng)
-        total += means
-    return total / len(draws)
+        for j in room.fit.members[:count]:
+            chain.coef[j] /= scale
+        for i in range(n):
+            means[i] = 0.0
+        for k in range(len(level)):
+            add_to(means, level[k] / scale + rng.standard_normal(), nuisance[k])
+        for a in range(r):  # the error in X̂β is drawn too, given the latent response
+            centre = (fitted[a] + doubts[a] * (along[a] - fitted[a])) / scale
+            add_to(means, centre + np.sqrt(doubts[a]) * rng.standard_normal(), axes[a])
+        count = _move_by_signs(design, efforts, prior, chain, room, count, means, latent, rng)
+        record(turn, room.fit.members[:count], chain.coef, trace)
+        add_to(total, 1 / sweeps, means)
+    return total

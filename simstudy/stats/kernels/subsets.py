@@ -2,30 +2,14 @@
 
 import numpy as np
 
-from simstudy.stats.kernels import (
-    FLOAT,
-    INDEX,
-    INT,
-    MATRIX,
-    OUT_MATRIX,
-    OUT_VECTOR,
-    VECTOR,
-    kernel,
-)
+from simstudy.stats.kernels import INDEX, MATRIX, OUT_MATRIX, VECTOR, kernel, step
+from simstudy.stats.kernels.steps import dot
 from simstudy.stats.sample import Array
 
 RIDGE = 1e-10  # so that exactly collinear columns give a huge interval, not a division by zero
 
 
-@kernel(VECTOR, VECTOR)
-def _dot(left: Array, right: Array) -> float:
-    total = 0.0
-    for i in range(len(left)):
-        total += left[i] * right[i]
-    return total
-
-
-@kernel(MATRIX, MATRIX, FLOAT, INT, OUT_MATRIX)
+@step
 def _factorise(observed: Array, noise: Array, share: float, size: int, factor: Array) -> bool:
     """The lower Cholesky factor of observed − share·noise; False if that is not definite."""
     for a in range(size):
@@ -42,7 +26,7 @@ def _factorise(observed: Array, noise: Array, share: float, size: int, factor: A
     return True
 
 
-@kernel(MATRIX, MATRIX, FLOAT, FLOAT, INT, OUT_MATRIX)
+@step
 def _factorise_safely(
     observed: Array, noise: Array, share: float, margin: float, size: int, factor: Array
 ) -> bool:
@@ -63,10 +47,10 @@ def _factorise_safely(
     return lowered
 
 
-@kernel(MATRIX, INT, OUT_VECTOR)
+@step
 def _solve(factor: Array, size: int, vector: Array) -> None:
     for a in range(size):
-        vector[a] = (vector[a] - _dot(factor[a, :a], vector[:a])) / factor[a, a]
+        vector[a] = (vector[a] - dot(factor[a, :a], vector[:a])) / factor[a, a]
     for a in range(size - 1, -1, -1):
         vector[a] /= factor[a, a]
         for b in range(a):
@@ -123,7 +107,7 @@ def fit_subsets(
                 if place[m] >= 0:
                     observed[a, b] = support_gram[k, place[m]]
                 else:
-                    observed[a, b] = _dot(columns[k], columns[m]) / n
+                    observed[a, b] = dot(columns[k], columns[m]) / n
         # Fuller's correction: the fit itself absorbs a share size/n of the errors.
         lowered = _factorise_safely(observed, noise, max(1 - size / n, 0.0), n**-0.5, size, factor)
         _solve(factor, size, coef)
@@ -141,7 +125,7 @@ def fit_subsets(
         for i in range(n):
             instrument[i] *= residual[i]
         out[0, j] = coef[size - 1]
-        out[1, j] = _dot(instrument, instrument) / n - (_dot(instrument, ones) / n) ** 2
+        out[1, j] = dot(instrument, instrument) / n - (dot(instrument, ones) / n) ** 2
         if lowered:  # the sandwich alone would pass the added stability off as precision
-            out[1, j] = max(out[1, j], direction[size - 1] * _dot(residual, residual) / n)
+            out[1, j] = max(out[1, j], direction[size - 1] * dot(residual, residual) / n)
         out[2, j], out[3, j] = size, sensitivity
