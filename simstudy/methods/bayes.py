@@ -16,7 +16,6 @@ from simstudy.stats.bayes.limit import calibrator, limit_probabilities
 from simstudy.stats.groups import candidate_groups
 from simstudy.stats.sample import Sample, rescale
 from simstudy.stats.thresholds import count_false, expected_fdp, selectable
-from simstudy.stats.unprojected import WIDE_P
 
 # Completions of data with holes are averaged: this many, divided by the tolerance.
 COMPLETION_NOISE = 0.15
@@ -71,7 +70,7 @@ class BayesCalibrated:
         self, data: Data, sample: Sample, rng: np.random.Generator
     ) -> tuple[Sample, Calibrated]:
         if (where := data.holes) is None:
-            return sample, Calibration(sample, WIDE_P, data.fit_nodes)
+            return sample, Calibration(sample, whole=False, fit_nodes=data.fit_nodes)
         if sample.p > DENSE_MAX_P:
             raise ValueError(f"missing values can be modelled in at most {DENSE_MAX_P:,} columns")
         headroom = None

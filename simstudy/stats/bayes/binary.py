@@ -14,11 +14,12 @@ from simstudy.stats.bayes.inference import (
     Calibrated,
     Inference,
     candidates,
+    prior_among,
     summarise,
     widened,
 )
 from simstudy.stats.bayes.posterior import Sampler
-from simstudy.stats.bayes.prior import Prior, prior_for
+from simstudy.stats.bayes.prior import Prior
 from simstudy.stats.sample import Array, Sample
 from simstudy.stats.threads import spread
 
@@ -39,7 +40,7 @@ def infer_binary(
     """As `infer`, with log odds ratios as coefficients. `cases` is True or False for each row."""
     from simstudy.stats.kernels.probit import STRONGEST, Design
 
-    (index, columns), rows = candidates(sample, calibration), sample.effective_n - 1
+    index, columns = candidates(sample, calibration)
 
     def design(draws: sparse.csr_array | None = None) -> Any:
         extra, turn = np.zeros(columns.shape[1]), np.eye(columns.shape[1])
@@ -53,7 +54,7 @@ def infer_binary(
     plain, share = design(), cases.mean()
     # A yes or no tells less than the latent value would, so a typical effect must be larger.
     information = np.exp(-(special.ndtri(share) ** 2)) / (2 * np.pi * share * (1 - share))
-    prior = prior_for(plain.gram, rows, sample.p - len(index))
+    prior = prior_among(index, plain.gram, sample, calibration)
     sampler = _LatentSampler(
         prior._replace(least_size=prior.least_size / information**0.5), cases, rng
     )

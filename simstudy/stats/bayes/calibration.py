@@ -11,7 +11,7 @@ from simstudy.stats.bayes.nodes import Nodes
 from simstudy.stats.sample import MIN_RELIABILITY, Array, Sample, as_variances, rescale
 from simstudy.stats.threads import pieces, spread
 
-FitNodes = Callable[[Sample, float], Nodes]
+FitNodes = Callable[[Sample, bool], Nodes]
 PIECE = 2000  # columns or draws that are worked on at once, which bounds the memory
 SINGULAR = 1e-4  # an eigenvalue of the errors' correlation matrix
 
@@ -19,7 +19,8 @@ SINGULAR = 1e-4  # an eigenvalue of the errors' correlation matrix
 class Calibration:
     """X̂ for a sample, and how uncertain it is.
 
-    index    The columns that were calibrated: all, or with independent errors at most `most`.
+    index    The columns that were calibrated: the shortlist; or all, if `whole` or if the errors
+             are correlated.
     columns  Their X̂' in the coordinates of `basis`. X is scaled to unit variances, and each
              column turned to correlate positively with y, so that its units change nothing.
     basis    n × r, orthonormal.
@@ -31,13 +32,13 @@ class Calibration:
     stretch  The SD of each column's log length, if Σ_w is an estimate.
     """
 
-    def __init__(self, sample: Sample, most: float = np.inf, fit_nodes: FitNodes = Nodes) -> None:
+    def __init__(self, sample: Sample, whole: bool = True, fit_nodes: FitNodes = Nodes) -> None:
         error, self._doubt = _moderated(sample.error, sample.error_uncertainty)
         self._mixing: Array | None = None
         self._independent = sample.with_error(error)
         if error.ndim == 2:
-            (self._independent, self._mixing), most = _decorrelated(self._independent), np.inf
-        self.nodes = fit_nodes(self._independent, most)
+            (self._independent, self._mixing), whole = _decorrelated(self._independent), True
+        self.nodes = fit_nodes(self._independent, whole)
         self.index, self.basis, scores = self.nodes.index, self.nodes.basis, self.nodes.scores
         stated = self._independent.error[self.index]
         self._errors = np.minimum(stated, (1 - MIN_RELIABILITY) / self.nodes.precisions)

@@ -50,9 +50,9 @@ class FilledCalibration:
         for round_ in range(rounds + completions):
             sample = start.shifted(shifts)
             relative = (sample.column_scale / start.column_scale)[:, None]
-            calibration = Calibration(sample, np.inf, fit_nodes) if round_ >= rounds else None
+            calibration = Calibration(sample, True, fit_nodes) if round_ >= rounds else None
             reusable = calibration is not None and sample.error.ndim == 1
-            nodes = calibration.nodes if calibration and reusable else fit_nodes(sample, np.inf)
+            nodes = calibration.nodes if calibration and reusable else fit_nodes(sample, True)
             precision = nodes.precision()
             to_mean, to_draw = _changes(nodes, precision, (limits - shifts) / relative, rng)
             shifts += to_draw * relative
@@ -66,6 +66,7 @@ class FilledCalibration:
             calibration.capped,
             calibration.stretch,
         )
+        self.nodes = calibration.nodes
         self._unseen = -to_mean / self.scale[:, None]
         columns = total / completions / relative / self.scale[:, None]
         columns -= columns @ sample.nuisance @ sample.nuisance.T

@@ -8,11 +8,9 @@ from scipy import linalg, sparse, special
 
 from simstudy.stats.bayes.calibration import Calibration
 from simstudy.stats.bayes.holes import FilledCalibration
-from simstudy.stats.bayes.nodes import shortlist
 from simstudy.stats.bayes.posterior import Posterior, Regression, Sampler, quantiles
 from simstudy.stats.bayes.prior import Prior, prior_for
 from simstudy.stats.sample import Array, Sample
-from simstudy.stats.unprojected import WIDE_P
 
 Calibrated = Calibration | FilledCalibration
 PILOT_SWEEPS = 40  # of each chain, to learn roughly how much the error in X̂ matters
@@ -48,7 +46,7 @@ def infer(
     The likelihood takes the noise variance to be `added_noise` more than the residuals show.
     """
     model = _Model(sample, calibration, added_noise)
-    prior = prior_for(model.gram, model.rows, sample.p - len(model.index))
+    prior = prior_among(model.index, model.gram, sample, calibration)
     sampler = Sampler(prior, 1.0, rng)
     draws = sampler.pilot(model.plain_regression(), PILOT_SWEEPS)
     posterior = sampler.run(model.regression, draws, tolerance, sweeps)
@@ -151,14 +149,26 @@ class _Model:
         return self.calibration.for_all_columns(limits)
 
 
+def prior_among(index: Array, gram: Array, sample: Sample, calibration: Calibrated) -> Prior:
+    """The prior for the sampled columns.
+
+    In a shortlist, regions spread only between neighbours in the whole data. Its columns correlate
+    because they were chosen for fitting y, and a region of such columns could fit the noise.
+    """
+    nodes = calibration.nodes
+    if len(index) < sample.p:
+        gram = gram * (nodes.adjacent(index) | np.eye(len(index), dtype=bool))
+    weights = nodes.shortlist.weights[np.searchsorted(nodes.shortlist.index, index)]
+    return prior_for(gram, sample.effective_n - 1, weights)
+
+
 def candidates(sample: Sample, calibration: Calibrated) -> tuple[Array, Array]:
-    """The columns to sample and their X̂': all that were calibrated, or a shortlist of very many.
+    """The columns to sample, and their X̂'.
 
     They are sorted by their correlation with y, so that a chain does not depend on the order given.
     """
-    columns, basis = calibration.columns, calibration.basis
-    if len(columns) > WIDE_P:
-        order = shortlist(sample, columns, basis, basis[:, :0])[:WIDE_P]
-    else:
-        order = np.argsort(-np.abs(columns @ (sample.y @ basis)) / np.linalg.norm(columns, axis=1))
-    return calibration.index[order], columns[order]
+    index = calibration.nodes.shortlist.index
+    columns = calibration.columns[np.searchsorted(calibration.index, index)]
+    strengths = np.abs(columns @ (sample.y @ calibration.basis)) / np.linalg.norm(columns, axis=1)
+    order = np.argsort(-strengths)
+    return index[order], columns[order]

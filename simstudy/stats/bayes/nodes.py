@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import sparse
 
-from simstudy.stats import noise, unprojected
+from simstudy.stats import unprojected
+from simstudy.stats.bayes.shortlist import shortlist
 from simstudy.stats.sample import Array, Sample
 from simstudy.stats.threads import pieces, spread
 
@@ -29,8 +30,9 @@ MEMO_BYTES = 300e6
 class Nodes:
     """The fits to `sample`'s columns, each on all the others. They do not use its Σ_w.
 
-    If there are more than `most`, only a `shortlist` is fitted. Nothing else uses the response.
+    Unless `whole`, only those on the shortlist are fitted. Nothing else uses the response.
 
+    shortlist   The columns to sample.
     index       The columns that were fitted.
     basis       n × r, orthonormal. Vectors over rows are held as their coordinates in it.
     columns     Those columns, in that basis.
@@ -38,15 +40,14 @@ class Nodes:
     precisions  1/τ_j².
     """
 
-    def __init__(self, sample: Sample, most: float = np.inf) -> None:
+    def __init__(self, sample: Sample, whole: bool = True) -> None:
         from simstudy.stats.kernels.ridges import Graph
 
         sample = sample.with_error(np.zeros(sample.p))
         self.basis, spectrum = _row_space(sample)
         factors = self.basis[:, : _factor_count(sample, spectrum)]
-        self.index = np.arange(sample.p)
-        if sample.p > most:
-            self.index = np.sort(shortlist(sample, sample.columns, None, factors)[: int(most)])
+        self.shortlist = shortlist(sample, factors)
+        self.index = np.arange(sample.p) if whole else self.shortlist.index
         self._factors, widths = _structure(sample, factors, self.index)
         held = np.append(self.index, np.setdiff1d(widths.indices, self.index))
         places = np.empty(sample.p, np.int64)
@@ -91,10 +92,17 @@ class Nodes:
         total = np.diag(weights @ (self._ridges[:, None] == self._options) @ (1 - self._lefts))
         used = np.flatnonzero(weights > 1e-4 * weights.sum())
         for nodes in (used[part] for part in pieces(len(used), PIECE)):
-            terms = self._fit(nodes, whole=True)
+            terms = self._fit(nodes, all_terms=True)
             terms *= np.repeat(np.sqrt(weights[nodes]), self._term_counts(nodes))[:, None]
             total += terms.T @ terms
         return total
+
+    def adjacent(self, columns: Array) -> Array:
+        """For each pair of these fitted columns, whether they are neighbours."""
+        graph, places = self._graph, np.searchsorted(self.index, columns)
+        shape = len(self.index), len(graph.columns)
+        widths = sparse.csr_array((graph.widths, graph.neighbours, graph.starts), shape)
+        return np.asarray((widths[places][:, places] > 0).toarray())
 
     def rough_residuals(self, columns: Array) -> tuple[Array, Array]:
         """For columns that were not fitted: their residuals on the factors alone, and τ²."""
@@ -108,17 +116,17 @@ class Nodes:
         """The share of each direction that a ridge regression on all columns leaves."""
         return np.asarray(1 / (1 + self._graph.spectrum / ridges[:, None]))
 
-    def _fit(self, nodes: Array, whole: bool = False) -> Array:
+    def _fit(self, nodes: Array, all_terms: bool = False) -> Array:
         from simstudy.stats.kernels.ridges import fit_ridges
 
-        count = self._term_counts(nodes).sum() if whole else len(nodes)
+        count = self._term_counts(nodes).sum() if all_terms else len(nodes)
         residuals, volumes = (
             np.empty((count, self.basis.shape[1])),
             -np.log(self._lefts).sum(axis=1),
         )
         ridges = self._options, self._lefts, volumes
         fit_ridges(
-            self._graph, nodes, *ridges, self._rows, self._ridges, self._pivots, residuals, whole
+            self._graph, nodes, *ridges, self._rows, self._ridges, self._pivots, residuals, all_terms
         )
         return residuals
 
@@ -127,33 +135,19 @@ class Nodes:
 class NodesMemo:
     """`Nodes`, but once for the same data, however their Σ_w is scaled, while memory allows."""
 
-    _kept: list[tuple[float, Array, Nodes]] = field(default_factory=list)
+    _kept: list[tuple[Array, Nodes]] = field(default_factory=list)
 
-    def __call__(self, sample: Sample, most: float = np.inf) -> Nodes:
+    def __call__(self, sample: Sample, whole: bool = True) -> Nodes:
         probe = np.random.default_rng(0).standard_normal(sample.n)
         mark = np.append(sample.columns @ probe, [sample.y @ probe, sample.effective_n])
-        for limit, other, nodes in self._kept:
-            if (limit, len(other)) == (most, len(mark)) and np.abs(other - mark).max() < 1e-7:
+        for other, nodes in self._kept:
+            is_enough = len(nodes.index) == (sample.p if whole else len(nodes.shortlist.index))
+            if is_enough and len(other) == len(mark) and np.abs(other - mark).max() < 1e-7:
                 return nodes
-        nodes = Nodes(sample, most)
+        nodes = Nodes(sample, whole)
         if (len(self._kept) + 1) * (2 * nodes.scores.nbytes + nodes.basis.nbytes) < MEMO_BYTES:
-            self._kept.append((most, mark, nodes))
+            self._kept.append((mark, nodes))
         return nodes
-
-
-def shortlist(sample: Sample, columns: Array, basis: Array | None, factors: Array) -> Array:
-    """`columns`, of which `basis` has the axes, in the order of their claim to enter the model.
-
-    They take turns by their correlation with y, with a Lasso's residual, and with that once any
-    common factors are removed.
-    """
-    targets = [sample.y, noise.pilot_residual(sample)]
-    if factors.size:
-        targets += [target - factors @ (target @ factors) for target in targets]
-    turned = np.array(targets) if basis is None else targets @ basis
-    strengths = np.abs(turned @ columns.T) / np.sqrt(np.einsum("jr,jr->j", columns, columns))
-    ranks = np.argsort(np.argsort(-strengths), axis=1)
-    return np.lexsort((ranks[0], ranks.min(axis=0)))
 
 
 def _row_space(sample: Sample) -> tuple[Array, Array]:

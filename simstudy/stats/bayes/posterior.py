@@ -86,13 +86,14 @@ class Sampler:
 
         The regression may depend on β: it is built from the draws `start`, and again from those so
         far whenever the run is extended. Each column is judged with its own prior odds in
-        dense regions multiplied by `own_odds`.
+        dense regions multiplied by `own_odds`, and for itself, not for those that it stands for.
         """
         chances = np.empty((0, len(STARTS), 2, len(self._chances)), np.float32)  # for each block
         draws, blocks = start[:0], np.empty(0, int)  # and the block of each draw
         length, longest = 1, max(most_sweeps // (len(STARTS) * (BATCHES + 1) * BLOCK), 1)
         shortest = min(math.ceil(PATIENCE / tolerance - 1e-9), longest) if tolerance else longest
         kept = start
+        shares = np.array([1 / self._prior.weights, np.full(len(self._chances), own_odds)])
         while True:
             regression = regression_given(_thinned(kept, MOST_PLUGGED_IN))
             parts = [(draws, chances, blocks)]
@@ -106,7 +107,7 @@ class Sampler:
             batches = np.vstack(
                 [part.mean(0, float) for part in np.split(chances[length:], BATCHES)]
             )
-            error = _discounted(batches, own_odds).std(axis=0, ddof=1).max() / len(batches) ** 0.5
+            error = _discounted(batches, shares).std(axis=0, ddof=1).max() / len(batches) ** 0.5
             kept = draws[blocks >= length]
             if (error <= tolerance and length >= shortest) or length == longest:
                 break
@@ -114,7 +115,7 @@ class Sampler:
 
         kept = _thinned(kept, MOST_DRAWS)
         plain = batches.mean(axis=0)
-        probabilities = _discounted(plain, own_odds)
+        probabilities = _discounted(plain, shares)
         probabilities[probabilities > CERTAIN] = 1.0
         # Thinning makes the draws agree with the discounted probabilities.
         luck = self._rng.random(kept.nnz) * plain.sum(axis=0)[kept.indices]
@@ -153,10 +154,10 @@ def _thinned(draws: sparse.csr_array, most: int) -> sparse.csr_array:
     return draws[:: -(-draws.shape[0] // most)].sorted_indices()
 
 
-def _discounted(chances: Array, own_odds: float) -> Array:
-    """Bayes' rule again, for each column in turn, with less weight on its being in and dense."""
-    lost = (1 - own_odds) * chances[..., 1, :]
-    return np.asarray(np.minimum((chances.sum(axis=-2) - lost) / (1 - lost), 1.0))
+def _discounted(chances: Array, shares: Array) -> Array:
+    """Bayes' rule again, for each column in turn, with `shares` of its odds in each region."""
+    kept = (shares * chances).sum(axis=-2)
+    return np.asarray(kept / (kept + np.maximum(1 - chances.sum(axis=-2), 0)))
 
 
 def quantiles(draws: sparse.csr_array, *levels: float) -> Array:

@@ -40,24 +40,48 @@ class Prior(NamedTuple):
     links: Array  # the chance of sharing the parent's region, with the correlation's sign
     least_size: float  # typical size ÷ noise SD is this over |N(0, 1)|
     null_count: float  # the sparse rate is Beta(1, null_count), cut off at ½
-    unsampled: int  # further columns, known to be out
+    weights: Array  # how many columns each stands for, which multiplies its odds in a sparse region
+    unsampled: int  # the further columns that they stand for
+    borders: Array  # the likelihood that a dense region loses by reaching unsampled neighbours
+    fresh_unsampled: float  # how many more regions they would start
     most: int  # members
     dense_count: float = 0.3  # the share of dense regions is Beta(dense_count, null_count)
     slab: Slab = Slab()
 
 
-def prior_for(gram: Array, rows: int, unsampled: int = 0) -> Prior:
+def prior_for(gram: Array, rows: int, weights: Array | None = None) -> Prior:
     """The prior for columns of unit true variance, given their Gram matrix."""
     order, parents, correlations = _strongest_tree(gram)
+    weights = np.ones(len(gram)) if weights is None else weights
+    p = round(weights.sum())
+    links = np.sign(correlations) * np.minimum(np.abs(correlations) ** REACH, 0.99)
+    borders, fresh = _unsampled_regions(parents, links, p)
     return Prior(
         order,
         parents,
-        links=np.sign(correlations) * np.minimum(np.abs(correlations) ** REACH, 0.99),
+        links,
         least_size=LEAST_SIZE / rows**0.5,
-        null_count=max(1.0, (len(gram) + unsampled) * NULLS_PER_COLUMN),
-        unsampled=unsampled,
+        null_count=max(1.0, p * NULLS_PER_COLUMN),
+        weights=weights,
+        unsampled=p - len(gram),
+        borders=borders,
+        fresh_unsampled=fresh,
         most=min(len(gram), rows // 2),
     )
+
+
+def _unsampled_regions(parents: Array, links: Array, p: int) -> tuple[Array, float]:
+    """What a forest on some of p columns lacks of the tree on all, were that a chain like it.
+
+    A column's missing links lead to runs of columns that are out, each with chance ½ if dense.
+    """
+    count, linked = len(links), links != 0
+    if count == p:
+        return np.ones(p), 0.0
+    stay = np.abs(links).sum() / max(linked.sum(), 1)
+    missing = np.maximum(2 - linked - np.bincount(parents[linked], minlength=count), 0)
+    fresh = (1 - stay) * (p - count) - stay * (count - linked.sum())
+    return ((1 - stay) / (1 - stay / 2)) ** missing, float(fresh)
 
 
 def _strongest_tree(gram: Array) -> tuple[Array, Array, Array]:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import special
 
-from simstudy.stats.bayes.prior import Prior, Slab
+from simstudy.stats.bayes.prior import Prior
 from simstudy.stats.kernels import OUT_VECTOR, VECTOR, kernel, step
 from simstudy.stats.kernels.spike_slab import (
     NOISE,
@@ -32,6 +32,7 @@ from simstudy.stats.kernels.spike_slab import (
     sweep,
     total_of,
     visit,
+    weight_of,
 )
 from simstudy.stats.kernels.steps import add_to, dot, normal_above
 from simstudy.stats.sample import Array
@@ -70,15 +71,16 @@ def _toggle(
     j: int,
     full: bool,
     chain: Chain,
-    slab: Slab,
+    prior: Prior,
     odds: Array,
     means: Array,
     current: float,
     rng: Generator,
 ) -> float:
     """Offer column j a change of side; a newcomer is a prior draw. Returns the log likelihood."""
-    total, column = total_of(odds), design.columns[j]
-    component, change, gain = OUT, -chain.coef[j], -np.log(total)
+    total, column, slab = total_of(odds), design.columns[j], prior.slab
+    weight = weight_of(j, chain.regions, prior.weights)
+    component, change, gain = OUT, -chain.coef[j], -np.log(total * weight)
     if chain.components[j] == OUT:
         component = pick(odds, total, rng)
         change = slab.means[component] + slab.spreads[component] * rng.standard_normal()
@@ -98,7 +100,7 @@ def _hand_over(
     old: int,
     new: int,
     chain: Chain,
-    slab: Slab,
+    prior: Prior,
     odds: Array,
     parts: Array,
     means: Array,
@@ -108,13 +110,14 @@ def _hand_over(
 ) -> float:
     """Offer a member's coefficient to a correlated column. Returns the log likelihood."""
     coef, sign, regions = chain.coef[old], np.copysign(1.0, design.gram[old, new]), chain.regions
-    value = coef / chain.levels[SIZE]
+    value, slab = coef / chain.levels[SIZE], prior.slab
+    weight = weight_of(new, regions, prior.weights) / weight_of(old, regions, prior.weights)
     before = densities(value, slab.means, slab.spreads, odds[regions[old]], parts)
     after = densities(sign * value, slab.means, slab.spreads, odds[regions[new]], parts)
     for i in range(len(change)):
         change[i] = sign * design.columns[new, i] - design.columns[old, i]
     proposed = _log_likelihood(design.signs, means, change, coef)
-    if not accepts(proposed - current + np.log(after / before), rng):
+    if not accepts(proposed - current + np.log(weight * after / before), rng):
         return current
     chain.components[old], chain.components[new] = OUT, pick(parts, after, rng)
     chain.coef[old], chain.coef[new] = 0.0, sign * coef
@@ -148,13 +151,13 @@ def _move_by_signs(
         for _ in range(int(efforts[j] + rng.random())):
             count -= components[j] != OUT
             full, own = count == prior.most, odds[chain.regions[j]]
-            current = _toggle(design, j, full, chain, slab, own, means, current, rng)
+            current = _toggle(design, j, full, chain, prior, own, means, current, rng)
             count += components[j] != OUT
             other = relative(j, prior.parents, rng)
             if (components[j] == OUT) != (components[other] == OUT):
                 old, new = (other, j) if components[j] == OUT else (j, other)
                 current = _hand_over(
-                    design, old, new, chain, slab, odds, parts, means, change, current, rng
+                    design, old, new, chain, prior, odds, parts, means, change, current, rng
                 )
     count = 0
     for j in range(len(components)):
@@ -199,7 +202,7 @@ def advance_probit(
             along[a], fitted[a] = dot(axes[a], latent), 0.0
             weighted[a] = along[a] * (1 - doubts[a])
             squares -= along[a] ** 2 * doubts[a]
-        size = visit(turn, focus, chain, prior.slab, room, rng)
+        size = visit(turn, focus, chain, prior, room, rng)
         for j in room.fit.visited[:size]:
             cross[j] = dot(turned[j], weighted)
         count = sweep(

@@ -81,13 +81,13 @@ def fit_ridges(
     chosen: Array,
     pivots: Array,
     residuals: Array,
-    whole: int,
+    all_terms: int,
 ) -> None:
     """Fit `nodes`. Where `chosen` is NaN, it gets the ridge of greatest marginal likelihood.
 
     For each ridge, `lefts` has the share of each direction that it leaves, and `volumes` its log
     determinant. `pivots` gets each node's root residual sum of squares, and `residuals` its scaled
-    residual; or, if `whole`, that of each of its other terms given those before.
+    residual; or, if `all_terms`, that of each of its other terms given those before.
     """
     most, filled = 0, 0
     for node in nodes:
@@ -112,7 +112,7 @@ def fit_ridges(
         for a in range(last + 1):
             for b in range(a):
                 add_to(shrunk[a], -factor[a, b] / factor[b, b], shrunk[b])
-            if (a < last) == (whole > 0):
+            if (a < last) == (all_terms > 0):
                 for i in range(shrunk.shape[1]):
                     residuals[filled, i] = shrunk[a, i] / factor[a, a]
                 filled += 1

@@ -443,6 +443,12 @@ def set_region_odds(chain: Chain, slab: Slab, odds: Array) -> None:
 
 
 @step
+def weight_of(column: int, regions: Array, weights: Array) -> float:
+    """The factor on a column's prior odds, for the others that it stands for."""
+    return 1.0 if regions[column] else float(weights[column])
+
+
+@step
 def densities(value: float, means: Array, spreads: Array, odds: Array, parts: Array) -> float:
     """Fill `parts` with the components' `odds` times their densities at `value`, and sum them."""
     total = 0.0
@@ -470,11 +476,11 @@ def _draw_regions(
     """
     regions, parents, links, slab = chain.regions, prior.parents, prior.links, prior.slab
     share, size = chain.levels[DENSE_SHARE], chain.levels[SIZE]
-    fresh, absent = (1 - share, share / 2, share / 2), (1 - chain.levels[RATE], 0.5, 0.5)
+    fresh, absent = (1 - share, share / 2, share / 2), 1 - chain.levels[RATE]
     for j in range(len(regions)):
-        for region in range(3):
-            below[j, region] = absent[region]
+        below[j, 0], below[j, 1], below[j, 2] = absent, prior.borders[j] / 2, prior.borders[j] / 2
         if chain.coef[j]:
+            below[j, 0] *= prior.weights[j]
             for region in range(3):
                 below[j, region] *= densities(
                     chain.coef[j] / size, slab.means, slab.spreads, odds[region], parts
@@ -489,7 +495,7 @@ def _draw_regions(
         below[parent, 1] *= 1 - stay + stay * (up if links[j] > 0 else down)
         below[parent, 2] *= 1 - stay + stay * (down if links[j] > 0 else up)
 
-    sparse, dense = prior.unsampled, 0  # among the fresh regions
+    sparse, dense = prior.fresh_unsampled, 0  # among the fresh regions
     for j in prior.order:
         inherited = regions[parents[j]]
         if inherited and links[j] <= 0:
@@ -628,7 +634,7 @@ def _draw_scales(
 
 
 @step
-def visit(turn: int, focus: Focus, chain: Chain, slab: Slab, room: Scratch, rng: Generator) -> int:
+def visit(turn: int, focus: Focus, chain: Chain, prior: Prior, room: Scratch, rng: Generator) -> int:
     """Choose this sweep's columns and set their prior odds. Returns how many there are."""
     visited, places, region_odds = room.fit.visited, room.places, room.region_odds
     size, wait, whole = 0, rng.standard_exponential(), turn % focus.period == 0
@@ -638,11 +644,11 @@ def visit(turn: int, focus: Focus, chain: Chain, slab: Slab, room: Scratch, rng:
             visited[size], places[j], size = j, size, size + 1
             if wait < 0 and not whole:
                 wait = rng.standard_exponential()
-    set_region_odds(chain, slab, region_odds)
+    set_region_odds(chain, prior.slab, region_odds)
     for place in range(size):
         j = visited[place]
-        boost = 1.0 if whole else 1 / focus.visits[j]
-        for c in range(len(slab.means)):
+        boost = weight_of(j, chain.regions, prior.weights) / (1.0 if whole else focus.visits[j])
+        for c in range(region_odds.shape[1]):
             room.entry.prior_odds[c, place] = boost * region_odds[chain.regions[j], c]
     return size
 
@@ -765,7 +771,7 @@ def advance(
 ) -> None:
     """Run `chain` until `trace` is full, given X'X, X'y, y'y and the rows' freedom."""
     for turn in range(len(trace.starts) - 1):
-        size = visit(turn, focus, chain, prior.slab, room, rng)
+        size = visit(turn, focus, chain, prior, room, rng)
         count = sweep(
             gram, cross, squares, rows, size, turn, focus.period, prior, chain, room, trace, rng
         )

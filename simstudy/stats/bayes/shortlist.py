@@ -1,0 +1,42 @@
+"""Which of very many columns to calibrate and sample.
+
+Most places go to those with the best claim to enter the model. The others cannot just be left out:
+together they hold a few faint members, from which the prior learns. So an even sample of them gets
+the remaining places, and each stands in for those that it was drawn from.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.stats import noise
+from simstudy.stats.sample import Array, Sample
+
+PLACES = 2500
+STAND_INS = 0.3  # their share of the places
+
+
+class Shortlist(NamedTuple):
+    index: Array  # increasing
+    weights: Array  # how many columns each stands for, itself included
+
+
+def shortlist(sample: Sample, factors: Array) -> Shortlist:
+    """Columns take turns by their correlation with y and with a Lasso's residual.
+
+    Both count again without the orthonormal `factors`, which would drown a signal's own part.
+    """
+    if sample.p <= PLACES:
+        return Shortlist(np.arange(sample.p), np.ones(sample.p))
+    targets = [sample.y, noise.pilot_residual(sample)]
+    if factors.size:
+        targets += [target - factors @ (target @ factors) for target in targets]
+    ranks = np.argsort(np.argsort(-np.abs(np.array(targets) @ sample.columns.T)), axis=1)
+    order = np.lexsort((ranks[0], ranks.min(axis=0)))
+
+    stand_ins = int(STAND_INS * PLACES)
+    best = PLACES - stand_ins
+    stride, weights = (sample.p - best) / stand_ins, np.zeros(sample.p)
+    weights[order[:best]] = 1.0
+    weights[order[best + ((np.arange(stand_ins) + 0.5) * stride).astype(int)]] = stride
+    return Shortlist(np.flatnonzero(weights), weights[weights > 0])
