@@ -1,7 +1,7 @@
 """A selection problem: checked inputs with their error, and an account of what was used."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -14,6 +14,7 @@ from simstudy.analysis.inputs import DATA, Inputs, prepare
 from simstudy.analysis.plausibility import Contradiction, contradiction
 from simstudy.analysis.suspects import check_independent
 from simstudy.methods.protocol import Replicate
+from simstudy.stats.bayes.nodes import NodesMemo
 from simstudy.stats.repeats import LEAST_FREEDOM
 from simstudy.stats.sample import Array, Sample, as_variances, rescale
 from simstudy.wording import counted, listing
@@ -27,10 +28,11 @@ FEW_DEGREES = 5
 class Problem:
     inputs: Inputs
     error: ErrorModel
+    memo: NodesMemo = field(default_factory=NodesMemo)  # shared with its scaled versions
 
     @cached_property
     def replicate(self) -> Replicate:
-        return self.error.applied_to(self.inputs)
+        return replace(self.error.applied_to(self.inputs), fit_nodes=self.memo)
 
     @cached_property
     def as_seen(self) -> Sample:
@@ -54,12 +56,13 @@ class Problem:
         return contradiction(self.as_seen, self.inputs.names, self.error.freedom)
 
     def scaled(self, scale: float) -> Self:
-        return type(self)(self.inputs, self.error.scaled(scale))
+        return replace(self, error=self.error.scaled(scale))
 
     def without(self, columns: Array, reason: str) -> Self:
         if not columns.any():
             return self
-        return type(self)(self.inputs.without(columns, reason), self.error.without(columns))
+        inputs = self.inputs.without(columns, reason)
+        return replace(self, inputs=inputs, error=self.error.without(columns))
 
     def screened(self) -> Self:
         """Without the columns that are all error. If most are, the error is at fault."""

@@ -7,6 +7,7 @@ from scipy import linalg, optimize, special
 
 from simstudy.analysis.problem import Problem
 from simstudy.methods.protocol import Replicate
+from simstudy.stats.bayes.nodes import Nodes
 from simstudy.stats.repeats import estimate_error_cov
 from simstudy.stats.sample import MIN_RELIABILITY, Array, as_variances, rescale
 
@@ -80,7 +81,7 @@ class Rehearsal:
         real, (n, p) = self._real, self._X.shape
         kinds = np.full(p, -1)
         if not plan.has_signals:
-            return replace(real, y=rng.permutation(real.y), work={}), kinds
+            return replace(real, y=rng.permutation(real.y), work={}, fit_nodes=Nodes), kinds
         signals = rng.choice(p, self.signals, replace=False)
         kinds[signals] = (rng.integers(len(self.sizes)) + np.arange(self.signals)) % len(self.sizes)
         effects = self.sizes[kinds[signals]] * rng.choice([-1, 1], self.signals)

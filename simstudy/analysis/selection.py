@@ -1,13 +1,13 @@
 """`select`: the study's methods, on a user's data."""
 
 from collections.abc import Collection, Hashable
+from contextlib import nullcontext
 from dataclasses import dataclass, fields, replace
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from simstudy.analysis.inputs import Inputs
 from simstudy.analysis.problem import Problem, pose
@@ -17,6 +17,7 @@ from simstudy.methods.limits import BINARY, check_choice, check_outcome, check_w
 from simstudy.methods.protocol import Data, Fit, Replicate
 from simstudy.methods.registry import built_in
 from simstudy.methods.validation import validate
+from simstudy.stats.threads import own_threads
 from simstudy.stats.thresholds import RULES, check_posterior_rule
 from simstudy.wording import listing
 
@@ -164,8 +165,7 @@ class Procedure:
             chosen = replace(
                 chosen, tolerance=TOLERANCE, most_sweeps=MOST_SWEEPS, groups=self.finds_groups
             )
-        # Rounding varies with the number of threads, and could send a chain another way.
-        with threadpool_limits(1 if self.samples else None):
+        with own_threads() if self.samples else nullcontext():
             fit = chosen.fit(Data(replicate), np.random.default_rng(self.seed))
         fit = validate(fit, len(inputs.names))
 

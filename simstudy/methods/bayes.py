@@ -41,6 +41,8 @@ class BayesCalibrated:
         check_positive(tolerance=self.tolerance, most_sweeps=self.most_sweeps)
 
     def fit(self, data: Data, rng: np.random.Generator) -> Fit:
+        if (holes := data.holes) is not None and holes.shape[1] > DENSE_MAX_P:
+            raise ValueError(f"missing values can be modelled in at most {DENSE_MAX_P:,} columns")
         cases, sweeps = data.cases, int(self.most_sweeps)
         # Weights would rescale a latent response's noise, so a two-valued one gets none.
         sample, added_noise = shared_even_noise(data) if cases is None else (data.sample, 0.0)
@@ -71,8 +73,6 @@ class BayesCalibrated:
     ) -> tuple[Sample, Calibrated]:
         if (where := data.holes) is None:
             return sample, Calibration(sample, whole=False, fit_nodes=data.fit_nodes)
-        if sample.p > DENSE_MAX_P:
-            raise ValueError(f"missing values can be modelled in at most {DENSE_MAX_P:,} columns")
         headroom = None
         if (censored := data.censored) is not None and censored.any():
             # The least value that was seen stands for the limit.

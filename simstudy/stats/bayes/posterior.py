@@ -18,6 +18,8 @@ STARTS = (1.0, 0.3, 0.1, 0.03)
 # never empty, so all chains start bare.
 CHOICE = 5
 BATCHES = 4  # kept from each chain, after one of the same length is discarded
+LONGEST_BURN_IN = 40  # blocks; no more are discarded
+LEAST_GROWTH, MOST_GROWTH = 1.15, 1.5  # of a run, towards the length that its error asks for
 BLOCK = 25  # sweeps in the shortest batch
 # Batches are at least this many blocks ÷ the tolerance. Chains that agree at once may all have
 # missed a minor mode, or share the error of the pilot from which their regression was built.
@@ -25,6 +27,7 @@ PATIENCE = 0.04
 CERTAIN = 1 - 1e-6  # beyond it, differences between probabilities are rounding error
 MOST_PLUGGED_IN = 2000  # draws from which the regression is rebuilt
 MOST_DRAWS = 20_000  # kept; a run that is longer has draws so alike that thinning loses little
+DENSE_COLUMNS = 100  # of the draws, written out at once
 MOST_BLOCKS = 8  # in one call of a kernel, which cannot be interrupted
 
 
@@ -90,14 +93,15 @@ class Sampler:
         """
         chances = np.empty((0, len(STARTS), 2, len(self._chances)), np.float32)  # for each block
         draws, blocks = start[:0], np.empty(0, int)  # and the block of each draw
-        length, longest = 1, max(most_sweeps // (len(STARTS) * (BATCHES + 1) * BLOCK), 1)
+        room = most_sweeps // (len(STARTS) * BLOCK)
+        length, longest = 1, max(room // (BATCHES + 1), (room - LONGEST_BURN_IN) // BATCHES, 1)
         shortest = min(math.ceil(PATIENCE / tolerance - 1e-9), longest) if tolerance else longest
         kept = start
         shares = np.array([1 / self._prior.weights, np.full(len(self._chances), own_odds)])
         while True:
             regression = regression_given(_thinned(kept, MOST_PLUGGED_IN))
-            parts = [(draws, chances, blocks)]
-            for new in pieces((BATCHES + 1) * length - len(chances), MOST_BLOCKS):
+            parts, burn_in = [(draws, chances, blocks)], min(length, LONGEST_BURN_IN)
+            for new in pieces(burn_in + BATCHES * length - len(chances), MOST_BLOCKS):
                 numbers = len(chances) + np.arange(new.start, new.stop)
                 result = self._advance(regression, BLOCK, len(numbers))
                 parts.append((*result, np.tile(np.repeat(numbers, BLOCK), len(STARTS))))
@@ -105,13 +109,14 @@ class Sampler:
             draws = sparse.vstack(all_draws, "csr")
             chances, blocks = np.concatenate(all_chances), np.concatenate(all_blocks)
             batches = np.vstack(
-                [part.mean(0, float) for part in np.split(chances[length:], BATCHES)]
+                [part.mean(0, float) for part in np.split(chances[burn_in:], BATCHES)]
             )
             error = _discounted(batches, shares).std(axis=0, ddof=1).max() / len(batches) ** 0.5
-            kept = draws[blocks >= length]
+            kept = draws[blocks >= burn_in]
             if (error <= tolerance and length >= shortest) or length == longest:
                 break
-            length = min(max(length + (length + 1) // 2, shortest), longest)
+            growth = np.clip(error**2 / max(tolerance**2, 1e-300), LEAST_GROWTH, MOST_GROWTH)
+            length = min(max(math.ceil(length * growth), shortest), longest)
 
         kept = _thinned(kept, MOST_DRAWS)
         plain = batches.mean(axis=0)
@@ -164,7 +169,8 @@ def quantiles(draws: sparse.csr_array, *levels: float) -> Array:
     """A row for each level, of each coefficient's law with its mass at 0."""
     (count, p), columns = draws.shape, draws.tocsc()
     result, rarest = np.zeros((len(levels), p)), count * min(min(levels), 1 - max(levels))
-    for j in np.flatnonzero(np.diff(columns.indptr) >= rarest - 1):
-        values = columns.data[columns.indptr[j] : columns.indptr[j + 1]]
-        result[:, j] = np.quantile(np.append(values, np.zeros(count - len(values))), levels)
+    index = np.flatnonzero(np.diff(columns.indptr) >= rarest - 1)
+    for part in pieces(len(index), DENSE_COLUMNS):
+        values = np.sort(columns[:, index[part]].toarray(), axis=0)  # quicker than a partition
+        result[:, index[part]] = np.quantile(values, levels, axis=0)
     return result

@@ -16,6 +16,7 @@ MAX_ROUNDS = 100
 FLOOR = -1.0
 TOLERANCE = 1e-7
 SCALE_TOLERANCE = 1e-4
+NODE_TOLERANCE = 1e-5  # there are p such fits, and their scale is known no better
 
 
 @kernel(OUT_VECTOR, INT)
@@ -119,9 +120,9 @@ def descend_scaled(
 
     The response has unit variance. Returns that SD at the fixed point, or −1 on divergence.
     """
-    support = np.empty(len(coef), np.int64)
+    support, tol = np.empty(len(coef), np.int64), NODE_TOLERANCE if skip >= 0 else TOLERANCE
     for _ in range(MAX_ROUNDS):
-        if not descend(gram, target, level * spread, coef, skip, FLOOR, TOLERANCE):
+        if not descend(gram, target, level * spread, coef, skip, FLOOR, tol):
             return -1.0
         count = 0
         variance = 1.0
