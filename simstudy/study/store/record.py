@@ -54,7 +54,7 @@ class Outcome:
         }
         doubles = np.concatenate([array.ravel() for array in kept.values()])
         planes = doubles.view("u1").reshape(-1, 8).T  # so that signs and exponents compress
-        return zlib.compress(json.dumps(header).encode() + b"\n" + planes.tobytes(), 1)
+        return zlib.compress(json.dumps(header).encode() + b"\n" + planes.tobytes())
 
     @classmethod
     def unpack(cls, packed: bytes) -> "Outcome":
