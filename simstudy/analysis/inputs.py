@@ -20,8 +20,8 @@ from simstudy.stats.surrogates import mean_filled
 from simstudy.wording import counted, listing
 
 MIN_ROWS = 10
-MAX_COLUMNS = 100_000
-MAX_ENTRIES = 50_000_000
+MAX_COLUMNS = 500_000
+MAX_ENTRIES = 100_000_000
 DATA, RESPONSE = "the data", "the response"
 
 
@@ -211,7 +211,8 @@ def _check_distinct(inputs: Inputs) -> None:
     """No column may repeat another or the covariates, even shifted or rescaled."""
     names, p = inputs.names, len(inputs.names)
     sample = Sample.standardise(inputs.filled, inputs.y, np.zeros(p), inputs.covariates)
-    if (spent := sample.column_scale < 1e-8 * inputs.filled.std(axis=0)).any():
+    spreads = 0.0 if inputs.covariates is None else inputs.filled.std(axis=0)
+    if (spent := sample.column_scale < 1e-8 * spreads).any():
         raise ValueError(f"column(s) {listing(names[spent])} of {DATA} only repeat the covariates")
     if sample.y_scale < 1e-8 * inputs.y.std():
         raise ValueError("the covariates determine the response exactly")

@@ -4,6 +4,7 @@ from numbers import Real
 
 PROJECTION_MAX_P = 3000
 DENSE_MAX_P = 10_000
+NODEWISE_MAX_P = 100_000  # for a method that regresses every column on all the others
 CONTINUOUS, BINARY = "continuous", "binary"  # kinds of outcome
 
 
@@ -33,6 +34,6 @@ def check_width(method: object, label: str, p: int) -> None:
     limit = getattr(method, "max_p", None)
     if limit is not None and p > limit:
         raise ValueError(
-            f"{label} works on p × p matrices and takes at most {limit:,} columns, not {p:,}; "
-            "bayes_calibrated and dcocolasso_plus scale to more"
+            f"{label} works on all pairs of columns and takes at most {limit:,} columns, not {p:,}; "
+            "bayes_calibrated scales to more"
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri, stdtr
 
-from simstudy.methods.limits import CONTINUOUS, check_positive, needs_kernels
+from simstudy.methods.limits import CONTINUOUS, NODEWISE_MAX_P, check_positive, needs_kernels
 from simstudy.methods.protocol import Z_95, Data, Fit
 from simstudy.stats import unprojected
 from simstudy.stats.debiasing.debias import Directions, guarded_z
@@ -29,6 +29,7 @@ class DCoCoLassoPlus:
     spurious_share: float = 0.3  # and more of them for each variable that it finds
     node_penalty: float = 1.15
     outcomes = (CONTINUOUS,)
+    max_p = NODEWISE_MAX_P
     square_arrays = 0
     kernels = needs_kernels("descent", "subsets")
 

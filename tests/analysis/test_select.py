@@ -95,7 +95,7 @@ def test_many_covariates_leave_the_null_calibrated():
         ({"Z": Z.assign(c=Y)}, "'c' of the data duplicates the response"),
         ({"Z": Z.rename(columns={"c": "a"})}, "duplicate column names: 'a'"),
         ({"Z": Z[:5], "y": Y[:5]}, "too few rows"),
-        ({"Z": np.broadcast_to(0.0, (10**4, 10**4))}, "the limits are"),
+        ({"Z": np.broadcast_to(0.0, (10**4, 10**4 + 1))}, "the limits are"),
         ({"y": Y[1:]}, "300 rows and y has 299"),
         ({"y": Y.set_axis(Y.index + 1)}, "row labels"),
         ({"y": Y.mask(Y.index == 3, np.inf)}, "response has a non-numeric value"),

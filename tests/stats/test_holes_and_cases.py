@@ -82,9 +82,7 @@ def test_the_probit_chain_matches_importance_sampling_from_the_prior():
     X = axes * n**0.5
     cases = 0.45 * X[0] + 0.2 * X[1] - 0.5 + rng.standard_normal(n) > 0
     prior = prior_for(n * np.eye(2), n - 1)._replace(dense_count=1e-9, least_size=0.3)
-    design = Design(
-        2.0 * cases - 1, nuisance, axes, X, n**0.5 * np.eye(2), n * np.eye(2), np.zeros(2)
-    )
+    design = Design(2.0 * cases - 1, nuisance, axes[:0], X, n * np.eye(2), np.zeros(0))
     sampler = binary._LatentSampler(prior, cases, rng)
     sampler.pilot(design, 200)
     ours = (sampler.pilot(design, 12_000) != 0).mean(axis=0)

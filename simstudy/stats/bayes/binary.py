@@ -25,8 +25,10 @@ from simstudy.stats.threads import spread
 
 WARM_UP = 3 * PILOT_SWEEPS  # sweeps; the latent response makes each one a shorter step
 MOST_ERROR_SHARE = 0.75  # of the latent noise that is put down to measurement error
+NEGLIGIBLE = 0.005  # variance of the error in X̂β along an axis, where the latent noise has 1
 MOST_EFFORT, LEAST_EFFORT = 3.0, 0.05  # moves a sweep, for the most and the least doubtful columns
-FIRST_GUESS = 0.02  # of each probability, which sets the efforts of the warm-up
+SPARE_MOVES = 25  # the most, in a sweep, that all of the least doubtful columns get together
+FIRST_GUESS = 5  # of the number of signals, which sets the efforts of the warm-up
 
 
 def infer_binary(
@@ -42,14 +44,19 @@ def infer_binary(
 
     index, columns = candidates(sample, calibration)
 
+    by_row = columns @ calibration.basis.T
+    plain_gram = columns @ columns.T
+
     def design(draws: sparse.csr_array | None = None) -> Any:
-        extra, turn = np.zeros(columns.shape[1]), np.eye(columns.shape[1])
+        extra, turn = np.empty(0), np.empty((columns.shape[1], 0))
         if draws is not None:
             extra, turn = linalg.eigh(calibration.uncertainty(widened(draws, index, sample.p)))
-        doubts, turned = 1 - 1 / (1 + extra.clip(0)), columns @ turn
-        parts = sample.nuisance.T, turn.T @ calibration.basis.T, columns @ calibration.basis.T
-        gram = (turned * (1 - doubts)) @ turned.T
-        return Design(2.0 * cases - 1, *map(np.ascontiguousarray, (*parts, turned, gram, doubts)))
+            extra, turn = extra[extra > NEGLIGIBLE], turn[:, extra > NEGLIGIBLE]
+        doubts = extra / (1 + extra)
+        doubted = columns @ (turn * np.sqrt(doubts))
+        parts = sample.nuisance.T, turn.T @ calibration.basis.T, by_row
+        gram = plain_gram - doubted @ doubted.T
+        return Design(2.0 * cases - 1, *map(np.ascontiguousarray, (*parts, gram, doubts)))
 
     plain, share = design(), cases.mean()
     # A yes or no tells less than the latent value would, so a typical effect must be larger.
@@ -90,8 +97,10 @@ class _LatentSampler(Sampler):
     def _move(self, design: Any, states: list[tuple[Any, ...]], weight: float) -> None:
         from simstudy.stats.kernels.probit import advance_probit
 
-        chances = self._chances if self._sweeps else np.full(len(self._chances), FIRST_GUESS)
-        efforts = np.maximum(MOST_EFFORT * 4 * chances * (1 - chances), LEAST_EFFORT)
+        p = len(self._chances)
+        chances = self._chances if self._sweeps else np.full(p, min(FIRST_GUESS / p, 0.1))
+        least = min(LEAST_EFFORT, SPARE_MOVES / p)
+        efforts = np.maximum(MOST_EFFORT * 4 * chances * (1 - chances), least)
         probits = spread(
             lambda means, state: advance_probit(design, efforts, means, *state), self._means, states
         )

@@ -53,7 +53,7 @@ class Nodes:
         places = np.empty(sample.p, np.int64)
         places[held] = np.arange(len(held))
         self._graph = Graph(
-            sample.columns[held] @ self.basis,
+            (sample.columns if whole else sample.columns[held]) @ self.basis,
             spectrum,
             np.full(self._factors, FACTOR_WIDTH / sample.p),
             widths.indptr.astype(np.int64),
@@ -159,7 +159,7 @@ def _row_space(sample: Sample) -> tuple[Array, Array]:
     values, vectors = np.linalg.eigh(gram if wide else sample.observed_gram * sample.n)
     kept = np.flatnonzero(values > 1e-11 * values[-1])[::-1]
     values, vectors = values[kept], vectors[:, kept]
-    return vectors if wide else columns.T @ vectors / np.sqrt(values), values
+    return vectors if wide else columns.T @ (vectors / np.sqrt(values)), values
 
 
 def _factor_count(sample: Sample, spectrum: Array) -> int:

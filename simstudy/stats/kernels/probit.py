@@ -47,9 +47,8 @@ LOG_PHI = special.log_ndtr(
 class Design(NamedTuple):
     signs: Array  # +1 for a case and −1 otherwise
     nuisance: Array  # k × n, orthonormal: the intercept and covariates
-    axes: Array  # r × n, orthonormal: along these the errors in X̂β are independent
+    axes: Array  # orthonormal rows: along these the errors in X̂β are independent, and elsewhere nil
     columns: Array  # p × n: X̂'
-    turned: Array  # p × r: the same, on those axes
     gram: Array  # of those, with each axis weighted by 1 − its doubt
     doubts: Array  # the share of the noise along each axis that is error in X̂β
 
@@ -166,7 +165,7 @@ def _move_by_signs(
     return count
 
 
-_DESIGN = numba.typeof(Design._make([np.ones(2), *np.ones((5, 2, 2)), np.ones(2)]))
+_DESIGN = numba.typeof(Design._make([np.ones(2), *np.ones((4, 2, 2)), np.ones(2)]))
 
 
 @kernel(_DESIGN, VECTOR, OUT_VECTOR, *STATE)
@@ -185,43 +184,40 @@ def advance_probit(
 
     Returns the probits averaged over the sweeps.
     """
-    signs, nuisance, axes, _, turned, gram, doubts = design
-    n, r, sweeps = len(signs), len(axes), len(trace.starts) - 1
-    latent, total, cross = np.empty(n), np.empty(n), np.empty(len(turned))
-    along, weighted, fitted, level = np.empty(r), np.empty(r), np.empty(r), np.empty(len(nuisance))
+    signs, nuisance, axes, columns, gram, doubts = design
+    n, sweeps, rows = len(signs), len(trace.starts) - 1, len(signs) - len(nuisance)
+    latent, weighted, total, cross = np.empty(n), np.empty(n), np.empty(n), np.empty(len(columns))
     for i in range(n):
         total[i] = 0.0
     for turn in range(sweeps):
         for i in range(n):
-            latent[i] = means[i] + signs[i] * normal_above(-signs[i] * means[i], rng)
-        squares, rows = dot(latent, latent), n - len(level)
-        for k in range(len(level)):
-            level[k] = dot(nuisance[k], latent)
-            squares -= level[k] ** 2
-        for a in range(r):
-            along[a], fitted[a] = dot(axes[a], latent), 0.0
-            weighted[a] = along[a] * (1 - doubts[a])
-            squares -= along[a] ** 2 * doubts[a]
-        size = visit(turn, focus, chain, prior, room, rng)
+            latent[i] = weighted[i] = means[i] + signs[i] * normal_above(-signs[i] * means[i], rng)
+            means[i] = 0.0
+        for k in range(len(nuisance)):
+            add_to(weighted, -dot(nuisance[k], latent), nuisance[k])
+        for a in range(len(axes)):
+            add_to(weighted, -doubts[a] * dot(axes[a], latent), axes[a])
+        size, squares = visit(turn, focus, chain, prior, room, rng), dot(latent, weighted)
         for j in room.fit.visited[:size]:
-            cross[j] = dot(turned[j], weighted)
+            cross[j] = dot(columns[j], weighted)
         count = sweep(
             gram, cross, squares, rows, size, turn, focus.period, prior, chain, room, trace, rng
         )
 
         for j in room.fit.members[:count]:
-            add_to(fitted, chain.coef[j], turned[j])
-        scale = max(np.sqrt(chain.levels[NOISE]), np.sqrt(dot(fitted, fitted) / rows) / STRONGEST)
+            add_to(means, chain.coef[j], columns[j])
+        scale = max(np.sqrt(chain.levels[NOISE]), np.sqrt(dot(means, means) / rows) / STRONGEST)
         chain.levels[NOISE], chain.levels[SIZE] = 1.0, chain.levels[SIZE] / scale
         for j in room.fit.members[:count]:
             chain.coef[j] /= scale
+        residual = weighted
         for i in range(n):
-            means[i] = 0.0
-        for k in range(len(level)):
-            add_to(means, level[k] / scale + rng.standard_normal(), nuisance[k])
-        for a in range(r):  # the error in X̂β is drawn too, given the latent response
-            centre = (fitted[a] + doubts[a] * (along[a] - fitted[a])) / scale
-            add_to(means, centre + np.sqrt(doubts[a]) * rng.standard_normal(), axes[a])
+            residual[i], means[i] = (latent[i] - means[i]) / scale, means[i] / scale
+        for k in range(len(nuisance)):
+            add_to(means, dot(nuisance[k], residual) + rng.standard_normal(), nuisance[k])
+        for a in range(len(axes)):  # the error in X̂β is drawn too, given the latent response
+            error = doubts[a] * dot(axes[a], residual) + np.sqrt(doubts[a]) * rng.standard_normal()
+            add_to(means, error, axes[a])
         count = _move_by_signs(design, efforts, prior, chain, room, count, means, latent, rng)
         record(turn, room.fit.members[:count], chain.coef, trace)
         add_to(total, 1 / sweeps, means)

@@ -1,0 +1,16 @@
+description: Does the default method hold its FDR among 20,000 columns, of which it samples 2,500?
+methods: [bayes_calibrated]
+alpha: [0.05, 0.1, 0.2]
+reps: 100
+scenarios:
+  wide:
+    description: Signals near the edge of what can be found
+    n: 400
+    p: 20000
+    s0: 10
+    error_sd: 0.5
+    cells:
+      - {design: toeplitz, rho: 0.6, amplitude: 0.4}
+      - {design: factor, rho: 0.6}
+      - {design: toeplitz, rho: 0.7, s0: 12, signal: alternate, signs: positive, amplitude: 0.3,
+        error_sd: 0.4}
