@@ -34,6 +34,6 @@ def check_width(method: object, label: str, p: int) -> None:
     limit = getattr(method, "max_p", None)
     if limit is not None and p > limit:
         raise ValueError(
-            f"{label} works on all pairs of columns and takes at most {limit:,} columns, not {p:,}; "
-            "bayes_calibrated scales to more"
+            f"{label} works on all pairs of columns and takes at most {limit:,} columns, "
+            f"not {p:,}; bayes_calibrated scales to more"
         )

@@ -67,15 +67,6 @@ def test_uneven_data_without_signal_seldom_give_a_discovery(method, case):
     assert stats.binomtest(errors, 60, 0.1, "greater").pvalue > 0.025
 
 
-def test_screening_very_many_columns_keeps_the_probabilities(monkeypatch):
-    data, method = noisy_data(1, n=100, p=200, signals=5)[:3], BayesCalibrated(0.015, 50_000)
-    whole = fit(*data, method)
-    monkeypatch.setattr("simstudy.stats.bayes.inference.WIDE_P", 80)
-    screened = fit(*data, method)
-    assert np.count_nonzero(screened.probabilities) == 80
-    np.testing.assert_allclose(screened.probabilities, whole.probabilities, atol=0.06)
-
-
 def test_an_improbable_column_keeps_the_interval_that_the_data_allow():
     Z, y, variances, beta = noisy_data(0, n=400, error_sd=0, rho=0)
     result = fit(Z, y, variances)

@@ -56,11 +56,17 @@ def test_each_node_equals_a_separate_ridge_regression(n):
     nodes, Z = Nodes(sample), sample.columns.T
     assert nodes._factors == 0 and np.isfinite(nodes._ridges).any()
     starts, neighbours, variances = nodes._graph[3:]
-    for j, widths in enumerate(sparse.csr_array((variances, neighbours, starts), (30, 30)).toarray()):
+    for j, widths in enumerate(
+        sparse.csr_array((variances, neighbours, starts), (30, 30)).toarray()
+    ):
         prior = np.where(np.arange(30) == j, 0, widths + 1 / nodes._ridges[j])
         residual = np.linalg.solve(np.eye(n) + (Z * prior) @ Z.T, Z[:, j])
         assert nodes.precisions[j] == pytest.approx((n - 1) / (residual @ Z[:, j]))
         assert nodes.basis @ nodes.scores[j] == pytest.approx(residual * nodes.precisions[j])
+        if np.isinf(nodes._ridges[j]):
+            hat = np.eye(n) - np.linalg.inv(np.eye(n) + (Z * prior) @ Z.T)
+            found = nodes.basis @ nodes.uncertainty(np.eye(30)[j]) @ nodes.basis.T
+            np.testing.assert_allclose(found, hat * nodes.precisions[j], atol=1e-9)
 
 
 def test_weighting_rows_is_weighted_least_squares():

@@ -73,7 +73,7 @@ def test_a_censored_value_gets_the_mean_of_the_tail():
 
 
 def test_the_probit_chain_matches_importance_sampling_from_the_prior():
-    """Two uncorrelated columns, with the prior's own hierarchy drawn forwards."""
+    """Two uncorrelated columns, with the prior's own hierarchy drawn forwards. One is in doubt."""
     from simstudy.stats.kernels.probit import Design
 
     rng, n = np.random.default_rng(1), 40
@@ -82,7 +82,7 @@ def test_the_probit_chain_matches_importance_sampling_from_the_prior():
     X = axes * n**0.5
     cases = 0.45 * X[0] + 0.2 * X[1] - 0.5 + rng.standard_normal(n) > 0
     prior = prior_for(n * np.eye(2), n - 1)._replace(dense_count=1e-9, least_size=0.3)
-    design = Design(2.0 * cases - 1, nuisance, axes[:0], X, n * np.eye(2), np.zeros(0))
+    design = Design(2.0 * cases - 1, nuisance, axes[:1], X, n * np.diag([0.2, 1]), np.array([0.8]))
     sampler = binary._LatentSampler(prior, cases, rng)
     sampler.pilot(design, 200)
     ours = (sampler.pilot(design, 12_000) != 0).mean(axis=0)
@@ -93,7 +93,7 @@ def test_the_probit_chain_matches_importance_sampling_from_the_prior():
     parts = (shares.cumsum(axis=1)[:, None] < rng.random((count, 2, 1))).sum(axis=2).clip(0, 3)
     beta = sizes * (slab.means[parts] + slab.spreads[parts] * rng.standard_normal((count, 2)))
     beta *= rng.random((count, 2)) < rates
-    probits = beta @ X + rng.uniform(-2, 1, (count, 1))
+    probits = beta @ X + rng.uniform(-2, 1, (count, 1)) + rng.normal(0, 2, (count, 1)) * axes[0]
     weights = special.softmax(special.log_ndtr((2 * cases - 1) * probits).sum(axis=1))
     assert ours.min() > 0.1 and ours.max() < 0.95
     np.testing.assert_allclose(ours, weights @ (beta != 0), atol=0.03)

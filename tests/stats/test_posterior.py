@@ -62,8 +62,13 @@ def evidence(prior, X, y, components):
     return (np.exp(-misfit / 2 - len(y) * np.log(noise)) * size_prior).sum()
 
 
-@pytest.mark.parametrize("beta", [(0.5, 0, -0.4, 0), (0.9, -0.9, 0, 0.3)])
-def test_probabilities_match_the_enumeration_of_every_state(beta):
+@pytest.mark.parametrize(
+    ("beta", "attention"),
+    [((0.5, 0, -0.4, 0), 0.5), ((0.9, -0.9, 0, 0.3), 3.0)],
+    ids=["columns visited at random", "all visited"],
+)
+def test_probabilities_match_the_enumeration_of_every_state(beta, attention, monkeypatch):
+    monkeypatch.setattr("simstudy.stats.kernels.spike_slab.ATTENTION", attention)
     rng = np.random.default_rng(3)
     X = rng.multivariate_normal(np.zeros(4), linalg.toeplitz(0.8 ** np.arange(4)), 40)
     X[:, 2] *= -1

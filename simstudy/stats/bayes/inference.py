@@ -152,12 +152,12 @@ class _Model:
 def prior_among(index: Array, gram: Array, sample: Sample, calibration: Calibrated) -> Prior:
     """The prior for the sampled columns.
 
-    In a shortlist, regions spread only between neighbours in the whole data. Its columns correlate
-    because they were chosen for fitting y, and a region of such columns could fit the noise.
+    In a shortlist, regions spread only between columns that are close in the whole data. Others
+    correlate because they were chosen for fitting y, and a region of those could fit the noise.
     """
     nodes = calibration.nodes
     if len(index) < sample.p:
-        gram = gram * (nodes.adjacent(index) | np.eye(len(index), dtype=bool))
+        gram = gram * (nodes.close(index) | np.eye(len(index), dtype=bool))
     weights = nodes.shortlist.weights[np.searchsorted(nodes.shortlist.index, index)]
     return prior_for(gram, sample.effective_n - 1, weights)
 

@@ -23,6 +23,7 @@ MOST_FACTORS = 30
 FACTOR_WIDTH = 4.0
 PIECE = 256  # nodes fitted at once, which bounds the memory
 PROBES = 64  # nodes of a shortlist that show whether removing factors makes the graph sparser
+CLOSE = 0.75  # of a column's strongest correlation with a neighbour
 GRAM_PIECES = 8  # of very many columns, whose parts of ZZ' are summed
 MEMO_BYTES = 300e6
 
@@ -48,17 +49,19 @@ class Nodes:
         factors = self.basis[:, : _factor_count(sample, spectrum)]
         self.shortlist = shortlist(sample, factors)
         self.index = np.arange(sample.p) if whole else self.shortlist.index
-        self._factors, widths = _structure(sample, factors, self.index)
-        held = np.append(self.index, np.setdiff1d(widths.indices, self.index))
+        self._factors, picks, self._ties = _structure(sample, factors, self.index)
+        held = np.append(self.index, np.setdiff1d(picks.indices, self.index))
         places = np.empty(sample.p, np.int64)
         places[held] = np.arange(len(held))
         self._graph = Graph(
             (sample.columns if whole else sample.columns[held]) @ self.basis,
             spectrum,
             np.full(self._factors, FACTOR_WIDTH / sample.p),
-            widths.indptr.astype(np.int64),
-            places[widths.indices],
-            widths.data,
+            picks.indptr.astype(np.int64),
+            places[picks.indices],
+            # A neighbour that barely entered, as those picked by chance do, is barely fitted. A
+            # strong correlation vouches for one too.
+            2 * (picks.data + 0.02) ** 2 + 0.3 * self._ties.data**4,
         )
         count, self._rows, self._options = (
             len(self.index),
@@ -97,12 +100,12 @@ class Nodes:
             total += terms.T @ terms
         return total
 
-    def adjacent(self, columns: Array) -> Array:
-        """For each pair of these fitted columns, whether they are neighbours."""
-        graph, places = self._graph, np.searchsorted(self.index, columns)
-        shape = len(self.index), len(graph.columns)
-        widths = sparse.csr_array((graph.widths, graph.neighbours, graph.starts), shape)
-        return np.asarray((widths[places][:, places] > 0).toarray())
+    def close(self, columns: Array) -> Array:
+        """For each pair of these fitted columns, whether either is among the other's closest."""
+        places, closest = np.searchsorted(self.index, columns), self._ties.max(axis=1).toarray()
+        ties = self._ties[places][:, columns].toarray()
+        is_close = ties > CLOSE * closest[places, None]
+        return np.asarray(is_close | is_close.T)
 
     def rough_residuals(self, columns: Array) -> tuple[Array, Array]:
         """For columns that were not fitted: their residuals on the factors alone, and τ²."""
@@ -126,7 +129,14 @@ class Nodes:
         )
         ridges = self._options, self._lefts, volumes
         fit_ridges(
-            self._graph, nodes, *ridges, self._rows, self._ridges, self._pivots, residuals, all_terms
+            self._graph,
+            nodes,
+            *ridges,
+            self._rows,
+            self._ridges,
+            self._pivots,
+            residuals,
+            all_terms,
         )
         return residuals
 
@@ -171,10 +181,13 @@ def _factor_count(sample: Sample, spectrum: Array) -> int:
     return int(gaps.max(initial=-1) + 1)
 
 
-def _structure(sample: Sample, factors: Array, index: Array) -> tuple[int, sparse.csr_array]:
-    """The number of common factors, which must make the graph sparser, and the neighbours."""
+def _structure(
+    sample: Sample, factors: Array, index: Array
+) -> tuple[int, sparse.csr_array, sparse.csr_array]:
+    """The number of common factors, which must make the graph sparser; its picks and ties."""
     if not factors.size:
-        return 0, _widths(sample, index, _picks(sample, index))
+        picks = _picks(sample, index)
+        return 0, picks, _ties(sample, index, picks)
     rest = Sample.standardise(sample.columns.T, sample.y, np.zeros(sample.p), factors)
     probes = index if len(index) == sample.p else index[:: -(-len(index) // PROBES)]
     options = [(0, sample), (factors.shape[1], rest)]
@@ -182,7 +195,7 @@ def _structure(sample: Sample, factors: Array, index: Array) -> tuple[int, spars
     best = int(graphs[1].nnz < graphs[0].nnz)
     count, chosen = options[best]
     picks = graphs[best] if probes is index else _picks(chosen, index)
-    return count, _widths(chosen, index, picks)
+    return count, picks, _ties(chosen, index, picks)
 
 
 def _picks(sample: Sample, index: Array) -> sparse.csr_array:
@@ -197,12 +210,8 @@ def _picks(sample: Sample, index: Array) -> sparse.csr_array:
     return sparse.csr_array(sizes.maximum(mirrored))
 
 
-def _widths(sample: Sample, index: Array, picks: sparse.csr_array) -> sparse.csr_array:
-    """Prior variances for the pairs in `picks`.
-
-    They follow the Lasso's coefficient, so one that barely entered, as those picked by chance do,
-    is barely fitted. A strong correlation vouches for a neighbour too.
-    """
+def _ties(sample: Sample, index: Array, picks: sparse.csr_array) -> sparse.csr_array:
+    """The size of the correlation of each pair in `picks`."""
     own, other = np.repeat(index, np.diff(picks.indptr)), picks.indices
     if sample.p <= unprojected.WIDE_P:
         correlations = sample.observed_gram[own, other]
@@ -211,5 +220,4 @@ def _widths(sample: Sample, index: Array, picks: sparse.csr_array) -> sparse.csr
         for part in pieces(len(own), PIECE):
             correlations[part] = np.vecdot(sample.columns[own[part]], sample.columns[other[part]])
         correlations /= sample.n
-    picks.data = 2 * (picks.data + 0.02) ** 2 + 0.3 * correlations**4
-    return picks
+    return sparse.csr_array((np.abs(correlations), picks.indices, picks.indptr), picks.shape)

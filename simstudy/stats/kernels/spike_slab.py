@@ -634,7 +634,9 @@ def _draw_scales(
 
 
 @step
-def visit(turn: int, focus: Focus, chain: Chain, prior: Prior, room: Scratch, rng: Generator) -> int:
+def visit(
+    turn: int, focus: Focus, chain: Chain, prior: Prior, room: Scratch, rng: Generator
+) -> int:
     """Choose this sweep's columns and set their prior odds. Returns how many there are."""
     visited, places, region_odds = room.fit.visited, room.places, room.region_odds
     size, wait, whole = 0, rng.standard_exponential(), turn % focus.period == 0

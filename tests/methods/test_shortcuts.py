@@ -1,0 +1,110 @@
+"""What makes `bayes_calibrated` fast must not change what it finds."""
+
+from threading import get_ident
+
+import numpy as np
+import pytest
+from helpers import noisy_data
+from scipy import stats
+from threadpoolctl import threadpool_limits
+
+from simstudy import select, sensitivity, simulate
+from simstudy.methods.bayes import BayesCalibrated
+from simstudy.methods.protocol import Data, Replicate
+from simstudy.stats.bayes import inference, nodes
+from simstudy.stats.bayes.calibration import Calibration
+from simstudy.stats.bayes.posterior import Regression, Sampler
+from simstudy.stats.bayes.prior import prior_for
+from simstudy.stats.sample import Sample
+from simstudy.stats.threads import own_threads, spread
+
+
+def narrow(monkeypatch, places):
+    monkeypatch.setattr("simstudy.stats.bayes.shortlist.PLACES", places)
+    monkeypatch.setattr("simstudy.stats.unprojected.WIDE_P", places)
+
+
+def drawn(**keys):
+    data = simulate({"n": 200, "p": 600, "s0": 6, "error_sd": 0.4} | keys)
+    return Replicate(data.Z, data.y, np.diag(data.error_cov))
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"amplitude": 0.4},
+        {"design": "factor", "rho": 0.5},
+        {"rho": 0.7, "signal": "alternate", "signs": "positive", "amplitude": 0.35},
+    ],
+    ids=["faint", "factors", "flanked"],
+)
+def test_a_shortlist_keeps_the_probabilities_and_intervals(monkeypatch, keys):
+    def fit():
+        return BayesCalibrated(0.015, 20_000).fit(Data(drawn(**keys)), np.random.default_rng(0))
+
+    whole = fit()
+    narrow(monkeypatch, 200)
+    short = fit()
+    listed = short.probabilities > 0
+    assert listed.sum() == 200
+    np.testing.assert_allclose(short.probabilities, whole.probabilities, atol=0.06)
+    widths = (whole.ci_high - whole.ci_low)[~listed]
+    for ours, exact in zip(short.interval, whole.interval, strict=True):
+        assert np.median(np.abs(ours - exact)[~listed] / widths) < 0.06
+
+
+def test_stand_ins_count_for_the_columns_that_they_represent():
+    """Where y says nothing, the number of members follows from the prior alone."""
+    weights = np.r_[np.ones(10), np.full(30, 33.0)]
+    prior = prior_for(np.eye(40), 100, weights)._replace(dense_count=1e-9, null_count=400.0)
+    sampler = Sampler(prior, 1.0, np.random.default_rng(0))
+    draws = sampler.pilot(Regression(np.zeros((40, 40)), np.zeros(40), 100.0, 100), 4000)
+    rates = stats.beta(1, 400).ppf(np.linspace(0.0005, 0.9995, 1000))[:, None]
+    # Each sampled column is one coin with its odds multiplied; the unsampled are all seen out.
+    odds = weights * rates / (1 - rates)
+    chances = (1 - rates[:, 0]) ** 1000 * (1 + odds).prod(axis=1)
+    expected = chances @ (odds / (1 + odds)).sum(axis=1) / chances.sum()
+    assert draws.nnz / draws.shape[0] == pytest.approx(expected, rel=0.1)
+
+
+def test_columns_chosen_for_fitting_y_form_no_regions_by_that_alone(monkeypatch):
+    narrow(monkeypatch, 100)
+    sample = drawn(design="identity", s0=0).sample
+    calibration = Calibration(sample, whole=False)
+    index, columns = inference.candidates(sample, calibration)
+    prior = inference.prior_among(index, columns @ columns.T, sample, calibration)
+    assert np.count_nonzero(prior.links) < 15
+
+
+@pytest.mark.parametrize("outcome", ["linear", "logistic"])
+def test_the_number_of_threads_changes_nothing(monkeypatch, outcome):
+    narrow(monkeypatch, 20)
+    monkeypatch.setattr("simstudy.stats.unprojected.BLOCK", 8)
+    monkeypatch.setattr("simstudy.analysis.selection.MOST_SWEEPS", 1000)
+    data, tables = drawn(n=80, p=100, s0=2, outcome=outcome), []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            tables.append(select(data.Z, data.y, data.error_cov).table)
+            with own_threads():
+                assert (spread(lambda _: get_ident(), [0]) == [get_ident()]) == (threads == 1)
+    assert tables[0].equals(tables[1])
+
+
+@pytest.mark.parametrize("correlated", [False, True])
+def test_sensitivity_fits_the_nodes_once_and_agrees_with_select(monkeypatch, correlated):
+    Z, y, variances, _ = noisy_data(0, n=200, p=12, error_sd=0.4)
+    error = np.diag(variances) + 0.02 * correlated
+    alone = select(Z, y, 0.5 * error).table
+    calls, row_space = [], nodes._row_space
+    monkeypatch.setattr(nodes, "_row_space", lambda s: calls.append(s) or row_space(s))
+    table = sensitivity(Z, y, error, scales=[0.25, 0.5, 1], progress=False).table
+    assert len(calls) == 1
+    np.testing.assert_allclose(table[table.scale == 0.5].probability, alone.probability, atol=1e-6)
+
+
+def test_other_data_are_not_taken_for_those_remembered():
+    Z, y, variances, _ = noisy_data(0)
+    memo, moved = nodes.NodesMemo(), Z + 1e-3 * np.eye(*Z.shape)
+    first = memo(Sample.standardise(Z, y, variances))
+    assert memo(Sample.standardise(Z, y, 2 * variances)) is first
+    assert memo(Sample.standardise(moved, y, variances)) is not first
