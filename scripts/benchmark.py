@@ -1,26 +1,38 @@
 """Speed as ratios measured side by side. Usage: python scripts/benchmark.py [PART ...]
 
-Parts: projection, peers (needs the `peers` extra), scale, workers, overhead. All by default.
+All parts by default. These are CPU times on one thread; the first three need the `peers` extra:
+    hidimstat knockpy pyblip projection imperfect scales doors
+These use a fresh process and all cores:
+    wide scale workers overhead compiling
+And these time nothing:
+    shortlist store
 """
 
 import sys
 import time
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
-from benchmark_processes import overhead, scale, workers
+import pandas as pd
+from benchmark_processes import compiling, overhead, scale, wide, workers
 from threadpoolctl import threadpool_limits
 
-from simstudy import Data, nearest_psd, simulate
+from simstudy import Data, FDPSelector, analyse, nearest_psd, run, select, sensitivity, simulate
+from simstudy.analysis.selection import MOST_SWEEPS, TOLERANCE
+from simstudy.methods.bayes import BayesCalibrated
 from simstudy.methods.debiased import DCoCoLasso
 from simstudy.methods.knockoff import Knockoff
 from simstudy.methods.lassos import CoCoLassoSupport
 from simstudy.methods.plus import DCoCoLassoPlus
 from simstudy.methods.protocol import TRUTHS, Fit, Replicate
 from simstudy.stats.crossval import FOLD_GAP, cross_validate
+from simstudy.stats.sample import as_variances
 
 DATA_SETS = 7
 
@@ -32,8 +44,8 @@ def replicates(count: int = DATA_SETS, **keys: Any) -> list[Replicate]:
         Replicate(
             d.Z,
             d.y,
-            np.diag(d.error_cov),
-            truths={"Sigma": d.Sigma.copy, "beta": d.beta.copy},
+            as_variances(d.error_cov).copy(),
+            truths={"Sigma": lambda d=d: d.Sigma, "beta": d.beta.copy},
             cell_work=shared,
         )
         for d in draws
@@ -41,20 +53,24 @@ def replicates(count: int = DATA_SETS, **keys: Any) -> list[Replicate]:
 
 
 def timed(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
-    start = time.perf_counter()
+    start = time.process_time()
     result = function(*arguments)
-    return time.perf_counter() - start, result
+    return time.process_time() - start, result
 
 
-def fit(method: Any, replicate: Replicate) -> Fit:
+def fit(method: Any, replicate: Replicate, seed: int = 0) -> Fit:
     """From the raw data: only work that a whole cell shares is kept between calls."""
     fresh = Replicate(replicate.Z, replicate.y, replicate.error_cov, truths=replicate.truths)
     fresh.cell_work = replicate.cell_work
-    return method.fit(Data(fresh, TRUTHS), np.random.default_rng(0))
+    return method.fit(Data(fresh, TRUTHS), np.random.default_rng(seed))
+
+
+def selected(case: Replicate, function: Callable[..., Any] = select, **options: Any) -> Any:
+    return function(case.Z, case.y, case.error_cov, **options)
 
 
 def show(what: str, ratios: list[float], unit: str) -> None:
-    print(f"{what:<46} {median(ratios):6.1f} ({min(ratios):.1f} to {max(ratios):.1f}) {unit}")
+    print(f"{what:<46} {median(ratios):7.2f} ({min(ratios):.2f} to {max(ratios):.2f}) {unit}")
 
 
 def eigh_seconds(replicate: Replicate) -> float:
@@ -89,19 +105,49 @@ def projection() -> None:
     print(f"  λ with folds at a gap of {FOLD_GAP:.0%} over λ with folds at 1%: {shifts}")
 
 
-def peers() -> None:
-    from hidimstat import DesparsifiedLasso
-    from knockpy import KnockoffFilter
+def against(name: str, theirs: Any, ours: dict[str, Any], cases: list[Replicate]) -> None:
+    """Each is a function of a replicate. A first pass only warms them up."""
+    times = np.array(
+        [[timed(f, c)[0] for f in (theirs, *ours.values())] for c in cases[:1] + cases]
+    )
+    show(name, list(times[1:, 0]), "s")
+    for label, own in zip(ours, times[1:, 1:].T, strict=True):
+        show(f"  {label}, {np.median(own):.3f} s", list(times[1:, 0] / own), "times faster")
 
-    warnings.simplefilter("ignore")
-    cases = replicates()
-    ratios: dict[str, list[float]] = {"dcocolasso_plus": [], "dcocolasso": []}
-    for case in [cases[0], *cases]:  # the first pass only warms up
-        theirs = timed(DesparsifiedLasso().fit_importance, case.Z.copy(), case.y.copy())[0]
-        for name, method in zip(ratios, (DCoCoLassoPlus(), DCoCoLasso()), strict=True):
-            ratios[name].append(theirs / timed(fit, method, case)[0])
-    for name, values in ratios.items():
-        show(name, values[1:], "times faster than hidimstat")
+
+def hidimstat() -> None:
+    from hidimstat import DesparsifiedLasso
+
+    ours = {
+        "select": selected,
+        "dcocolasso_plus": lambda case: fit(DCoCoLassoPlus(), case),
+        "dcocolasso": lambda case: fit(DCoCoLasso(), case),
+    }
+    against(
+        "hidimstat",
+        lambda case: DesparsifiedLasso().fit_importance(case.Z.copy(), case.y.copy()),
+        ours,
+        replicates(),
+    )
+
+
+def pyblip() -> None:
+    import pyblip
+
+    def theirs(case: Replicate, draws: int) -> None:
+        model = pyblip.linear.LinearSpikeSlab(X=np.array(case.Z, order="C"), y=case.y.copy())
+        model.sample(N=draws)
+        pyblip.blip.BLiP(samples=model.betas, q=0.1, verbose=False)
+
+    ours = {
+        "bayes_groups": lambda case: fit(BayesCalibrated(groups=True), case).groups_at(0.1),
+        "select with groups": lambda case: selected(case, groups=True),
+    }
+    against("pyblip, 1,000 draws", lambda c: theirs(c, 1000), ours, replicates(n=200, p=200))
+
+
+def knockpy() -> None:
+    from knockpy import KnockoffFilter
 
     cases, speed, scores = replicates(40, s0=20), [], []
     fit(Knockoff(), cases[0])
@@ -122,8 +168,80 @@ def peers() -> None:
         print(f"  {name}: FDR {fdp[i].mean():.3f}, power {power[i].mean():.3f} ± {error:.3f}")
 
 
+def imperfect() -> None:
+    plain = replicates(5)
+    for door, function in {
+        "select": selected,
+        "a study": lambda c: fit(BayesCalibrated(), c),
+    }.items():
+        function(plain[0])
+        seconds = np.array([timed(function, case)[0] for case in plain])
+        show(f"the plain fit, in {door}", list(seconds), "s")
+        for keys in ({"missing": 0.2}, {"outcome": "logistic"}):
+            cases = replicates(5, **keys)
+            function(replicates(1, n=60, p=10, s0=1, **keys)[0])
+            show(f"  {keys}", list([timed(function, case)[0] for case in cases] / seconds), "fits")
+
+
+def scales() -> None:
+    selected(replicates(1)[0])
+    for count, n, p in ((5, 300, 500), (1, 500, 20_000)):
+        ratios = [
+            timed(lambda c: selected(c, sensitivity, progress=False), case)[0]
+            / timed(selected, case)[0]
+            for case in replicates(count, n=n, p=p)
+        ]
+        show(f"sensitivity at ({n}, {p})", ratios, "fits")
+
+
+def doors() -> None:
+    for n, p in ((300, 500), (3000, 500), (300, 5000)):
+        (case,) = replicates(1, n=n, p=p)
+        table = pd.DataFrame(case.Z).add_prefix("x").assign(y=case.y)
+        with TemporaryDirectory() as folder:
+            table.to_csv(path := Path(folder, "data.csv"), index=False)
+            calls = {
+                "select": selected,
+                "FDPSelector": lambda c: FDPSelector(c.error_cov).fit(c.Z, c.y),
+                "analyse on a CSV file": lambda c, path=path: analyse(path, "y", error_sd=0.5),
+            }
+            times = (
+                f"{k} {min(timed(f, case)[0] for _ in range(2)):.2f} s" for k, f in calls.items()
+            )
+            print(f"({n}, {p}):", ", ".join(times))
+
+
+def shortlist() -> None:
+    """The greatest change in any probability: from another seed, and from sampling a shortlist."""
+    method, p = BayesCalibrated(TOLERANCE, MOST_SWEEPS // 10), 5000
+    for keys in (
+        {"rho": 0.6, "amplitude": 0.5},
+        {"design": "block", "amplitude": 0.5},
+        {"design": "factor", "rho": 0.5},
+        {"rho": 0.7, "signal": "alternate", "signs": "positive", "amplitude": 0.3},
+    ):
+        changes = []
+        for case in replicates(2, p=p, **keys):
+            with patch("simstudy.stats.bayes.shortlist.PLACES", p):
+                whole, again = (fit(method, case, seed).probabilities for seed in (0, 1))
+            changes.append(np.abs([again, fit(method, case).probabilities] - whole).max(axis=1))
+        print(keys, "seed {}, shortlist {}".format(*np.transpose(changes).round(3)))
+
+
+def store() -> None:
+    with TemporaryDirectory() as folder:
+        scenario = {"base": "toeplitz", "p": 200, "error_sd": 0.5}
+        results = run(scenario=scenario, reps=100, out=folder, report=False, progress=False)
+        fits = len(results.replicates.drop_duplicates(["method", "rep"]))
+        print(f"the store: {Path(folder, 'results.sqlite').stat().st_size / fits:.0f} bytes a fit")
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (projection, peers, scale, workers, overhead)}
+    warnings.simplefilter("ignore")
+    alone = hidimstat, knockpy, pyblip, projection, imperfect, scales, doors, shortlist, store
+    parts = {part.__name__: part for part in (*alone, wide, scale, workers, overhead, compiling)}
+    if unknown := set(sys.argv[1:]) - set(parts):
+        sys.exit(f"no such part: {', '.join(unknown)}\n{__doc__}")
     for name in sys.argv[1:] or parts:
         with threadpool_limits(1):
             parts[name]()

@@ -1,10 +1,13 @@
 """The parts of benchmark.py that need a fresh process for each measurement."""
 
 import multiprocessing
+import os
 import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -26,24 +29,53 @@ def _peak_megabytes() -> float:
     return int(status.split("VmHWM:")[1].split()[0]) / 1e3
 
 
-def _one_fit(n: int, p: int) -> tuple[float, float]:
+def _timed(function: Callable[[], Any]) -> tuple[float, float]:
+    """Seconds on the clock and on the processors."""
+    clock, processor = time.perf_counter(), time.process_time()
+    function()
+    return time.perf_counter() - clock, time.process_time() - processor
+
+
+def _one_fit(n: int, p: int, design: str = "toeplitz", **options: Any) -> str:
     from simstudy import select
-    from simstudy.scenarios.designs import toeplitz
+    from simstudy.scenarios.designs import factor, toeplitz
 
     rng = np.random.default_rng(0)
-    Z = toeplitz(p, 0.5).draw(n, rng)
-    y = Z[:, :: p // 10].sum(axis=1) + rng.standard_normal(n)
-    Z += 0.5 * rng.standard_normal((n, p))
-    select(Z[:, :20], y, error_sd=0.5, method="dcocolasso_plus")
-    start = time.perf_counter()
-    select(Z, y, error_sd=0.5, method="dcocolasso_plus")
-    return time.perf_counter() - start, _peak_megabytes()
+    Z = (toeplitz(p, 0.6) if design == "toeplitz" else factor(p, 0.6, 5, 0)).draw(n, rng)
+    y = Z[:, :: p // 10] @ rng.choice([-1, 1], 10) + rng.standard_normal(n)
+    for row in Z:
+        row += 0.5 * rng.standard_normal(p)
+    select(Z[:100, :20], y[:100], error_sd=0.5, **options)
+    clock, processor = _timed(lambda: select(Z, y, error_sd=0.5, **options))
+    unit = min(_timed(lambda: Z @ Z.T if p >= n else Z.T @ Z) for _ in range(3))
+    return (
+        f"({n}, {p}), {design}: {clock:.1f} s or {clock / unit[0]:.0f} ZZ'; on the processors "
+        f"{processor:.1f} s or {processor / unit[1]:.0f} ZZ'; {_peak_megabytes():.0f} MB"
+    )
+
+
+def wide() -> None:
+    for p, design in ((25_000, "toeplitz"), (100_000, "toeplitz"), (100_000, "factor")):
+        print("select at", _in_new_process(_one_fit, 500, p, design))
 
 
 def scale() -> None:
-    for n, p in ((500, 500), (500, 2000), (500, 5000), (500, 20_000), (3000, 500), (5000, 2000)):
-        seconds, peak = _in_new_process(_one_fit, n, p)
-        print(f"select at ({n}, {p}), all cores: {seconds:.2f} s, {peak:.0f} MB")
+    for n, p in ((500, 5000), (5000, 2000), (50_000, 200)):
+        print("select at", _in_new_process(_one_fit, n, p))
+    plus = partial(_one_fit, method="dcocolasso_plus")
+    print("dcocolasso_plus at", _in_new_process(plus, 500, 20_000))
+
+
+def _compile(folder: str) -> str:
+    os.environ["NUMBA_CACHE_DIR"] = folder
+    names = "descent", "ridges", "filling", "spike_slab", "probit", "subsets"
+    times = (_timed(partial(import_module, f"simstudy.stats.kernels.{name}")) for name in names)
+    return ", ".join(f"{name} {t:.1f} s" for name, (_, t) in zip(names, times, strict=True))
+
+
+def compiling() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        print("compiling:", _in_new_process(_compile, folder))
 
 
 def _study(arguments: dict[str, Any]) -> tuple[float, float]:

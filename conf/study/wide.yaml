@@ -5,12 +5,12 @@ reps: 100
 scenarios:
   wide:
     description: Signals near the edge of what can be found
-    n: 400
+    n: 300
     p: 20000
     s0: 10
     error_sd: 0.5
     cells:
-      - {design: toeplitz, rho: 0.6, amplitude: 0.4}
-      - {design: factor, rho: 0.6}
+      - {design: toeplitz, rho: 0.6, amplitude: 0.5}
+      - {design: factor, rho: 0.5}
       - {design: toeplitz, rho: 0.7, s0: 12, signal: alternate, signs: positive, amplitude: 0.3,
         error_sd: 0.4}

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -17,11 +18,17 @@ MOST_THREADS = 8  # each holds a piece's memory
 _pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
 
 
+@cache
+def _blas() -> ThreadpoolController:
+    """Found once, as that takes milliseconds. NumPy's and SciPy's are loaded by then."""
+    return ThreadpoolController().select(user_api="blas")
+
+
 @contextmanager
 def own_threads() -> Iterator[None]:
     """Inside, `spread` has the threads that BLAS was allowed, and BLAS has one."""
-    blas = ThreadpoolController().select(user_api="blas")
-    count = min([MOST_THREADS, *(library["num_threads"] for library in blas.info())])
+    blas = _blas()
+    count = min(max((one["num_threads"] for one in blas.info()), default=1), MOST_THREADS)
     with blas.limit(limits=1), ThreadPoolExecutor(count) as pool:
         token = _pool.set(pool if count > 1 else _pool.get())
         try:
