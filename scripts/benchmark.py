@@ -12,6 +12,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -134,16 +135,18 @@ def hidimstat() -> None:
 def pyblip() -> None:
     import pyblip
 
-    def theirs(case: Replicate, draws: int) -> None:
+    def theirs(case: Replicate, chains: int) -> None:
         model = pyblip.linear.LinearSpikeSlab(X=np.array(case.Z, order="C"), y=case.y.copy())
-        model.sample(N=draws)
+        model.sample(N=1000, chains=chains)
         pyblip.blip.BLiP(samples=model.betas, q=0.1, verbose=False)
 
     ours = {
         "bayes_groups": lambda case: fit(BayesCalibrated(groups=True), case).groups_at(0.1),
         "select with groups": lambda case: selected(case, groups=True),
     }
-    against("pyblip, 1,000 draws", lambda c: theirs(c, 1000), ours, replicates(n=200, p=200))
+    for chains in (10, 1):  # its README runs ten
+        cases = replicates(n=200, p=200)
+        against(f"pyblip, {chains} × 1,000 draws", partial(theirs, chains=chains), ours, cases)
 
 
 def knockpy() -> None:

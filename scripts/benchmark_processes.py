@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 
 def trivial(Z: Any, y: Any, error_cov: Any, alpha: float, rng: Any) -> list[int]:
@@ -47,10 +48,13 @@ def _one_fit(n: int, p: int, design: str = "toeplitz", **options: Any) -> str:
         row += 0.5 * rng.standard_normal(p)
     select(Z[:100, :20], y[:100], error_sd=0.5, **options)
     clock, processor = _timed(lambda: select(Z, y, error_sd=0.5, **options))
-    unit = min(_timed(lambda: Z @ Z.T if p >= n else Z.T @ Z) for _ in range(3))
+    square = partial(np.matmul, *((Z, Z.T) if p >= n else (Z.T, Z)))
+    shared = min(_timed(square)[0] for _ in range(3))
+    with threadpool_limits(1):  # or threads that wait for each other would count
+        alone = _timed(square)[1]
     return (
-        f"({n}, {p}), {design}: {clock:.1f} s or {clock / unit[0]:.0f} ZZ'; on the processors "
-        f"{processor:.1f} s or {processor / unit[1]:.0f} ZZ'; {_peak_megabytes():.0f} MB"
+        f"({n}, {p}), {design}: {clock:.1f} s or {clock / shared:.0f} ZZ'; on the processors "
+        f"{processor:.1f} s or {processor / alone:.0f} ZZ'; {_peak_megabytes():.0f} MB"
     )
 
 

@@ -17,6 +17,7 @@ from simstudy.methods.protocol import Replicate
 from simstudy.stats.bayes.nodes import NodesMemo
 from simstudy.stats.repeats import LEAST_FREEDOM
 from simstudy.stats.sample import Array, Sample, as_variances, rescale
+from simstudy.stats.threads import own_threads
 from simstudy.wording import counted, listing
 
 PREPARING = ("covariates", "categorical", "subject", "transform", "missing", "case")
@@ -138,6 +139,7 @@ class Problem:
         return doubts
 
 
+@own_threads()
 def pose(
     Z: Any, y: Any, *, ids: pd.DataFrame | None = None, infers: bool = True, **stated: Any
 ) -> Problem:

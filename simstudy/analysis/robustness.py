@@ -13,6 +13,7 @@ from simstudy.analysis.problem import Problem, pose
 from simstudy.analysis.progress import tracked
 from simstudy.analysis.result import Selection
 from simstudy.analysis.selection import DEFAULT_METHOD, Procedure
+from simstudy.stats.threads import own_threads
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -96,7 +97,7 @@ def rescaled(
         distinct := sorted(set(map(float, scales))), len(distinct), "Scaling Σ_w", progress
     ):
         scaled, cause = None, "Skipped scale(s) {}: the error would swamp most columns."
-        with suppress(ValueError):
+        with suppress(ValueError), own_threads():
             scaled = problem.scaled(scale).screened()
         if scaled is not None:
             result = stated if scale == 1 and stated else procedure.select(scaled)

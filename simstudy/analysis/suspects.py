@@ -8,6 +8,7 @@ from scipy import linalg
 
 from simstudy.analysis.frames import place
 from simstudy.stats.sample import Array, Sample
+from simstudy.stats.threads import spread
 from simstudy.wording import listing
 
 # Surveys end theirs in 8 for "don't know" and in 7 for "refused".
@@ -112,8 +113,10 @@ def _extremes(values: Array) -> tuple[Array, Array]:
 
 def check_independent(sample: Sample, Z: Array, names: pd.Index) -> None:
     """Refuse columns of which one is a combination of the others: no data can tell them apart."""
-    for index in _testable_sets(sample, Z):
-        gram = sample.columns[index] @ sample.columns[index].T / sample.n
+
+    def check(index: Array) -> None:
+        columns = sample.columns[index]
+        gram = columns @ columns.T / sample.n
         factor, order, rank, _ = linalg.lapack.dpstrf(gram, tol=DEPENDENT)
         if rank < len(index):
             weights = linalg.solve_triangular(factor[:rank, :rank], factor[:rank, rank])
@@ -124,6 +127,8 @@ def check_independent(sample: Sample, Z: Array, names: pd.Index) -> None:
                 f"dependent{adjusted}, so their effects are not identified; drop one, such as a "
                 "factor's reference level"
             )
+
+    spread(check, _testable_sets(sample, Z))
 
 
 def _testable_sets(sample: Sample, Z: Array) -> Iterator[Array]:

@@ -234,7 +234,7 @@ def _prepare(path: Path, stack: ExitStack, write: bool, create: bool) -> Path:
         if not create:
             raise StudyError(f"{path} is empty")
         with _connect(path) as connection:
-            connection.execute("PRAGMA page_size = 1024")  # a fit is a few kB, and fills them well
+            connection.execute("PRAGMA page_size = 512")  # a fit is a few kB, and fills them well
             Store(connection).create()
         return path
 

@@ -54,7 +54,11 @@ class Outcome:
         }
         doubles = np.concatenate([array.ravel() for array in kept.values()])
         planes = doubles.view("u1").reshape(-1, 8).T  # so that signs and exponents compress
-        return zlib.compress(json.dumps(header).encode() + b"\n" + planes.tobytes())
+        # Text, digits and exponents each get a block, and so a code, of their own.
+        text, packer = json.dumps(header).encode() + b"\n", zlib.compressobj()
+        parts = text, planes[:6].tobytes(), planes[6].tobytes(), planes[7].tobytes()
+        blocks = [packer.compress(part) + packer.flush(zlib.Z_BLOCK) for part in parts]
+        return b"".join([*blocks, packer.flush()])
 
     @classmethod
     def unpack(cls, packed: bytes) -> "Outcome":
