@@ -5,6 +5,7 @@ repeated with a smaller share of Σ_w subtracted; with none the problem is conve
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -41,7 +42,7 @@ def fit_nodes(sample: Sample, level: float, index: Array | None = None) -> Regre
     screen = sample.columns.astype(np.float32)
     problems = [_Problem(sample, sample.columns[j], level) for j in index]
     blocks = pieces(len(index), min(BLOCK, BLOCK_VALUES // sample.p))
-    spread(lambda block: _solve_block(screen, problems[block], index[block]), blocks)
+    spread(partial(_solve_block, screen), [problems[b] for b in blocks], [index[b] for b in blocks])
     return _collect(problems, sample.p)
 
 

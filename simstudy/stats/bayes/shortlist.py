@@ -5,7 +5,7 @@ together they hold a few faint members, from which the prior learns. So an even 
 the remaining places, and each stands in for those that it was drawn from.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,7 +16,8 @@ PLACES = 2500
 STAND_INS = 0.3  # their share of the places
 
 
-class Shortlist(NamedTuple):
+@dataclass(frozen=True)
+class Shortlist:
     index: Array  # increasing
     weights: Array  # how many columns each stands for, itself included
 

@@ -67,7 +67,7 @@ def _factorise(
     return 1 + square * release
 
 
-_GRAPH = numba.typeof(Graph(np.ones((2, 2)), *np.ones((2, 2)), *np.ones((2, 2), int), np.ones(2)))
+_GRAPH = numba.typeof(Graph._make([np.eye(2), *np.eye(2), *np.eye(2, dtype=int), np.ones(2)]))
 
 
 @kernel(_GRAPH, INDEX, VECTOR, MATRIX, VECTOR, INT, OUT_VECTOR, OUT_VECTOR, OUT_MATRIX, INT)

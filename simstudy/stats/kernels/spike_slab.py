@@ -112,10 +112,11 @@ def empty_trace(prior: Prior, sweeps: int, blocks: int) -> Trace:
 
 def scratch_for(prior: Prior) -> Scratch:
     p, most, parts = len(prior.order), prior.most, len(prior.slab.means)
-    shapes = most, (most, most), (most, p), p, p, p, most
+    listed = np.empty(p, np.int64), np.empty(most, np.int64)
+    fitted = np.empty(most), np.empty((most, most)), np.empty((most, p))
     return Scratch(
-        _Support(np.empty(p, np.int64), np.empty(most, np.int64), *map(np.empty, shapes)),
-        _Entry._make([*map(np.empty, (parts, parts, (parts, p), (parts, p))), 1.0]),
+        _Support._make([*listed, *fitted, *np.empty((3, p)), np.empty(most)]),
+        _Entry._make([*np.empty((2, parts)), *np.empty((2, parts, p)), 1.0]),
         np.empty(p, np.int64),
         np.empty((3, parts)),
         np.empty((p, 3)),
@@ -306,7 +307,7 @@ def _relocate(
     c, components[fit.visited[old]] = components[fit.visited[old]], OUT
     _drop(fit, count, place)
     gain, _ = _gain(fit.variance[old], fit.covariance[old], entry.centres[c], entry.widths[c])
-    _weigh(fit.variance, fit.covariance, entry, np.int64(0), len(totals), gain)
+    _weigh(fit.variance, fit.covariance, entry, 0, len(totals), gain)
     for j in range(len(totals)):
         totals[j] = odds[0, j]
     for c in range(1, len(odds)):
@@ -486,8 +487,8 @@ def _draw_regions(
                     chain.coef[j] / size, slab.means, slab.spreads, odds[region], parts
                 )
     for place in range(len(regions) - 1, -1, -1):
-        j = np.uint64(prior.order[place])
-        parent, stay = np.uint64(parents[j]), abs(links[j])
+        j = prior.order[place]
+        parent, stay = parents[j], abs(links[j])
         scale = 1 / (fresh[0] * below[j, 0] + fresh[1] * (below[j, 1] + below[j, 2]))
         plain, up, down = below[j, 0] * scale, below[j, 1] * scale, below[j, 2] * scale
         below[j, 0], below[j, 1], below[j, 2] = plain, up, down
@@ -684,7 +685,7 @@ def _move_support(
         parts += dense + slab.within_kind[c] > 0  # the last ones serve only dense regions
     entry = _Entry(centres, widths, prior_odds, odds[:parts], noise)
 
-    count = np.int64(0)  # refitted from nothing, as the prior has changed; rounding error goes too
+    count = 0  # refitted from nothing, as the prior has changed; rounding error goes too
     for j in range(size):
         c = components[visited[j]]
         if c != OUT:
