@@ -13,6 +13,9 @@ from simstudy.methods.protocol import Fit
 from simstudy.methods.validation import VECTORS
 from simstudy.stats.thresholds import two_sided
 
+# These lose their last byte, which is rounding error, and keep 13 digits. None decides a selection.
+ROUNDED = {"estimate", "std_error", "ci_low", "ci_high", "coef"}
+
 
 class Status(StrEnum):
     OK = "ok"
@@ -43,6 +46,8 @@ class Outcome:
         if from_z:
             del arrays["p_values"]
         kept = {name: np.asarray(a, "<f8") for name, a in arrays.items() if a is not None}
+        for name in set(kept) & ROUNDED:
+            kept[name] = (kept[name].view("<i8") & -256).view("<f8")
         header = {
             "shapes": {name: array.shape for name, array in kept.items()},
             "p_values_from_z": from_z,
@@ -56,7 +61,7 @@ class Outcome:
         planes = doubles.view("u1").reshape(-1, 8).T  # so that signs and exponents compress
         # Text, digits and exponents each get a block, and so a code, of their own.
         text, packer = json.dumps(header).encode() + b"\n", zlib.compressobj()
-        parts = text, planes[:6].tobytes(), planes[6].tobytes(), planes[7].tobytes()
+        parts = text, *(part.tobytes() for part in np.split(planes, [1, 6, 7]))
         blocks = [packer.compress(part) + packer.flush(zlib.Z_BLOCK) for part in parts]
         return b"".join([*blocks, packer.flush()])
 
