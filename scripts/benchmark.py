@@ -216,7 +216,7 @@ def doors() -> None:
 
 def shortlist() -> None:
     """The greatest change in any probability: from another seed, and from sampling a shortlist."""
-    method, p = BayesCalibrated(TOLERANCE, MOST_SWEEPS // 10), 5000
+    method, p = BayesCalibrated(TOLERANCE, MOST_SWEEPS // 10), 4000
     for keys in (
         {"rho": 0.6, "amplitude": 0.5},
         {"design": "block", "amplitude": 0.5},

@@ -33,7 +33,8 @@ def check_outcome(method: object, label: str, outcome: str) -> None:
 def check_width(method: object, label: str, p: int) -> None:
     limit = getattr(method, "max_p", None)
     if limit is not None and p > limit:
+        wider = "and dcocolasso_plus scale" if p <= NODEWISE_MAX_P else "scales"
         raise ValueError(
             f"{label} works on all pairs of columns and takes at most {limit:,} columns, "
-            f"not {p:,}; bayes_calibrated scales to more"
+            f"not {p:,}; bayes_calibrated {wider} to more"
         )
