@@ -1,7 +1,7 @@
 """Speed as ratios measured side by side. Usage: python scripts/benchmark.py [PART ...]
 
 All parts by default. These are CPU times on one thread; the first three need the `peers` extra:
-    hidimstat knockpy pyblip projection imperfect scales doors
+    hidimstat knockpy pyblip projection imperfect scales doors reading
 These use a fresh process and all cores:
     wide scale workers overhead compiling
 And these time nothing:
@@ -34,6 +34,7 @@ from simstudy.methods.plus import DCoCoLassoPlus
 from simstudy.methods.protocol import TRUTHS, Fit, Replicate
 from simstudy.stats.crossval import FOLD_GAP, cross_validate
 from simstudy.stats.sample import as_variances
+from simstudy.tables.reading import Reader
 
 DATA_SETS = 7
 
@@ -214,6 +215,18 @@ def doors() -> None:
             print(f"({n}, {p}):", ", ".join(times))
 
 
+def reading() -> None:
+    """Of pandas' readers, its own without `low_memory` is the fastest on so wide a table."""
+    table = pd.DataFrame(np.random.default_rng(0).standard_normal((500, 20_000))).add_prefix("x")
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "data.csv")
+        readers = partial(Reader().read, path, ""), partial(pd.read_csv, path, low_memory=False)
+        for digits in (4, 15):
+            np.savetxt(path, table, f"%.{digits}f", ",", header=",".join(table), comments="")
+            times = np.array([[timed(read)[0] for read in readers] for _ in range(DATA_SETS)])
+            show(f"a CSV with {digits} decimals", list(times[:, 0] / times[:, 1]), "times pandas")
+
+
 def shortlist() -> None:
     """The greatest change in any probability: from another seed, and from sampling a shortlist."""
     method, p = BayesCalibrated(TOLERANCE, MOST_SWEEPS // 10), 4000
@@ -241,8 +254,11 @@ def store() -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    alone = hidimstat, knockpy, pyblip, projection, imperfect, scales, doors, shortlist, store
-    parts = {part.__name__: part for part in (*alone, wide, scale, workers, overhead, compiling)}
+    alone = hidimstat, knockpy, pyblip, projection, imperfect, scales, doors, reading
+    parts = {
+        part.__name__: part
+        for part in (*alone, shortlist, store, wide, scale, workers, overhead, compiling)
+    }
     if unknown := set(sys.argv[1:]) - set(parts):
         sys.exit(f"no such part: {', '.join(unknown)}\n{__doc__}")
     for name in sys.argv[1:] or parts:

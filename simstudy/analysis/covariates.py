@@ -10,7 +10,7 @@ from simstudy.analysis.frames import numbers, place
 from simstudy.analysis.holes import NO_LABEL, spelled
 from simstudy.analysis.suspects import check_codes, check_outliers, is_constant
 from simstudy.stats.sample import Array
-from simstudy.tables.table import as_word, label
+from simstudy.tables.table import as_labels, as_word
 from simstudy.wording import listing
 
 WHAT = "the covariates"
@@ -47,7 +47,7 @@ def code(frame: pd.DataFrame, categorical: Collection[Hashable], what: str = WHA
     for name in frame.columns:
         column = frame[name]
         if name in categorical or _is_text(column):
-            labels = column.astype(object).map(label)
+            labels = as_labels(column)
             codes = pd.factorize(labels.map(as_word), sort=True)[0]
             names = labels.groupby(codes).first()
             if what == WHAT and len(names) > max(len(column) / 2, SPARE_ROWS):

@@ -55,7 +55,10 @@ def numbers(frame: pd.DataFrame, what: str, may_miss: bool = False, if_text: str
         if dtype.kind != "O" or dtype == "category":
             raise ValueError(f"column {name!r} of {what} is {dtype}, not numeric{if_text}")
     if odd.any():
-        array, cells = np.empty(frame.shape), frame.loc[:, odd].to_numpy(object, na_value=np.nan)
+        array, cells = (
+            np.empty(frame.shape),
+            frame.loc[:, odd].to_numpy(object, copy=True, na_value=np.nan),
+        )
         array[:, ~odd] = frame.loc[:, ~odd].to_numpy(float, na_value=np.nan)
         array[:, odd] = pd.to_numeric(cells.ravel(), errors="coerce").reshape(cells.shape)
     else:

@@ -9,7 +9,7 @@ from scipy import special
 
 from simstudy.stats.repeats import censored_means, clear_of_limit, subject_means, within_subjects
 from simstudy.stats.sample import Array
-from simstudy.tables.table import as_word, label
+from simstudy.tables.table import as_labels, as_word
 from simstudy.wording import listing
 
 MOST_OCCASIONS = 5  # after the first; later ones count as the last
@@ -25,7 +25,7 @@ class Subjects:
     def of(cls, frame: pd.DataFrame) -> Self:
         if frame.shape[1] != 1:
             raise ValueError(f"`subject` must be one column, not {frame.shape[1]}")
-        ids = frame.iloc[:, 0].astype(object).map(label)
+        ids = as_labels(frame.iloc[:, 0])
         distinct = ids.drop_duplicates()
         if len(twins := distinct[distinct.map(as_word).duplicated(keep=False)]):
             raise ValueError(f"the subjects {listing(twins)} differ only in case; write them alike")

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 from unicodedata import normalize
 
+import numpy as np
 import pandas as pd
 
 from simstudy.tables.numerals import tidied
@@ -62,7 +63,7 @@ class Table:
 
     def labels(self, name: Hashable) -> pd.Series:
         """A column as text, with '' for a hole."""
-        return self.written.get(name, self.frame[name]).astype(object).map(label).rename(name)
+        return as_labels(self.written.get(name, self.frame[name])).rename(name)
 
     def is_measured(self, name: Hashable) -> bool:
         """Whether a column has fractions, as no id or code does."""
@@ -102,6 +103,11 @@ def label(value: Any) -> str:
     """12, 12.0 and ' 12' are one label."""
     text = "" if pd.isna(value) else tidied(str(value))
     return text[:-2] if text.endswith(".0") and text[:-2].lstrip("-").isdigit() else text
+
+
+def as_labels(column: pd.Series) -> pd.Series:
+    codes, distinct = pd.factorize(column)
+    return pd.Series(np.array([*map(label, distinct), ""], object)[codes], column.index, object)
 
 
 def folded(value: Any) -> str:

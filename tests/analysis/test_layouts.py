@@ -181,6 +181,14 @@ def test_a_title_in_the_repeats_is_passed_over_and_no_option_of_the_data_is_offe
     assert "skip_rows" not in str(refusal.value)
 
 
+def test_a_table_of_numbers_alone_may_have_holes():
+    Z = LOGS[:60].mask(np.eye(60, 6) == 1)
+    data = pd.DataFrame(np.column_stack([Z, RESPONSE]), columns=[*NAMES, "y"])
+    assert_same(
+        analyse(data, "y", error_sd=0.4, **QUICK), select(Z, RESPONSE, error_sd=0.4, **QUICK)
+    )
+
+
 def test_zeros_are_below_a_limit_when_that_is_said():
     Z = RAW[:60].mask(RAW[:60] < RAW[:60].quantile(0.1))
     options = {"cv": "40%", "transform": "log", "missing": "censored"}

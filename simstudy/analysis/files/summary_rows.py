@@ -9,7 +9,7 @@ FEWEST_VALUES = 5
 
 def check_rows_are_observations(frame: pd.DataFrame, source: str) -> None:
     probed = frame.iloc[:, :: frame.shape[1] // PROBED_COLUMNS + 1]
-    cells = probed.to_numpy(object, na_value=np.nan)
+    cells = probed.to_numpy(object, copy=True, na_value=np.nan)
     values = pd.to_numeric(cells.ravel(), errors="coerce").reshape(cells.shape).astype(float)
     n = len(values)
     ends = [(row, values[:row]) for row in range(max(n - 5, 0), n)]
