@@ -1,6 +1,7 @@
 """From a text file, a workbook or a DataFrame to a `Table`."""
 
 import csv
+import gzip
 import io
 import re
 from collections.abc import Collection, Hashable, Iterator
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice, zip_longest
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,19 @@ SEPARATORS = [",", ";", "\t", "|"]
 MOST_BYTES = 2 * 10**9
 PREVIEW_CHARACTERS, PREVIEW_ROWS, PREVIEW_CELLS = 32_000, 5, 5_000
 LEADING_COLUMNS = 5  # where ids usually are
+
+
+@dataclass(frozen=True)
+class _Text:
+    source: Path | str  # a file, which pandas reads fastest by its name; or the text itself
+    encoding: str = "utf-8"
+
+    def open(self) -> IO[str]:
+        if isinstance(self.source, str):
+            return io.StringIO(self.source)
+        encoding = re.sub("(?i)^utf.?8$", "utf-8-sig", self.encoding)  # drops Excel's mark
+        opener: Any = gzip.open if self.source.suffix.lower() == ".gz" else open
+        return opener(self.source, "rt", encoding=encoding)
 
 
 @dataclass(frozen=True)
@@ -48,15 +62,23 @@ class Reader:
         if not isinstance(source, str | PathLike):
             raise ValueError(f"{role} must be a file or a DataFrame; `select` takes arrays")
         path = file_of(source)
+        if path.exists() and not path.is_file():  # it is read more than once
+            raise ValueError(f"{path} is a folder or a pipe; give a file")
         if path.stat().st_size > MOST_BYTES:
             raise ValueError(f"{path} is larger than the limit of {MOST_BYTES / 1e9:g} GB")
         if book := WORKBOOK.fullmatch(str(source)):
-            (text, mark), sep, name = self._as_text(self._sheet(path, book[2])), ",", str(source)
+            content, mark = self._as_text(self._sheet(path, book[2]))
+            text, name = _Text(content), str(source)
         else:
-            text, mark, name = self._text(path), None, str(path)
-            sep = self.sep or _separator(text)
+            text, mark, name = _Text(path, self.encoding), None, str(path)
         try:
-            return self._table(text, sep, mark, name, {folded(name) for name in ids})
+            sep = "," if book else self.sep or _separator(text)
+            return self._table(text, sep, mark, name, set(map(folded, ids)))
+        except UnicodeError:
+            advice = self._or_set("encoding", "(cp1252 for Excel's CSV, utf-16 for Unicode Text)")
+            raise ValueError(
+                f"{path} is not {self.encoding} text or a workbook; save it as CSV UTF-8{advice}"
+            ) from None
         except (pd.errors.ParserError, csv.Error) as error:
             cause = str(error).split("C error: ")[-1].strip()
             raise ValueError(
@@ -71,15 +93,6 @@ class Reader:
         return (title or ", or remove any lines above the header") + self._or_set(
             "sep", "if the columns were split wrongly"
         )
-
-    def _text(self, path: Path) -> str:
-        try:
-            return path.read_text(self.encoding).removeprefix("\ufeff")
-        except UnicodeError:
-            advice = self._or_set("encoding", "(cp1252 for Excel's CSV, utf-16 for Unicode Text)")
-            raise ValueError(
-                f"{path} is not {self.encoding} text or a workbook; save it as CSV UTF-8{advice}"
-            ) from None
 
     def _sheet(self, path: Path, sheet: str | None) -> pd.DataFrame:
         from python_calamine import CalamineError
@@ -115,9 +128,8 @@ class Reader:
             cells = cells.map(lambda v: repr(v).replace(".", ",") if isinstance(v, float) else v)
         return cells.to_csv(header=False, index=False), mark
 
-    def _table(self, text: str, sep: str, mark: str | None, name: str, ids: set[str]) -> Table:
-        content = text.encode()
-        rows = _preview(islice(_rows(content, sep), self.skip_rows, None))
+    def _table(self, text: _Text, sep: str, mark: str | None, name: str, ids: set[str]) -> Table:
+        rows = _preview(islice(_rows(text, sep), self.skip_rows, None))
         if not any(cell for row in rows for cell in row):
             raise ValueError(f"{name} is empty")
         above = _header_place(rows, at_once=self.skip_rows is not None)
@@ -130,7 +142,8 @@ class Reader:
 
         as_written = [j for j, n in enumerate(names) if j < LEADING_COLUMNS or folded(n) in ids]
         frame = pd.read_csv(
-            io.BytesIO(content),
+            text.source if isinstance(text.source, Path) else text.open(),
+            encoding=text.encoding,
             sep=sep,
             skiprows=skipped,
             names=range(len(names)),
@@ -148,7 +161,7 @@ class Reader:
         absent = frame.isna().to_numpy()
         filled, width = ~absent.all(axis=1), max(j for j, n in enumerate(names) if n) + 1
         if absent[filled, width - 1].any():
-            _check_lengths(_rows(content, sep), skipped, width)
+            _check_lengths(_rows(text, sep), skipped, width)
         used = [j for j, unused in enumerate(absent.all(axis=0)) if names[j] or not unused]
         numbered = pd.RangeIndex(1, filled.sum() + 1)
         frame = frame if filled.all() else frame[filled]
@@ -192,16 +205,17 @@ def _from_frame(frame: pd.DataFrame, role: str) -> Table:
     return Table(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), role, id_columns=tuple(names))
 
 
-def _separator(text: str) -> str:
+def _separator(text: _Text) -> str:
     from clevercsv import Detector
 
-    dialect = Detector().detect(text[:PREVIEW_CHARACTERS].replace("\0", ""), SEPARATORS)
+    with text.open() as file:
+        dialect = Detector().detect(file.read(PREVIEW_CHARACTERS).replace("\0", ""), SEPARATORS)
     return (dialect and dialect.delimiter) or ","
 
 
-def _rows(content: bytes, sep: str) -> Iterator[list[str]]:
-    lines = io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
-    return csv.reader(lines, delimiter=sep, skipinitialspace=True)
+def _rows(text: _Text, sep: str) -> Iterator[list[str]]:
+    with text.open() as file:
+        yield from csv.reader(file, delimiter=sep, skipinitialspace=True)
 
 
 def _preview(all_rows: Iterator[list[str]]) -> list[list[str]]:

@@ -1,6 +1,7 @@
 """Files as people, Windows and spreadsheets save them."""
 
 import csv
+import gzip
 
 import numpy as np
 import pandas as pd
@@ -63,6 +64,10 @@ def test_another_encoding_is_named_with_a_remedy_that_works(tmp_path, encoding):
     with pytest.raises(ValueError, match=f"set `encoding` .*{encoding}"):
         read(tmp_path, CLEAN.encode(encoding))
     assert_is_the_data(read(tmp_path, CLEAN.encode(encoding), encoding=encoding).frame)
+
+
+def test_a_compressed_file(tmp_path):
+    assert_is_the_data(read(tmp_path, gzip.compress(CLEAN.encode()), "d.csv.gz").frame)
 
 
 def test_row_labels_as_r_and_pandas_write_them_stay_as_written(tmp_path):
