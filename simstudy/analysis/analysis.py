@@ -14,6 +14,7 @@ from simstudy.analysis.files.choosing import as_list
 from simstudy.analysis.files.layout import Layout
 from simstudy.analysis.marginal import marginal_associations
 from simstudy.analysis.problem import pose
+from simstudy.analysis.progress import working
 from simstudy.analysis.result import Selection
 from simstudy.analysis.robustness import SCALES, Sensitivity, rescaled
 from simstudy.analysis.saving import check_destinations, save
@@ -103,7 +104,8 @@ def analyse(
     )
     problem = replace(problem, inputs=inputs)
 
-    selection = procedure.select(problem)
+    with working("Fitting", None, progress):
+        selection = procedure.select(problem)
     has_page = any(path.suffix.lower() == ".html" for path in paths)
     scaled = None
     if sensitivity or (has_page and procedure.method != "dlasso"):

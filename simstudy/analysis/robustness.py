@@ -92,6 +92,7 @@ def rescaled(
     if not all(np.isfinite(scale) and scale >= 0 for scale in scales):
         raise ValueError(f"scales must be numbers of at least 0, not {scales!r}")
     tables, doubts = [], problem.doubts()
+    known = set(doubts if stated is None else stated.warnings)
     causes: dict[str, list[str]] = {}
     for scale in tracked(
         distinct := sorted(set(map(float, scales))), len(distinct), "Scaling Σ_w", progress
@@ -105,8 +106,8 @@ def rescaled(
             if scaled.contradiction is not None and scaled.contradiction.is_plain:
                 cause = "The data contradict scale(s) {}."
             else:
-                cause = "At scale(s) {}, the fit has warnings." * (
-                    set(result.warnings) > set(doubts)
+                cause = "At scale(s) {}, the fit has further warnings." * (
+                    not known.issuperset(result.warnings)
                 )
         causes.setdefault(cause, []).append(f"{scale:g}")
     if not tables:

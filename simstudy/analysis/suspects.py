@@ -1,6 +1,7 @@
 """Values and columns that would pass for data, and give a wrong answer that looks right."""
 
 from collections.abc import Iterator
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -59,7 +60,7 @@ def check_codes(values: Array, labels: pd.DataFrame, what: str) -> None:
         needed = np.where((column < 0) & (rest.min() >= 0), NEGATIVE_CODE_GAP, CODE_GAP)
         if (far := np.flatnonzero(gaps > needed)).size:
             raise ValueError(
-                f"{_place(values, labels, what, int(far[0]), int(j))}, which looks "
+                f"{_place(labels, what, int(far[0]), int(j))}, which looks "
                 "like a code for a missing value; blank it, or remove the row"
             )
 
@@ -68,7 +69,7 @@ def check_outliers(values: Array, labels: pd.DataFrame, what: str) -> list[str]:
     """Refuse a row on another scale; return a note on other outliers."""
     if (stray := _stray_row(values)) is not None:
         raise ValueError(
-            f"{_place(values, labels, what, *stray)}, and most of that row is as far from the "
+            f"{_place(labels, what, *stray)}, and most of that row is as far from the "
             "other rows; check its units, or remove it"
         )
     rows, gaps = _extremes(values)
@@ -77,13 +78,15 @@ def check_outliers(values: Array, labels: pd.DataFrame, what: str) -> list[str]:
     side, column = np.unravel_index(gaps.argmax(), gaps.shape)
     others = f" {far - 1} other column(s) have such a value." if far > 1 else ""
     return [
-        f"Check an outlier: {_place(values, labels, what, rows[side, column], int(column))}, far "
-        f"from all its other values.{others} If the data are skewed, take logs."
+        f"Check an outlier: {_place(labels, what, rows[side, column], int(column))}, far "
+        f"from all its other values.{others} Skewed data need logs."
     ]
 
 
-def _place(values: Array, labels: pd.DataFrame, what: str, row: int, column: int) -> str:
-    return place(labels, what, row, column, f"{values[row, column]:g}")
+def _place(labels: pd.DataFrame, what: str, row: int, column: int) -> str:
+    """With the value as it was given, before any transform."""
+    value = labels.iat[row, column]
+    return place(labels, what, row, column, f"{value:g}" if isinstance(value, Real) else str(value))
 
 
 def _stray_row(values: Array) -> tuple[int, int] | None:

@@ -51,6 +51,13 @@ def test_messages_name_flags_here_and_keywords_in_python(cli):
     )
 
 
+def test_long_work_shows_progress_apart_from_the_result(cli, monkeypatch):
+    DATA.to_csv("d.csv", index=False)
+    monkeypatch.setattr("simstudy.analysis.progress.LOG_EVERY_SECONDS", 0.002)
+    result = cli(*QUICK, "--check", "10")
+    assert re.search(r"Simulating: \d+ of 40", result.err) and "Simulating" not in result.out
+
+
 def test_names_are_not_formulas_in_a_spreadsheet(cli, no_figures):
     DATA.rename(columns={"x01": "=1+1", "x02": "-é"}).to_csv("d.csv", index=False)
     cli(*QUICK, "--out", "t.csv", "--out", "t.xlsx")
