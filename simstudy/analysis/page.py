@@ -1,7 +1,7 @@
 """An analysis as one offline page."""
 
 import base64
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -33,7 +33,7 @@ def render(analysis: "Analysis") -> str:
         aside=pd.DataFrame(list(analysis.set_aside.items()), columns=["Variable", "Reason"]),
         embed=_embedded,
         marginal_figure=lambda: plots.marginal_figure(analysis.table, analysis.marginal),
-        version=version("simstudy"),
+        version=next((found.version for found in distributions(name="simstudy")), ""),
     )
 
 
