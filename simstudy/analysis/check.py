@@ -1,23 +1,23 @@
 """Can the selection be trusted on these data? Rerun it where the truth is known."""
 
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import psutil
-from threadpoolctl import threadpool_limits
 
 from simstudy.analysis.account import Part, as_text
 from simstudy.analysis.problem import Problem
-from simstudy.analysis.progress import tracked
+from simstudy.analysis.progress import working
 from simstudy.analysis.rehearsal import Plan, Rehearsal
 from simstudy.analysis.result import Selection
 from simstudy.analysis.selection import Procedure
 from simstudy.methods.protocol import Data
 from simstudy.methods.registry import built_in
 from simstudy.stats.sample import Array
+from simstudy.stats.threads import own_threads, spread
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -29,7 +29,6 @@ PLANS = (
     Plan("Twice the repeats", repeats=2),
     Plan("Response shuffled", has_signals=False),
 )
-MOST_THREADS = 4
 THREADED_VALUES = 2_000_000  # larger data sets are fitted one at a time, to bound the memory
 
 
@@ -49,13 +48,18 @@ class Check:
     unit: str  # of an effect
 
     @property
+    def _missed(self) -> pd.DataFrame:
+        return self.errors[self.errors.rate > self.target + 2 * self.errors.rate_mcse]
+
+    @property
     def warnings(self) -> tuple[str, ...]:
-        own = self.errors[self.errors.study.isin([PLANS[0].name, PLANS[-1].name])]
+        """A miss in a larger study says nothing against this one."""
+        own = self._missed[self._missed.study.isin([PLANS[0].name, PLANS[-1].name])]
         return tuple(
             f"In simulations on these data ({row.study.lower()}), the {self.rate_name} was "
             f"{row.rate:.3f} (standard error {row.rate_mcse:.3f}), above its target of "
             f"{self.target:g}."
-            for row in own[own.rate > self.target + 2 * own.rate_mcse].itertuples()
+            for row in own.itertuples()
         )
 
     def plot(self) -> "Figure":
@@ -72,11 +76,16 @@ class Check:
         powers = self.power.assign(power=shown(self.power, "power", 2))
         powers = powers.pivot(index="study", columns="effect", values="power")
         powers = powers.loc[self.power.study.unique()].rename(columns="{:g}".format)
-        verdict = "missed" if self.warnings else "met"
+        missed = " and ".join(f"'{study}'" for study in self._missed.study)
+        verdict = (
+            f"missed its target of {self.target:g} in {missed}"
+            if missed
+            else f"met its target of {self.target:g}"
+        )
         return [
             f"Check: in {self.reps} simulations on this design and error, each with "
-            f"{self.signals} signal(s), the {self.rate_name} {verdict} its target of "
-            f"{self.target:g}, allowing two of the standard errors in brackets."
+            f"{self.signals} signal(s), the {self.rate_name} {verdict}, "
+            "allowing two of the standard errors in brackets."
             " The check takes the stated error "
             "to be right, and the model to be linear.",
             rates,
@@ -103,7 +112,7 @@ def rehearse(
     rehearsal = Rehearsal(problem, real.table.selected.to_numpy()[problem.inputs.used])
     sizes, method = rehearsal.sizes, built_in(procedure.method)
 
-    def trial(task: tuple[Plan, int]) -> Array:
+    def trial(task: tuple[Plan, int], done: Callable[[], None]) -> Array:
         """The share of false selections, then the share found of the signals of each size."""
         rng = np.random.default_rng([procedure.seed, task[1]])  # so plans share their signals
         replicate, kinds = rehearsal.draw(task[0], rng)
@@ -111,16 +120,13 @@ def rehearse(
         assert levels is not None
         chosen = levels <= procedure.alpha
         found = [chosen[kinds == k].mean() if k in kinds else np.nan for k in range(len(sizes))]
+        done()
         return np.array([(kinds[chosen] < 0).sum() / max(chosen.sum(), 1), *found])
 
     tasks = [(plan, rep) for rep in range(reps) for plan in PLANS]
-    is_small = problem.inputs.Z.size <= THREADED_VALUES
-    pool = ThreadPoolExecutor(min(psutil.cpu_count() or 1, MOST_THREADS) if is_small else 1)
-    try:
-        with threadpool_limits(1):
-            trials = list(tracked(pool.map(trial, tasks), len(tasks), "Simulating", progress))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    each: Callable[..., Any] = spread if problem.inputs.Z.size <= THREADED_VALUES else map
+    with own_threads(), working("Simulating", len(tasks), progress) as advance:
+        trials = list(each(partial(trial, done=advance), tasks))
 
     outcomes = np.reshape(trials, (reps, len(PLANS), -1))
     name, target, rates = _bounded(procedure, outcomes[..., 0])

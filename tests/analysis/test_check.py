@@ -53,6 +53,10 @@ def test_the_check_catches_a_method_that_ignores_the_error():
         for method in ("dlasso", "bayes_calibrated")
     )
     assert "above its target of 0.1" in blind.warnings[0] and not right.warnings
+    assert (
+        "missed its target of 0.1 in 'As it is' and 'Twice the subjects'"
+        in blind.check.findings()[0]
+    )
     power = right.check.power.groupby("study").power.mean()
     assert power["As it is"] < min(power["Twice the subjects"], power["Twice the repeats"])
 
