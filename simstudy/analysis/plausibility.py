@@ -32,9 +32,9 @@ def contradiction(sample: Sample, names: pd.Index, freedom: float) -> Contradict
         return None
     n = sample.effective_n - 1
     # The noisiest columns show it first, and pairs of all the rest would be too many.
-    index = np.argsort(-as_variances(sample.error), kind="stable")[:WIDE_P]
+    index = np.sort(np.argsort(-as_variances(sample.error), kind="stable")[:WIDE_P])
     p, columns = len(index), sample.columns[index]
-    observed = columns @ columns.T / sample.n
+    observed = sample.observed_gram if p == sample.p else columns @ columns.T / sample.n
     error = as_matrix(
         sample.error[index] if sample.error.ndim == 1 else sample.error[np.ix_(index, index)]
     )

@@ -68,7 +68,7 @@ def evidence(prior, X, y, components):
     ids=["columns visited at random", "all visited"],
 )
 def test_probabilities_match_the_enumeration_of_every_state(beta, attention, monkeypatch):
-    monkeypatch.setattr("simstudy.stats.kernels.spike_slab.ATTENTION", attention)
+    monkeypatch.setattr("simstudy.stats.kernels.chain.ATTENTION", attention)
     rng = np.random.default_rng(3)
     X = rng.multivariate_normal(np.zeros(4), linalg.toeplitz(0.8 ** np.arange(4)), 40)
     X[:, 2] *= -1

@@ -116,7 +116,10 @@ class _Model:
 
     def _variance(self, draws: sparse.csr_array) -> float:
         """Of the residuals, averaged over draws."""
-        squares = np.square(self._y - draws @ self.columns).sum(axis=1).mean()
+        y, pairs = self._y, (draws.T @ draws / draws.shape[0]).tocoo()
+        squares = (
+            y @ (y - 2 * draws.mean(axis=0) @ self.columns) + pairs.data @ self.gram[pairs.coords]
+        )
         return float(max((self._beyond + squares) / self.rows, 1e-9))
 
     def plain_regression(self) -> Regression:

@@ -51,7 +51,7 @@ class Sampler:
     """Chains that keep their state from one regression to the next, so pilots warm them up."""
 
     def __init__(self, prior: Prior, variance: float, rng: np.random.Generator) -> None:
-        from simstudy.stats.kernels.spike_slab import OUT, Chain, scratch_for
+        from simstudy.stats.kernels.chain import OUT, Chain, scratch_for
 
         p = len(prior.order)
         rate = min(0.25, 5 / (p + prior.unsampled))
@@ -70,7 +70,7 @@ class Sampler:
         self._rooms = [scratch_for(prior) for _ in starts]
         self._rngs = list(map(np.random.default_rng, rng.integers(2**63, size=(len(starts), 2))))
         # Running means, in which later sweeps count for more, so that the start is forgotten.
-        self._sweeps, self._chances = 0, np.ones(p)
+        self._sweeps, self._chances = 0, np.full(p, 0.5)
 
     def pilot(self, regression: Any, sweeps: int) -> sparse.csr_array:
         """Draws of β from the second half of a short run."""
@@ -133,7 +133,7 @@ class Sampler:
 
         Those are block × chain × (in a sparse region, in a dense one) × column.
         """
-        from simstudy.stats.kernels.spike_slab import empty_trace, focus_on
+        from simstudy.stats.kernels.chain import empty_trace, focus_on
 
         count, focus = sweeps * blocks, focus_on(self._chances)
         weight = 2 * count / (self._sweeps + 2 * count)

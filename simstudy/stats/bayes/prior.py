@@ -85,17 +85,12 @@ def _unsampled_regions(parents: Array, links: Array, p: int) -> tuple[Array, flo
 
 
 def _strongest_tree(gram: Array) -> tuple[Array, Array, Array]:
-    """Prim's spanning tree of greatest |correlation|: an order, parents, and their correlations."""
+    """The spanning tree of greatest |correlation|: an order, parents, and their correlations."""
+    from simstudy.stats.kernels.trees import grow_tree
+
     p, scale = len(gram), 1 / np.sqrt(np.diag(gram))
     order, parents = np.zeros((2, p), np.int64)
-    pull = np.zeros(p)  # of the tree on each column outside it, and −1 inside
-    for place in range(1, p):
-        newest = order[place - 1]
-        pull[newest] = -1.0
-        strength = np.abs(gram[newest]) * scale * scale[newest]
-        closer = (strength > pull) & (pull >= 0)
-        pull[closer], parents[closer] = strength[closer], newest
-        order[place] = pull.argmax()
+    grow_tree(np.ascontiguousarray(gram), scale, order, parents)
     correlations = gram[np.arange(p), parents] * scale * scale[parents]
     correlations[0] = 0.0
     return order, parents, correlations

@@ -14,7 +14,7 @@ from scipy import special
 
 from simstudy.stats.bayes.prior import Prior
 from simstudy.stats.kernels import OUT_VECTOR, VECTOR, kernel, step
-from simstudy.stats.kernels.spike_slab import (
+from simstudy.stats.kernels.chain import (
     NOISE,
     OUT,
     SIZE,
@@ -23,22 +23,19 @@ from simstudy.stats.kernels.spike_slab import (
     Focus,
     Scratch,
     Trace,
-    accepts,
-    densities,
-    pick,
     record,
-    relative,
     set_region_odds,
-    sweep,
-    total_of,
-    visit,
     weight_of,
 )
-from simstudy.stats.kernels.steps import add_to, dot, normal_above
+from simstudy.stats.kernels.levels import densities
+from simstudy.stats.kernels.spike_slab import sweep, visit
+from simstudy.stats.kernels.steps import add_to, dot, normal_above, pick, total_of
+from simstudy.stats.kernels.support import relative
 from simstudy.stats.sample import Array
 
 STRONGEST = 8.0  # SD of the probit at which the classes are as good as separated
 REACH, STEPS_PER_UNIT = 40, 100  # of the table of log Φ, which is then right to 1e-5
+STRIDE = 32  # rows between checks of whether a move can still be accepted
 LOG_PHI = special.log_ndtr(
     np.arange(-REACH * STEPS_PER_UNIT, REACH * STEPS_PER_UNIT + 2) / STEPS_PER_UNIT
 )
@@ -53,15 +50,50 @@ class Design(NamedTuple):
     doubts: Array  # the share of the noise along each axis that is error in X̂β
 
 
+class _Rows(NamedTuple):
+    means: Array  # the probits
+    heights: Array  # their log likelihoods
+    slopes: Array  # of those
+    change: Array  # scratch
+
+
 @step
-def _log_likelihood(signs: Array, means: Array, column: Array, change: float) -> float:
-    total = 0.0
+def _log_phi(margin: float) -> tuple[float, float]:
+    """With its slope."""
+    place = (min(max(margin, -REACH), REACH) + REACH) * STEPS_PER_UNIT
+    below = np.uint32(place)
+    rise = LOG_PHI[below + 1] - LOG_PHI[below]
+    return LOG_PHI[below] + (place - below) * rise, rise * STEPS_PER_UNIT
+
+
+@step
+def _set_tangents(signs: Array, rows: _Rows) -> None:
+    means, heights, slopes, _ = rows
     for i in range(len(signs)):
-        margin = min(max(signs[i] * (means[i] + change * column[i]), -REACH), REACH)
-        place = (margin + REACH) * STEPS_PER_UNIT
-        below = np.uint32(place)
-        total += LOG_PHI[below] + (place - below) * (LOG_PHI[below + 1] - LOG_PHI[below])
-    return total
+        heights[i], slope = _log_phi(signs[i] * means[i])
+        slopes[i] = signs[i] * slope
+
+
+@step
+def _shifts(
+    signs: Array, rows: _Rows, weight: float, column: Array, gain: float, rng: Generator
+) -> bool:
+    """Whether Metropolis' rule adds `weight` × `column` to the probits, given the prior's `gain`.
+
+    No row's log likelihood rises above its tangent, so most moves are lost after few rows or none.
+    """
+    means, heights, slopes, _ = rows
+    lead, n = gain + rng.standard_exponential() + weight * dot(slopes, column), len(signs)
+    first = 0
+    while lead > 0 and first < n:
+        for i in range(np.uint64(first), np.uint64(min(first + STRIDE, n))):
+            shift = weight * column[i]
+            lead += _log_phi(signs[i] * (means[i] + shift))[0] - heights[i] - slopes[i] * shift
+        first += STRIDE
+    if lead > 0:
+        add_to(means, weight, column)
+        _set_tangents(signs, rows)
+    return lead > 0
 
 
 @step
@@ -72,25 +104,20 @@ def _toggle(
     chain: Chain,
     prior: Prior,
     odds: Array,
-    means: Array,
-    current: float,
+    rows: _Rows,
     rng: Generator,
-) -> float:
-    """Offer column j a change of side; a newcomer is a prior draw. Returns the log likelihood."""
-    total, column, slab = total_of(odds), design.columns[j], prior.slab
+) -> None:
+    """Offer column j a change of side; a newcomer is a prior draw."""
+    total, slab = total_of(odds), prior.slab
     weight = weight_of(j, chain.regions, prior.weights)
     component, change, gain = OUT, -chain.coef[j], -np.log(total * weight)
     if chain.components[j] == OUT:
         component = pick(odds, total, rng)
         change = slab.means[component] + slab.spreads[component] * rng.standard_normal()
         change, gain = change * chain.levels[SIZE], -np.inf if full else -gain
-    proposed = _log_likelihood(design.signs, means, column, change)
-    if not accepts(proposed - current + gain, rng):
-        return current
-    chain.components[j] = component
-    chain.coef[j] += change
-    add_to(means, change, column)
-    return proposed
+    if _shifts(design.signs, rows, change, design.columns[j], gain, rng):
+        chain.components[j] = component
+        chain.coef[j] += change
 
 
 @step
@@ -102,26 +129,20 @@ def _hand_over(
     prior: Prior,
     odds: Array,
     parts: Array,
-    means: Array,
-    change: Array,
-    current: float,
+    rows: _Rows,
     rng: Generator,
-) -> float:
-    """Offer a member's coefficient to a correlated column. Returns the log likelihood."""
+) -> None:
+    """Offer a member's coefficient to a correlated column."""
     coef, sign, regions = chain.coef[old], np.copysign(1.0, design.gram[old, new]), chain.regions
-    value, slab = coef / chain.levels[SIZE], prior.slab
+    value, slab, change = coef / chain.levels[SIZE], prior.slab, rows.change
     weight = weight_of(new, regions, prior.weights) / weight_of(old, regions, prior.weights)
     before = densities(value, slab.means, slab.spreads, odds[regions[old]], parts)
     after = densities(sign * value, slab.means, slab.spreads, odds[regions[new]], parts)
     for i in range(len(change)):
         change[i] = sign * design.columns[new, i] - design.columns[old, i]
-    proposed = _log_likelihood(design.signs, means, change, coef)
-    if not accepts(proposed - current + np.log(weight * after / before), rng):
-        return current
-    chain.components[old], chain.components[new] = OUT, pick(parts, after, rng)
-    chain.coef[old], chain.coef[new] = 0.0, sign * coef
-    add_to(means, coef, change)
-    return proposed
+    if _shifts(design.signs, rows, coef, change, np.log(weight * after / before), rng):
+        chain.components[old], chain.components[new] = OUT, pick(parts, after, rng)
+        chain.coef[old], chain.coef[new] = 0.0, sign * coef
 
 
 @step
@@ -132,8 +153,7 @@ def _move_by_signs(
     chain: Chain,
     room: Scratch,
     count: int,
-    means: Array,
-    change: Array,
+    rows: _Rows,
     rng: Generator,
 ) -> int:
     """Metropolis moves with the latent response integrated out.
@@ -142,22 +162,19 @@ def _move_by_signs(
     """
     components, slab, odds = chain.components, prior.slab, room.region_odds
     set_region_odds(chain, slab, odds)
-    current, parts = (
-        _log_likelihood(design.signs, means, means, 0.0),
-        room.spare[0, : len(slab.means)],
-    )
+    _set_tangents(design.signs, rows)
+    due, parts = rng.random(), room.spare[0, : len(slab.means)]
     for j in range(len(efforts)):
-        for _ in range(int(efforts[j] + rng.random())):
+        due += efforts[j]
+        while due >= 1:
+            due -= 1
             count -= components[j] != OUT
-            full, own = count == prior.most, odds[chain.regions[j]]
-            current = _toggle(design, j, full, chain, prior, own, means, current, rng)
+            _toggle(design, j, count == prior.most, chain, prior, odds[chain.regions[j]], rows, rng)
             count += components[j] != OUT
             other = relative(j, prior.parents, rng)
             if (components[j] == OUT) != (components[other] == OUT):
                 old, new = (other, j) if components[j] == OUT else (j, other)
-                current = _hand_over(
-                    design, old, new, chain, prior, odds, parts, means, change, current, rng
-                )
+                _hand_over(design, old, new, chain, prior, odds, parts, rows, rng)
     count = 0
     for j in range(len(components)):
         if components[j] != OUT:
@@ -187,6 +204,7 @@ def advance_probit(
     signs, nuisance, axes, columns, gram, doubts = design
     n, sweeps, rows = len(signs), len(trace.starts) - 1, len(signs) - len(nuisance)
     latent, weighted, total, cross = np.empty(n), np.empty(n), np.empty(n), np.empty(len(columns))
+    by_row = _Rows(means, np.empty(n), weighted, latent)  # the last two are free by then
     for i in range(n):
         total[i] = 0.0
     for turn in range(sweeps):
@@ -200,9 +218,7 @@ def advance_probit(
         size, squares = visit(turn, focus, chain, prior, room, rng), dot(latent, weighted)
         for j in room.fit.visited[:size]:
             cross[j] = dot(columns[j], weighted)
-        count = sweep(
-            gram, cross, squares, rows, size, turn, focus.period, prior, chain, room, trace, rng
-        )
+        count = sweep(gram, cross, squares, rows, size, turn, focus, prior, chain, room, trace, rng)
 
         for j in room.fit.members[:count]:
             add_to(means, chain.coef[j], columns[j])
@@ -218,7 +234,7 @@ def advance_probit(
         for a in range(len(axes)):  # the error in X̂β is drawn too, given the latent response
             error = doubts[a] * dot(axes[a], residual) + np.sqrt(doubts[a]) * rng.standard_normal()
             add_to(means, error, axes[a])
-        count = _move_by_signs(design, efforts, prior, chain, room, count, means, latent, rng)
+        count = _move_by_signs(design, efforts, prior, chain, room, count, by_row, rng)
         record(turn, room.fit.members[:count], chain.coef, trace)
         add_to(total, 1 / sweeps, means)
     return total

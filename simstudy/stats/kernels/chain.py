@@ -1,0 +1,149 @@
+"""The state of a spike-and-slab chain, its working memory, and what it records."""
+
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from simstudy.stats.bayes.prior import Prior, Slab, prior_for
+from simstudy.stats.kernels import step
+from simstudy.stats.sample import Array
+
+OUT = -1  # the component of a column that is not in the support
+NOISE, SIZE, RATE, DENSE_SHARE = range(4)  # places in Chain.levels
+# A column is visited with chance ATTENTION × the root of its probability, or at least LEAST_VISITS.
+ATTENTION, LEAST_VISITS = 3.0, 0.02
+LEAST_UNREST = 0.15  # of a member that is sure of its place
+LONGEST_PERIOD = 25  # sweeps between those that visit all columns, and so find hidden pairs
+
+
+class Chain(NamedTuple):
+    coef: Array
+    components: Array  # of the slab, for each column, or OUT
+    regions: Array  # 0 for sparse; 1 and 2 for dense, and positive or negative
+    levels: Array  # the noise variance, typical size, sparse rate and share of dense regions
+    kinds: Array  # the shares of the slab's kinds of component
+
+
+class Focus(NamedTuple):
+    """Which columns the sweeps visit."""
+
+    visits: Array  # q
+    hazards: Array  # −log(1 − q)
+    period: int  # of the sweeps that visit all
+    unrest: Array  # the chance that a member, when its turn comes, is redrawn from all columns
+
+
+class Trace(NamedTuple):
+    """What a run of sweeps leaves: its draws of β as a CSR matrix, and sums for each block."""
+
+    values: Array
+    columns: Array
+    starts: Array
+    sums: Array  # block × 2 × p: conditional probabilities, while in a sparse and a dense region
+
+
+class Support(NamedTuple):
+    """The regression on the members, whose arrays are filled up to a count kept beside it.
+
+    Columns are numbered by their place among those visited.
+    """
+
+    visited: Array
+    members: Array
+    mean: Array  # of their coefficients
+    inverse: Array  # their covariance, over the noise variance
+    products: Array  # their rows of the Gram matrix
+    variance: Array  # of each column, given the members
+    covariance: Array  # of each column with the residual
+    row: Array  # scratch, with an entry for each column
+    weights: Array  # scratch, with an entry for each member
+
+
+class Entry(NamedTuple):
+    """The terms on which columns can enter during one sweep. Rows are the slab's components."""
+
+    centres: Array  # prior means
+    widths: Array  # prior variances, over the noise variance
+    prior_odds: Array  # for each column
+    odds: Array  # scratch: the posterior odds for each column
+    noise: float
+
+
+class Scratch(NamedTuple):
+    """All the memory that a sweep needs, since its steps cannot allocate."""
+
+    fit: Support
+    entry: Entry
+    places: Array  # of each column among those visited, or OUT
+    region_odds: Array  # [region, c]: the prior chance of component c over that of being left out
+    below: Array  # p × 3
+    labels: Array  # 2 × the most members
+    spare: Array  # 3 rows, each with room for every pair of components and one more
+
+
+def focus_on(probabilities: Array) -> Focus:
+    visits = np.clip(ATTENTION * np.sqrt(probabilities), LEAST_VISITS, 1)
+    period = min(int(np.ceil(2 / visits.mean())), LONGEST_PERIOD)
+    hazards = -np.log1p(-visits, np.full(len(visits), -np.inf), where=visits < 1)
+    unrest = np.clip(ATTENTION * np.sqrt(np.abs(1 - probabilities)), LEAST_UNREST, 1)
+    return Focus(visits, hazards, period, unrest)
+
+
+def empty_trace(prior: Prior, sweeps: int, blocks: int) -> Trace:
+    room, sums = sweeps * prior.most, np.zeros((blocks, 2, len(prior.order)))
+    return Trace(np.empty(room), np.empty(room, np.int32), np.zeros(sweeps + 1, np.int32), sums)
+
+
+def scratch_for(prior: Prior) -> Scratch:
+    p, most, parts = len(prior.order), prior.most, len(prior.slab.means)
+    listed = np.empty(p, np.int64), np.empty(most, np.int64)
+    fitted = np.empty(most), np.empty((most, most)), np.empty((most, p))
+    return Scratch(
+        Support._make([*listed, *fitted, *np.empty((3, p)), np.empty(most)]),
+        Entry._make([*np.empty((2, parts)), *np.empty((2, parts, p)), 1.0]),
+        np.empty(p, np.int64),
+        np.empty((3, parts)),
+        np.empty((p, 3)),
+        np.empty((2, most), np.int64),
+        np.empty((3, parts**2 + 1)),
+    )
+
+
+@step
+def set_region_odds(chain: Chain, slab: Slab, odds: Array) -> None:
+    rate = chain.levels[RATE]
+    for c in range(len(slab.means)):
+        odds[0, c] = chain.kinds[slab.kinds[c]] * slab.within_kind[c] * rate / (1 - rate)
+        odds[1, c], odds[2, c] = slab.dense[0, c], slab.dense[1, c]
+
+
+@step
+def weight_of(column: int, regions: Array, weights: Array) -> float:
+    """The factor on a column's prior odds, for the others that it stands for."""
+    return 1.0 if regions[column] else float(weights[column])
+
+
+@step
+def record(turn: int, members: Array, coef: Array, trace: Trace) -> None:
+    place = trace.starts[turn]
+    for i in range(len(members)):
+        trace.columns[place + i], trace.values[place + i] = members[i], coef[members[i]]
+    trace.starts[turn + 1] = place + len(members)
+
+
+_prior, _reals, _whole = prior_for(np.eye(2), 4), np.ones(2), np.ones(2, np.int64)
+# The types of the arguments with which `advance`, and any kernel like it, ends.
+STATE = tuple(
+    map(
+        numba.typeof,
+        (
+            _prior,
+            focus_on(_reals),
+            Chain(_reals, _whole, _whole, _reals, _reals),
+            scratch_for(_prior),
+            empty_trace(_prior, 1, 1),
+            np.random.default_rng(0),
+        ),
+    )
+)

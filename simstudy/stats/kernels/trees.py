@@ -1,0 +1,23 @@
+"""Prim's spanning tree."""
+
+import numba
+import numpy as np
+
+from simstudy.stats.kernels import MATRIX, VECTOR, kernel
+from simstudy.stats.sample import Array
+
+
+@kernel(MATRIX, VECTOR, numba.int64[::1], numba.int64[::1])
+def grow_tree(gram: Array, scale: Array, order: Array, parents: Array) -> None:
+    """Of greatest |gram| × both `scale`s, from column 0. `order` and `parents` start as zeros."""
+    pull = np.zeros(len(gram))  # of the tree on each column outside it, and −1 inside
+    for place in range(1, len(gram)):
+        newest = best = order[place - 1]
+        pull[newest] = -1.0
+        for j in range(len(gram)):
+            strength = abs(gram[newest, j]) * scale[j] * scale[newest]
+            if strength > pull[j] >= 0:
+                pull[j], parents[j] = strength, newest
+            if pull[j] > pull[best]:
+                best = j
+        order[place] = best
