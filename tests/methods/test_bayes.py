@@ -95,6 +95,10 @@ def test_extreme_sizes_and_an_exact_fit(n, p, noise_sd):
 
 
 def test_very_many_columns_do_not_trap_a_chain_in_an_exact_fit():
-    Z, y, variances, beta = noisy_data(0, n=60, p=900, signals=2, error_sd=0.3)
-    result = fit(Z, y, variances, BayesCalibrated(most_sweeps=500))
-    assert result.probabilities.sum() < 6 and (result.probabilities[beta != 0] > 0.9).all()
+    sizes = []
+    for seed in range(6):
+        Z, y, variances, beta = noisy_data(seed, n=100, p=3000, signals=2, error_sd=0.3)
+        probabilities = fit(Z, y, variances, BayesCalibrated(most_sweeps=500)).probabilities
+        assert (probabilities[beta != 0] > 0.9).all()
+        sizes.append(probabilities.sum())
+    assert np.mean(sizes) < 5
