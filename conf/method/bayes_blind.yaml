@@ -1,2 +1,3 @@
 description: bayes_calibrated, told that there is no error
+_tags_: [ours]
 _target_: simstudy.methods.rivals.bayes_blind.BayesBlind
