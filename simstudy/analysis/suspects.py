@@ -33,6 +33,7 @@ MISSING_CODES += (777, 888, 997, 998, 999, 7777, 8888, 9998, 9999, 77777, 99999)
 # earns only a note.
 CODE_GAP, FAR_GAP = 3.0, 5.0
 NEGATIVE_CODE_GAP = 0.5  # where no other value is negative
+REPEATED_CODE_GAP = 3.0  # in widest steps between the other values, which a real cap lies within
 ROW_DISTANCE = 20.0  # from the median, in ranges of the middle 80%; ten times too large is below 10
 PROBED_COLUMNS = 200
 SPARE_ROWS = 5  # with fewer beyond the columns, these could be nearly dependent by chance
@@ -58,6 +59,9 @@ def check_codes(values: Array, labels: pd.DataFrame, what: str) -> None:
             continue
         gaps = np.where(is_code, np.maximum(rest.min() - column, column - rest.max()) / span, 0)
         needed = np.where((column < 0) & (rest.min() >= 0), NEGATIVE_CODE_GAP, CODE_GAP)
+        _, which, counts = np.unique(column, return_inverse=True, return_counts=True)
+        apart = REPEATED_CODE_GAP * np.diff(np.sort(rest)).max() / span
+        needed = np.where(counts[which] > 1, np.minimum(needed, apart), needed)
         if (far := np.flatnonzero(gaps > needed)).size:
             raise ValueError(
                 f"{_place(labels, what, int(far[0]), int(j))}, which looks "
@@ -79,7 +83,7 @@ def check_outliers(values: Array, labels: pd.DataFrame, what: str) -> list[str]:
     others = f" {far - 1} other column(s) have such a value." if far > 1 else ""
     return [
         f"Check an outlier: {_place(labels, what, rows[side, column], int(column))}, far "
-        f"from all its other values.{others} Skewed data need logs."
+        f"from all its other values.{others} If skewed data are not yet logs, take them."
     ]
 
 

@@ -120,6 +120,9 @@ def test_many_covariates_leave_the_null_calibrated():
         ),
         ({"Z": Z.assign(c=Z.c.mask(Z.index == 5, -99).mask(Z.index == 6, -88))}, "-99 in row 5"),
         ({"y": (130 + 6 * Y).mask(Y.index % 40 == 3, -9)}, "response has -9 in row 3"),
+        ({"Z": Z.assign(c=Z.c.mask(Z.index % 10 == 4, -9))}, "'c' of the data has -9 in row 4"),
+        ({"Z": Z.assign(c=Z.c.round().mask(Z.index < 2, -9))}, "'c' of the data has -9 in row 0"),
+        ({"y": (Y / Y.std()).mask(Y.index < 5, -9)}, "response has -9 in row 0"),
         ({"y": Y.mask(Y.index == 3, 9999)}, "response has 9999 in row 3"),
         ({"covariates": Y.abs().mask(Y.index == 3, -99)}, "covariates has -99 in row 3"),
         (
@@ -155,6 +158,13 @@ def test_a_lone_outlier_is_named_but_rare_counts_and_a_real_999_are_not():
     assert "column 'c' of the data has 250 in row 7" in note
     usual = Z.assign(c=np.arange(300) == 5, d=np.random.default_rng(0).permutation(300) + 700)
     assert not select(usual, Y, error_sd=0).notes
+
+
+@pytest.mark.parametrize(
+    "column", [np.maximum(8 * Z.c, -9), np.minimum(900 + 90 * Z.c, 999), Z.index % 4 * 6 - 9]
+)
+def test_a_cap_or_an_evenly_spaced_level_is_no_code(column):
+    assert not select(Z.assign(c=column), Y, error_sd=0).notes
 
 
 def test_the_table_and_its_meaning_follow_the_method():
