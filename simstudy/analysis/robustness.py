@@ -106,8 +106,9 @@ def rescaled(
             if scaled.contradiction is not None and scaled.contradiction.is_plain:
                 cause = "The data contradict scale(s) {}."
             else:
-                cause = "At scale(s) {}, the fit has further warnings." * (
-                    not known.issuperset(result.warnings)
+                cause = (
+                    "At scale(s) {}, the fit has further warnings; state that error to see them."
+                    * (not known.issuperset(result.warnings))
                 )
         causes.setdefault(cause, []).append(f"{scale:g}")
     if not tables:

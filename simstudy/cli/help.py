@@ -25,6 +25,7 @@ Other commands, each with its own --help:
 Flags:
   --config-dir DIR   your own scenario/, method/, measure/ and study/ files
   --cfg              print the resolved configuration, and run nothing
+  --version          print the version
 """
 
 

@@ -22,7 +22,13 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("-m", "--multirun", action="store_true")  # commas sweep with or without
     parser.add_argument("-cd", "--config-dir", type=Path)
     parser.add_argument("--cfg", action="store_true")
+    parser.add_argument("--version", action="store_true")
     args = parser.parse_intermixed_args(arguments)
+    if args.version:
+        from importlib.metadata import version
+
+        print("simstudy", version("simstudy"))
+        return 0
     if args.help or not args.overrides:
         print(help_text(ConfigFiles(args.config_dir)), end="")
         return 0

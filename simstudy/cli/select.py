@@ -74,7 +74,7 @@ def _parser() -> Parser:
 
     add = parser.add_argument_group("the selection").add_argument
     add("--alpha", type=float, help="the target (default 0.1)")
-    add("--method", help="bayes_calibrated; or for p-values dcocolasso_plus, dcocolasso or dlasso")
+    add("--method", help="bayes_calibrated; for p-values dcocolasso_plus, dcocolasso[_cv], dlasso")
     add("--rule", help="bh (default), holm, lr, or with p-values by")
     add("--delta", type=float, help="lr's bound on P(FDP > alpha), 0.1 by default")
     add("--seed", type=int, help="for the sampler (default 0)")
@@ -118,7 +118,7 @@ def main(arguments: list[str]) -> int:
         raise StudyError(as_flags(str(error))) from None
     print(as_flags(str(result)))
     if result.written:
-        print(f"\nWrote {', '.join(map(str, result.written))}")
+        print(f"\nWrote {', '.join(map(str, dict.fromkeys(result.written)))}")
     return 0
 
 

@@ -40,7 +40,7 @@ def screen(results: Results) -> Screen:
         overview = findings.overview(results).drop(columns="Largest P(FDP > α)")
         _print_table(console, overview.rename(columns=COUNTS), COUNTS_KEY)
     for verdict in results.verdicts:
-        console.print(f"{verdict.outcome}. {verdict.claim}.")
+        console.print(f'{verdict.outcome}: "{verdict.claim}".')
         if verdict.evidence:
             console.print(textwrap.indent(textwrap.fill(verdict.evidence, WIDTH - 2), "  "))
     for caveat in findings.caveats(results):

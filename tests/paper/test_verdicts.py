@@ -159,5 +159,5 @@ def two(*_): return [0, 1]
     write("mine/claim/brief.yaml", "_target_: brief.CLAIM")
     write("mine/study/s.yaml", "scenarios: {a: {claims: [brief], n: 10, p: 3, s0: 1}}")
     words = ["--config-dir", "mine", "+study=s", "methods=[]", "+method.m._target_=brief.two"]
-    assert "Supported. It picks two." in cli(*words, "reps=50", "n_jobs=1", "out=out").out
+    assert 'Supported: "It picks two".' in cli(*words, "reps=50", "n_jobs=1", "out=out").out
     assert pd.read_csv("out/tables/a-brief.csv")["size"].tolist() == [2]

@@ -84,11 +84,11 @@ def test_verdicts_follow_the_numbers(cli, write):
     page = Path("out/report.html").read_text(encoding="utf-8")
     assert not re.search(r"Lemma|Theorem|Corollary|abstract|\(ours|\.(csv|json|pdf|png)\b", page)
     naive = cli("report", "out", "baseline=dlasso").out
-    assert "\nSupported. dlasso_clean (given X): the remainder vanishes" in clean
-    assert "\nNot supported. dlasso: the remainder vanishes" in naive
-    assert "\nSupported. dlasso_clean (given X): signals rank ahead" in clean
-    assert "\nNot supported. dlasso: the debiased estimate is" in naive
-    assert "\nNot supported. The published table" in clean
+    assert '\nSupported: "dlasso_clean (given X): the remainder vanishes' in clean
+    assert '\nNot supported: "dlasso: the remainder vanishes' in naive
+    assert '\nSupported: "dlasso_clean (given X): signals rank ahead' in clean
+    assert '\nNot supported: "dlasso: the debiased estimate is' in naive
+    assert '\nNot supported: "The published table' in clean
     few = cli("--config-dir", "conf", "+study=claims", "out=out", "reps=5").out
     assert "upported" not in few and "Too few replicates" in few
 

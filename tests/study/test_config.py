@@ -220,3 +220,8 @@ def test_a_key_named_like_a_column_keeps_its_values(cli, write, key):
     for name in ("summary", "tables/toeplitz-performance"):
         assert sorted(table(name)[f"scenario.{key}"]) == [2, 3]
         assert table(name).alpha.tolist() == [0.1, 0.1] and table(name).power.max() <= 1
+
+
+def test_the_version_is_the_changelog_s_latest(cli):
+    latest = (ROOT / "CHANGELOG.md").read_text(encoding="utf-8").split("\n## ")[1].split()[0]
+    assert cli("--version").out == f"simstudy {latest}\n"

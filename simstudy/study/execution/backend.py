@@ -67,9 +67,7 @@ def _connect(stack: ExitStack, address: str, workers: int, run: str) -> int:
     try:
         from distributed import Client, LocalCluster
     except ImportError:
-        raise StudyError(
-            "dask= needs the extra: pip install '.[dask]' in simstudy's folder"
-        ) from None
+        raise StudyError("dask= needs Dask: pip install 'dask[distributed]'") from None
 
     stack.callback(logging.disable, logging.root.manager.disable)
     target = address
