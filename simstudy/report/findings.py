@@ -57,6 +57,11 @@ def caveats(results: Numbers) -> list[str]:
         notes.append(
             f"No α enters {', '.join(fixed)}: the FDR there is only set beside the target."
         )
+    if (summary.rule == "lr").any():
+        notes.append(
+            f"The rule lr aims at P(FDP > α) ≤ {manifest.delta:g}, not at an FDR of α: judge it by "
+            "that chance."
+        )
     knockoffs = [name for name, spec in manifest.methods.items() if "knockoff" in spec.tags]
     if "s0" in summary and summary.s0.dtype.kind in "if":
         rows = summary[summary.variant.isin(knockoffs) & (summary.s0 > 0)]

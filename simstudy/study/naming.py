@@ -52,7 +52,7 @@ def method_name(
             "ours" * (spec.display_name == spec.stream and is_ours(manifest, variant)),
             given(spec) and f"given {given(spec)}",
         ]
-    marks.append("holes filled" * manifest.is_filled(variant))
+    marks.append("any holes filled" * manifest.is_filled(variant))
     marked = "; ".join(filter(None, marks))
     return under_rule(chosen or spec.display_name, rule) + (marked and f" ({marked})")
 

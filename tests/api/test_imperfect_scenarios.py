@@ -54,7 +54,7 @@ def test_only_a_method_that_cannot_take_holes_gets_means_and_is_labelled(quick):
     results = quick(SMALL | {"missing": [0, 0.2]}, [plain, aware, "cocolasso"], reps=2)
     assert results.summary.selected[[0, 1, 3, 4]].tolist() == [0, 0, 0, 12]
     assert results.summary.holes_filled.tolist() == [False] * 3 + [True, False, False]
-    assert "plain (holes filled)" in repr(results) and "aware (holes" not in repr(results)
+    assert "plain (any holes filled)" in repr(results) and "aware (any" not in repr(results)
     assert results.table(rows="missing", values="power").numbers.cocolasso.min(axis=None) == 1
 
 

@@ -24,6 +24,7 @@ def test_every_built_in_method_finds_strong_signals(cli):
     blank = summary.method.str.fullmatch(r"bayes_\w+\+by")  # it needs p-values
     assert (summary.failed == 0).all() and (summary.power[~blank] > 0.8).all()
     assert blank.any() and summary.power[blank].isna().all()
+    assert "The rule lr aims at P(FDP > α) ≤ 0.1" in result.out
     assert max(map(len, result.out.splitlines())) <= 80
 
 
