@@ -25,6 +25,17 @@ design:
   lognormal:
     _target_: simstudy.scenarios.designs.lognormal
     description: Entries of X are exp(log_sd · x) for Toeplitz Gaussian x, standardised
+  zero_inflated:
+    _target_: simstudy.scenarios.designs.zero_inflated
+    description: Entries of X are max(x, 0) for Toeplitz Gaussian x, standardised
+  two_valued:
+    _target_: simstudy.scenarios.designs.two_valued
+    description: Entries of X are the signs of Toeplitz Gaussian x
+  totals:
+    _target_: simstudy.scenarios.designs.totals
+    description: >-
+      Rows of X are Gaussian. Each total is the sum of total_of independent columns, but for
+      own_share of its variance; the other columns are Toeplitz
   rare:
     _target_: simstudy.scenarios.designs.rare
     description: Entries of X are Binomial(2, f), with a small f for each column
@@ -47,6 +58,12 @@ signal:
   alternate:
     _target_: simstudy.scenarios.signals.alternate
     description: Every other entry of β, s₀ in all, has size |β|
+  parts:
+    _target_: simstudy.scenarios.signals.parts
+    description: No total has an effect, each of its parts has part_effect, and s₀ other columns have size |β|
+  mimic:
+    _target_: simstudy.scenarios.signals.mimic
+    description: s₀ random columns have no effect, and the others have those that best imitate effects of size |β| there
   explicit:
     _target_: simstudy.scenarios.signals.explicit
     description: β is the stated vector, padded with zeros

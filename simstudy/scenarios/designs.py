@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import linalg
@@ -16,12 +17,14 @@ class Design:
 
     draw: Callable[[int, np.random.Generator], Array]
     covariance: Callable[[], Array]
-    quadratic: Callable[[Array], float] | None = None  # v'Σv, if that is cheaper than Σ
+    product: Callable[[Array], Array] | None = None  # Σv, if that is cheaper than Σ
+
+    @cached_property
+    def covariance_times(self) -> Callable[[Array], Array]:
+        return self.product or self.covariance().dot
 
     def quadratic_form(self, vector: Array) -> float:
-        if self.quadratic is not None:
-            return self.quadratic(vector)
-        return float(vector @ self.covariance() @ vector)
+        return float(vector @ self.covariance_times(vector))
 
     def sample(self, rows: int, rng: np.random.Generator) -> Array:
         """Exactly `rows` rows, although a fixed design draws all of its own."""
@@ -40,9 +43,7 @@ def gaussian(covariance: Array) -> Design:
 
 
 def identity(p: int) -> Design:
-    return Design(
-        lambda n, rng: rng.standard_normal((n, p)), lambda: np.eye(p), lambda v: float(v @ v)
-    )
+    return Design(lambda n, rng: rng.standard_normal((n, p)), lambda: np.eye(p), lambda v: v)
 
 
 def toeplitz(p: int, rho: float) -> Design:
@@ -55,11 +56,27 @@ def toeplitz(p: int, rho: float) -> Design:
             columns[j] += rho * columns[j - 1]
         return columns.T
 
-    def among(index: Array) -> Array:
-        return np.asarray(rho ** np.abs(np.subtract.outer(index, index)))
+    return _stationary(draw, rho ** np.arange(p))
+
+
+def _stationary(draw: Callable[[int, np.random.Generator], Array], by_lag: Array) -> Design:
+    """Σ_jk = by_lag[|j − k|]."""
+    return Design(
+        draw, lambda: linalg.toeplitz(by_lag), lambda v: linalg.matmul_toeplitz(by_lag, v)
+    )
+
+
+def _side_by_side(blocks: list[Design], widths: list[int]) -> Design:
+    """Independent blocks of columns."""
+
+    def product(vector: Array) -> Array:
+        pairs = zip(blocks, np.split(vector, np.cumsum(widths)[:-1]), strict=True)
+        return np.concatenate([block.covariance_times(part) for block, part in pairs])
 
     return Design(
-        draw, lambda: among(np.arange(p)), lambda v: v[v != 0] @ among(v.nonzero()[0]) @ v[v != 0]
+        lambda n, rng: np.hstack([block.draw(n, rng) for block in blocks]),
+        lambda: linalg.block_diag(*(block.covariance() for block in blocks)),
+        product,
     )
 
 
@@ -86,19 +103,27 @@ def block(p: int, rho: float, block_size: int) -> Design:
     return Design(
         draw,
         covariance,
-        lambda v: (1 - rho) * v @ v + rho * (np.add.reduceat(v, starts) ** 2).sum(),
+        lambda v: (1 - rho) * v + rho * np.repeat(np.add.reduceat(v, starts), sizes),
     )
 
 
 def block_toeplitz(p: int, rho: float, block_size: int) -> Design:
     """Σ_jk = ρ^|j−k| within consecutive blocks, and 0 between them. The last may be shorter."""
-    starts = range(0, p, block_size)
-    blocks = [toeplitz(min(block_size, p - start), rho) for start in starts]
-    return Design(
-        lambda n, rng: np.hstack([part.draw(n, rng) for part in blocks]),
-        lambda: linalg.block_diag(*(part.covariance() for part in blocks)),
-        lambda v: sum(map(Design.quadratic_form, blocks, np.split(v, starts[1:]))),
-    )
+    widths = [min(block_size, p - start) for start in range(0, p, block_size)]
+    return _side_by_side([toeplitz(width, rho) for width in widths], widths)
+
+
+def totals(p: int, rho: float, totals: int, total_of: int, own_share: float) -> Design:
+    """Each total stands before the independent columns that it sums. The rest are Toeplitz."""
+    rest = p - totals * (total_of + 1)
+    if rest < 0:
+        raise ValueError(f"{totals} total(s) of {total_of} need p of at least {p - rest}, not {p}")
+    covariance = np.eye(total_of + 1)
+    covariance[0, 1:] = covariance[1:, 0] = np.sqrt((1 - own_share) / total_of)
+    blocks, widths = [gaussian(covariance)] * totals, [total_of + 1] * totals
+    if rest:
+        blocks, widths = [*blocks, toeplitz(rest, rho)], [*widths, rest]
+    return _side_by_side(blocks, widths)
 
 
 def equicorrelated(p: int, rho: float) -> Design:
@@ -130,16 +155,34 @@ def factor(p: int, rho: float, factors: int, design_seed: int) -> Design:
     return Design(
         draw,
         lambda: loadings.T @ loadings + (1 - rho) * np.eye(p),
-        lambda v: (1 - rho) * v @ v + ((loadings @ v) ** 2).sum(),
+        lambda v: (1 - rho) * v + loadings @ v @ loadings,
     )
 
 
 def lognormal(p: int, rho: float, log_sd: float) -> Design:
     """exp(log_sd · x) for Toeplitz Gaussian x, with mean 0 and variance 1."""
     latent, variance = toeplitz(p, rho), np.expm1(log_sd**2)
-    return Design(
+    return _stationary(
         lambda n, rng: np.expm1(log_sd * latent.draw(n, rng) - log_sd**2 / 2) / np.sqrt(variance),
-        lambda: np.expm1(log_sd**2 * latent.covariance()) / variance,
+        np.expm1(log_sd**2 * rho ** np.arange(p)) / variance,
+    )
+
+
+def zero_inflated(p: int, rho: float) -> Design:
+    """max(x, 0) for Toeplitz Gaussian x, with mean 0 and variance 1."""
+    latent, lags = toeplitz(p, rho), rho ** np.arange(p)
+    mean, sd = (2 * np.pi) ** -0.5, np.sqrt((np.pi - 1) / (2 * np.pi))
+    return _stationary(
+        lambda n, rng: (np.maximum(latent.draw(n, rng), 0) - mean) / sd,
+        (np.sqrt(1 - lags**2) + lags * np.arccos(-lags) - 1) / (np.pi - 1),
+    )
+
+
+def two_valued(p: int, rho: float) -> Design:
+    """The signs of Toeplitz Gaussian columns."""
+    latent = toeplitz(p, rho)
+    return _stationary(
+        lambda n, rng: np.sign(latent.draw(n, rng)), np.arcsin(rho ** np.arange(p)) / (np.pi / 2)
     )
 
 
@@ -152,11 +195,11 @@ def rare(p: int, min_frequency: float, max_frequency: float, design_seed: int) -
     return Design(
         lambda n, rng: rng.binomial(2, frequencies, (n, p)).astype(float),
         lambda: np.diag(variances),
-        lambda v: float(variances @ v**2),
+        lambda v: variances * v,
     )
 
 
 def file(path: str) -> Design:
     """The user's own X, standardised and held fixed. Σ is its sample covariance."""
     X = read_design(path)
-    return Design(lambda n, rng: X, lambda: X.T @ X / len(X), lambda v: ((X @ v) ** 2).mean())
+    return Design(lambda n, rng: X, lambda: X.T @ X / len(X), lambda v: X @ v @ X / len(X))

@@ -103,6 +103,10 @@ _LATER_KEYS = {
     "prevalence": Key(0.5, float, "strictly between 0 and 1", lambda value: 0 < value < 1),
     "most_repeats": whole(5, 1),
     "unevenness": positive(0.5),
+    "totals": whole(1, 1),
+    "total_of": whole(4, 1),
+    "own_share": _share(0.15),
+    "part_effect": _non_negative(0.2),
 }
 KEYS = _FIRST_KEYS | _LATER_KEYS
 # Keys that a scenario made of parts reads itself, whatever those are.

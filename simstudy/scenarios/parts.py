@@ -15,7 +15,7 @@ Resolver = Callable[[str], Any]  # from a dotted name to what it names
 OFFERS = {
     "generator": ("rng",),
     "design": (),
-    "signal": ("rng",),
+    "signal": ("covariance_times", "rng"),
     "outcome": ("X", "beta", "noise", "rng"),
     "corruption": ("X", "errors", "error_cov", "rng"),
     "missingness": ("Z", "X", "rng"),

@@ -1,8 +1,12 @@
 """Models of β. A part returns p coefficients, afresh for each replicate."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from simstudy.arrays import Array
+
+ROUNDING = 1e-7  # of `amplitude`: a smaller coefficient from a linear solver is a true 0
 
 
 def random(p: int, s0: int, amplitude: float, signs: str, rng: np.random.Generator) -> Array:
@@ -38,6 +42,50 @@ def alternate(p: int, s0: int, amplitude: float, signs: str, rng: np.random.Gene
     if 2 * s0 - 1 > p:
         raise ValueError(f"s0={s0} alternate signals need p of at least {2 * s0 - 1}, not {p}")
     return _place(p, 2 * np.arange(s0), amplitude, signs, rng)
+
+
+def parts(
+    p: int,
+    totals: int,
+    total_of: int,
+    part_effect: float,
+    s0: int,
+    amplitude: float,
+    signs: str,
+    rng: np.random.Generator,
+) -> Array:
+    """For the design `totals`: every part has an effect and no total has, beside s0 others."""
+    leading = np.tile([0.0] + [part_effect] * total_of, totals)
+    if len(leading) + s0 > p:
+        raise ValueError(
+            f"the totals, their parts and s0={s0} other signals need p of at least "
+            f"{len(leading) + s0}, not {p}"
+        )
+    return np.append(leading, random(p - len(leading), s0, amplitude, signs, rng))
+
+
+def mimic(
+    p: int,
+    s0: int,
+    amplitude: float,
+    signs: str,
+    covariance_times: Callable[[Array], Array],
+    rng: np.random.Generator,
+) -> Array:
+    """s0 random columns have no effect, and the others have those that best imitate theirs.
+
+    That is the regression of the imitated sum on the other columns, found without forming Σ.
+    """
+    from scipy.sparse.linalg import LinearOperator, cg
+
+    imitated = random(p, s0, amplitude, signs, rng)
+    others = imitated == 0
+    among_others = LinearOperator((p, p), lambda v: others * covariance_times(v), dtype=float)
+    target = others * covariance_times(imitated)
+    beta, failed = cg(among_others, target, rtol=0, atol=1e-12 * amplitude, maxiter=100 * p)
+    if failed:
+        raise ValueError("Σ is too nearly singular to find the effects that mimic a column")
+    return np.where(np.abs(beta) > ROUNDING * amplitude, beta, 0.0)
 
 
 def explicit(p: int, beta: list[float]) -> Array:

@@ -67,13 +67,16 @@ class FromParts:
         return Design(
             design.draw,
             lambda: inflation * design.covariance(),
-            lambda vector: inflation * design.quadratic_form(vector),
+            lambda vector: inflation * design.covariance_times(vector),
         )
 
     def draw(self, rng: np.random.Generator) -> Dataset:
         """The order of the draws is fixed for good: a seed must keep giving the same data."""
         n, p, values = self.n, self.p, self.values
-        beta = checked("the signal part's β", self._parts["signal"](rng=lambda: rng), (p,))
+        beta = self._parts["signal"](
+            covariance_times=lambda: self._unscaled.covariance_times, rng=lambda: rng
+        )
+        beta = checked("the signal part's β", beta, (p,))
         X = checked("the design part's X", self._unscaled.draw(n, rng), (n, p))
         scales = np.ones(n)
         if values["row_scale"]:

@@ -37,6 +37,9 @@ def equal(size, rho):
         ({"design": "factor", "factors": 2}, None),
         ({"design": "sparse_graph"}, None),
         ({"design": "lognormal", "log_sd": 0.4, "rho": 0.7}, None),
+        ({"design": "zero_inflated", "rho": -0.7}, None),
+        ({"design": "two_valued", "rho": 0.7}, None),
+        ({"design": "totals", "totals": 2, "total_of": 2}, None),
     ],
 )
 def test_rows_have_the_stated_covariance(keys, expected):
@@ -46,6 +49,29 @@ def test_rows_have_the_stated_covariance(keys, expected):
     np.testing.assert_allclose(Sigma, Sigma if expected is None else expected, atol=1e-12)
     np.testing.assert_allclose(np.cov(draw(**keys).X.T), Sigma, atol=0.02)
     assert scenario.design.quadratic_form(vector) == pytest.approx(vector @ Sigma @ vector)
+
+
+def test_a_total_is_its_parts_sum_but_for_its_own_share_and_has_no_effect():
+    data = draw(design="totals", signal="parts", total_of=4, own_share=0.1, part_effect=0.3, s0=1)
+    assert np.corrcoef(data.X[:, 0], data.X[:, 1:5].sum(axis=1))[0, 1] ** 2 == pytest.approx(
+        0.9, abs=0.003
+    )
+    assert list(data.beta[:5]) == [0, 0.3, 0.3, 0.3, 0.3] and np.abs(data.beta[5:]).sum() == 1
+
+
+def test_a_mimic_on_a_chain_is_the_two_neighbours_among_very_many_columns():
+    beta = draw(signal="mimic", s0=1, signs="positive", rho=0.8, n=10, p=50_000).beta
+    left, right = np.flatnonzero(beta)
+    assert right == left + 2 and beta[[left, right]] == pytest.approx(0.8 / (1 + 0.8**2))
+
+
+@pytest.mark.parametrize("design", ["factor", "lognormal", "sparse_graph"])
+def test_a_mimic_is_the_regression_of_its_nulls_on_the_other_columns(design):
+    keys = {"design": design, "signs": "positive", "amplitude": 2.0, "n": 10}
+    nulls, Sigma = draw(**keys).beta != 0, build(**keys).design.covariance()
+    expected = np.zeros(P)
+    expected[~nulls] = np.linalg.solve(Sigma[~nulls][:, ~nulls], 2 * Sigma[~nulls] @ nulls)
+    assert draw(**keys, signal="mimic").beta == pytest.approx(expected, abs=1e-6)
 
 
 def test_the_graph_has_a_sparse_precision():
