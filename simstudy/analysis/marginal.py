@@ -9,6 +9,7 @@ from simstudy.stats.sample import Array
 
 CHUNK_VALUES = 2_000_000
 MOST_STEPS = 25
+TOLERANCE = 1e-10
 
 
 def marginal_associations(problem: Problem) -> pd.DataFrame:
@@ -34,19 +35,17 @@ def marginal_associations(problem: Problem) -> pd.DataFrame:
 
 def _fit(columns: Array, y: Array, terms: Array, binary: bool) -> Array:
     """Reweighted least squares for all columns at once; a linear model needs one step."""
-    seen, (n, k) = ~np.isnan(columns), terms.shape
+    seen, k = ~np.isnan(columns), terms.shape[1]
     columns = np.nan_to_num(columns - np.nanmean(columns, axis=1, keepdims=True))
-    products = (terms[:, :, None] * terms[:, None]).reshape(n, k * k)
     index, slopes = np.zeros(columns.shape), np.zeros(len(columns))
     for _ in range(MOST_STEPS if binary else 1):
         chances = special.expit(index).clip(1e-9, 1 - 1e-9)
         variances = chances * (1 - chances) if binary else 1.0
         weights, target = seen * variances, index + (y - chances) / variances if binary else y
-        inverse = np.linalg.pinv((weights @ products).reshape(-1, k, k), hermitian=True)
-        x, rest = (
-            v - (((weights * v) @ terms)[:, None] @ inverse)[:, 0] @ terms.T
-            for v in (columns, target)
-        )
+        # Orthonormal under the columns' mean weights, so that each is nearly solved already.
+        scales, axes = np.linalg.eigh((terms.T * weights.mean(axis=0)) @ terms)
+        basis = terms @ axes[:, scales > 1e-13] / np.sqrt(scales[scales > 1e-13])
+        x, rest = (_residuals(values, weights, basis) for values in (columns, target))
         information = np.maximum((weights * x**2).sum(axis=1), 1e-300)
         slopes, before = (weights * x * rest).sum(axis=1) / information, slopes
         residuals = rest - slopes[:, None] * x
@@ -61,3 +60,24 @@ def _fit(columns: Array, y: Array, terms: Array, binary: bool) -> Array:
     freedoms = np.maximum(seen.sum(axis=1) - k - 1, 1)
     errors = np.sqrt((weights * residuals**2).sum(axis=1) / freedoms / information)
     return np.array([slopes, errors, freedoms])
+
+
+def _residuals(values: Array, weights: Array, basis: Array) -> Array:
+    """Of each variable on `basis`, under its own weights, by conjugate gradients.
+
+    A matrix for each variable would be too large where a covariate has hundreds of levels.
+    """
+    rest = np.array(np.broadcast_to(values, weights.shape))
+    direction = gradient = (weights * rest) @ basis
+    size, enough = np.square(gradient).sum(axis=1), TOLERANCE**2 * (weights * rest**2).sum(axis=1)
+    for _ in range(2 * basis.shape[1] + MOST_STEPS):
+        if not (going := size > enough).any():
+            break
+        change = direction @ basis.T
+        step = np.divide(size, (weights * change**2).sum(axis=1), out=0 * size, where=going)
+        rest -= step[:, None] * change
+        gradient = (weights * rest) @ basis
+        size, before = np.square(gradient).sum(axis=1), size
+        kept = np.divide(size, before, out=0 * size, where=going)
+        direction = gradient + kept[:, None] * direction
+    return rest
