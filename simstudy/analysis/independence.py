@@ -18,6 +18,7 @@ FEWEST_PAIRS, FEWEST_OTHER_PAIRS = 3, 10
 # rows. Less will do where a column of ids points to them.
 PLAIN_EVIDENCE, LEAST_LIKENESS = 6.0, 0.15
 WITH_IDS = 4.0, 0.05
+RUNS_EVIDENCE = 3.0
 SUBJECT_LIKENESS = 0.3  # so alike that even a response that seems not to be shared is at risk
 SHARPNESS = 5  # no smooth signal makes the nearest row agree, or differ, so much more often
 FEWEST_COLUMNS = 5  # with fewer, a strong signal alone gives near rows the same response
@@ -33,8 +34,11 @@ def check_rows_are_independent(inputs: Inputs, ids: pd.DataFrame) -> None:
     ranks = pd.DataFrame(inputs.filled[:, ::step]).rank().to_numpy()
     y, ones = inputs.y, np.ones((len(ranks), 1))
     given = ones if inputs.covariates is None else np.hstack([ones, inputs.covariates])
-    profiles = _residuals(ranks, np.column_stack([given, pd.Series(y).rank()]))
+    terms = np.column_stack([given, pd.Series(y).rank()])
+    profiles = _residuals(ranks, terms)
     profiles /= np.maximum(np.linalg.norm(profiles, axis=1, keepdims=True), 1e-300)
+    # With few columns, and skewed ones, that scaling brings back what the terms explain.
+    profiles -= terms @ (np.linalg.pinv(terms) @ profiles)
 
     for name in ids.columns:
         groups = pd.factorize(ids[name])[0]
@@ -48,7 +52,8 @@ def check_rows_are_independent(inputs: Inputs, ids: pd.DataFrame) -> None:
                 f"independent, they give false discoveries. Give {name!r} as `subject` to average "
                 "them, or `adjust` for it if it is a batch"
             )
-    for repeats, others in _pairs_of_equal_response(y, given):
+    # One column's profile is only a sign, which equal covariates may well decide.
+    for repeats, others in _pairs_of_equal_response(y, given if ranks.shape[1] > 1 else ones):
         if _are_alike(profiles, repeats, others, (PLAIN_EVIDENCE, LEAST_LIKENESS)):
             raise _refusal(inputs, repeats[:, _likeness(profiles, repeats).argmax()])
     if (pair := _twins(_residuals(ranks, given), y)) is not None:
@@ -70,12 +75,27 @@ def _residuals(values: Array, terms: Array) -> Array:
 
 def _pairs_of_equal_response(y: Array, given: Array) -> Iterator[tuple[Array, Array]]:
     """In runs of adjacent rows; in ties anywhere; and in ties of the covariates too."""
-    yield _pairs(np.cumsum(np.diff(y, prepend=y[0]) != 0))
+    if _has_runs(y):
+        yield _pairs(np.cumsum(np.diff(y, prepend=y[0]) != 0))
     # In the file's order, tied rows would be nearer in time than the others.
     shuffled = np.random.default_rng(0).permutation(len(y))
     for key in (y[:, None], np.column_stack([y, given])):
         repeats, others = _pairs(np.unique(key[shuffled], axis=0, return_inverse=True)[1].ravel())
         yield shuffled[repeats], shuffled[others]
+
+
+def _has_runs(y: Array) -> bool:
+    """Whether adjacent rows tie more often than in a random order, by Wald and Wolfowitz's test.
+
+    Rows that tie by chance are alike too, as members of one class are, and are no repeats.
+    """
+    n, counts = len(y), np.unique(y, return_counts=True)[1].astype(float)
+    two, three = (
+        counts @ (counts - 1) / (n * (n - 1)),
+        (counts * (counts - 1)) @ (counts - 2) / (n * (n - 1) * (n - 2)),
+    )
+    spread = np.sqrt(n * max(two + two**2 - 2 * three, 0))
+    return bool((np.diff(y) == 0).sum() > (n - 1) * two + RUNS_EVIDENCE * spread)
 
 
 def _pairs(groups: Array) -> tuple[Array, Array]:
