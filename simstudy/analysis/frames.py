@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from simstudy.stats.sample import Array
-from simstudy.tables.numerals import looks_like_number
+from simstudy.tables.frames import as_pandas
+from simstudy.tables.numerals import Unclear, looks_like_number
 from simstudy.wording import listing
 
 LABELLED = (pd.DataFrame, pd.Series)
@@ -16,7 +17,7 @@ def as_frame(values: Any, what: str) -> pd.DataFrame:
     if np.ma.isMaskedArray(values):
         values = np.ma.filled(values.astype(float), np.nan)
     try:
-        frame = pd.DataFrame(values, copy=False)
+        frame = as_pandas(values)
     except (ValueError, TypeError) as error:
         raise ValueError(f"{what} must be a table or an array of numbers: {error}") from None
     if frame.columns.has_duplicates:
@@ -68,8 +69,11 @@ def numbers(frame: pd.DataFrame, what: str, may_miss: bool = False, if_text: str
     if wrong.any():
         row, column = np.argwhere(wrong)[0]
         value, remedy = frame.iat[row, column], ""
+        if isinstance(value, Unclear):
+            unclear = place(frame, what, row, column, repr(value.text))
+            raise ValueError(f"{unclear}; {value.remedy}")
         if isinstance(value, str) and looks_like_number(value):
-            remedy = "; it may have decimals or thousands: rewrite it, or for a file set `decimal`"
+            remedy = "; it may have decimals or thousands: rewrite it"
         elif isinstance(value, str):
             all_text = np.isnan(array[:, column]).all()
             remedy = if_text if all_text else "; correct it, or remove it"

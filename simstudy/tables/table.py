@@ -10,7 +10,7 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from simstudy.tables.numerals import tidied
+from simstudy.tables.numerals import are_numbers, tidied
 from simstudy.wording import listing
 
 
@@ -76,7 +76,7 @@ class Table:
 
     def is_text(self, name: Hashable) -> bool:
         """Whether a column has no numbers."""
-        return bool(pd.to_numeric(self.frame[name].astype(object), errors="coerce").isna().all())
+        return not are_numbers(self.frame[name]).any()
 
     def transposed(self) -> "Table":
         """The first column of text, or else the first, names the new columns.

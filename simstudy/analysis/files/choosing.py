@@ -26,6 +26,7 @@ class Condition:
     column: Hashable
     text: str
     holds: Array  # for each row
+    lacking: Array  # the rows that fail it for want of a value
     is_label: bool  # whether it takes the column for labels, which cannot be tested too
 
 
@@ -49,13 +50,23 @@ def choose_rows(table: Table, qc: Conditions, where: Conditions) -> ChosenRows:
         left_out |= ~condition.holds & (~is_qc | reaches_qc)
     analysed, texts = ~is_qc & ~left_out, " and ".join(condition.text for condition in filters)
     if filters and not analysed.any():
-        raise ValueError(f"no row is left by `where` {texts}")
-    return ChosenRows(
-        analysed,
-        is_qc & ~left_out,
-        marking + [condition.column for condition in filters if condition.is_label],
-        [f"Left out {counted(left_out.sum(), 'row')} not meeting {texts}."] * bool(filters),
-    )
+        raise ValueError(
+            f"no row is left by `where` {texts}; a missing value, such as NA, fails it"
+        )
+    facts = []
+    if filters:
+        lacking = (np.any([condition.lacking for condition in filters], axis=0) & left_out).sum()
+        cause = f", {lacking:,} of them for a missing value" if lacking else ""
+        facts.append(f"Left out {counted(left_out.sum(), 'row')} not meeting {texts}{cause}.")
+    labelling = marking + [condition.column for condition in filters if condition.is_label]
+    return ChosenRows(analysed, is_qc & ~left_out, labelling, facts)
+
+
+def named_in(stated: Conditions) -> list[Hashable]:
+    """Whatever may be the name of a column, in conditions whose table is not yet read."""
+    if isinstance(stated, Mapping):
+        return list(stated)
+    return [text[: m.start()] for text in as_list(stated) for m in RELATION.finditer(text)]
 
 
 def as_list(names: Any) -> list[Any]:
@@ -103,15 +114,17 @@ def _condition(
     text, labels = f"{column}{relation}{','.join(wanted)}", table.labels(column)
     numbers = pd.to_numeric(table.frame[column].astype(object), errors="coerce").to_numpy(float)
     bounds = pd.to_numeric(wanted, errors="coerce")
+    # Among labels, such words as `none` and `-` are values too.
+    blank = spelled(labels.to_frame(), NO_LABEL if table.is_text(column) else UNKNOWN)[:, 0]
     if relation in COMPARISONS:
-        if len(wanted) != 1 or np.isnan(bounds[0]) or np.isnan(numbers).all():
+        if len(wanted) != 1 or np.isnan(bounds[0]) or table.is_text(column):
             raise ValueError(f"`{option}` {text} must compare a column of numbers with one number")
-        if len(odd := labels[np.isnan(numbers) & ~spelled(labels.to_frame(), UNKNOWN)[:, 0]]):
+        if len(odd := labels[np.isnan(numbers) & ~blank]):
             raise ValueError(
                 f"`{option}` {text} cannot compare {listing(odd.unique())}; correct it"
             )
-        return Condition(column, text, COMPARISONS[relation](numbers, bounds[0]), False)
-    holds, blank = np.zeros(len(labels), bool), spelled(labels.to_frame(), NO_LABEL)[:, 0]
+        return Condition(column, text, COMPARISONS[relation](numbers, bounds[0]), blank, False)
+    holds = np.zeros(len(labels), bool)
     for value, number in zip(wanted, bounds, strict=True):
         rows = (labels.map(as_word) == as_word(value)).to_numpy() if value else blank
         if not rows.any():
@@ -123,5 +136,5 @@ def _condition(
             )
         holds |= rows
     if relation == "!=":
-        return Condition(column, text, ~holds, table.is_text(column))
-    return Condition(column, text, holds, True)
+        return Condition(column, text, ~holds & ~blank, blank, table.is_text(column))
+    return Condition(column, text, holds, blank & ~holds, True)

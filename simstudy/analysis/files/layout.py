@@ -1,8 +1,8 @@
 """Which of a user's rows and columns play which part."""
 
 from collections import Counter
-from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,17 +17,27 @@ from simstudy.analysis.files.choosing import (
     as_list,
     choose_rows,
     columns_named,
+    named_in,
 )
 from simstudy.analysis.files.error_file import stated_error
 from simstudy.analysis.files.sample_sheet import join, with_sheet
 from simstudy.analysis.files.summary_rows import check_rows_are_observations
-from simstudy.tables.reading import WORKBOOK, Reader, Source
+from simstudy.tables.reading import WITH_PARTS, Reader, Source
 from simstudy.tables.table import Table
 from simstudy.wording import counted, listing
 
-SHARED_OPTIONS = ("sep", "decimal", "encoding")
+TEXT_OPTIONS = ("sep", "decimal", "encoding")
+FILES = {
+    "data": "the data",
+    "samples": "the sample sheet",
+    "repeats": "the repeats",
+    "error_file": "the error file",
+    "value_sds": "the SDs",
+}
+LIKE_DATA = ("data", "value_sds")
 MOST_IDS = 30  # unused columns in which to look for subjects
 Roles = dict[str, list[Hashable]]
+PerFile = str | Iterable[str] | Mapping[str, str] | None
 
 
 class RowName(str):
@@ -65,9 +75,9 @@ class Layout:
     error_file: Source | None = None
     error_column: Hashable | None = None
     value_sds: Source | None = None
-    sep: str | None = None
-    decimal: str | None = None
-    encoding: str = "utf-8"
+    sep: PerFile = None
+    decimal: PerFile = None
+    encoding: PerFile = None
     skip_rows: int | None = None
 
     def __post_init__(self) -> None:
@@ -81,17 +91,16 @@ class Layout:
         ):
             if getattr(self, option) is not None and all(getattr(self, n) is None for n in needs):
                 raise ValueError(f"`{option}` names a column of `{needs[0]}`, which was not given")
-        if self.sheet is not None and not WORKBOOK.fullmatch(str(self.data)[-300:]):
-            raise ValueError("`sheet` is for a workbook, such as an .xlsx file")
+        if self.sheet is not None and not WITH_PARTS.fullmatch(str(self.data)[-300:]):
+            raise ValueError("`sheet` is for a workbook, such as an .xlsx file, or an .rda file")
 
     @property
     def sources(self) -> list[Source]:
-        given = (self.data, self.samples, self.repeats, self.error_file, self.value_sds)
-        return [source for source in given if source is not None]
+        return [source for file in FILES if (source := getattr(self, file)) is not None]
 
     def arranged(self) -> Arranged:
-        own = self._like_data(self.data, "the data", self.sheet)
-        sheet = None if self.samples is None else self._read(self.samples, "the sample sheet")
+        own = self._like_data("data")
+        sheet = None if self.samples is None else self._read("samples")
         joined = None if sheet is None else join(own, sheet, self.id)
         table, key = (own, _row_names(own)) if joined is None else (joined.table, joined.keys[0])
         roles, chosen = self._roles(table), choose_rows(table, self.qc, self.where)
@@ -125,28 +134,42 @@ class Layout:
             arguments["repeat_ids"] = pools[chosen.is_qc].str.casefold()
         elif self.repeats is not None:
             described = partial(with_sheet, sheet=sheet, id=joined and joined.keys[1])
-            repeats = self._read(self.repeats, "the repeats")
+            repeats = self._read("repeats")
             arguments |= stated_repeats(
                 repeats, features, roles["adjust"], self.repeat_id, described
             )
         elif self.error_file is not None:
-            errors = self._read(self.error_file, "the error file")
+            errors = self._read("error_file")
             arguments |= stated_error(errors, features, roles["adjust"], self.error_column)
         elif self.value_sds is not None:
-            spreads = stated_sds(self._like_data(self.value_sds, "the SDs"), own, features)
+            spreads = stated_sds(self._like_data("value_sds"), own, features)
             arguments["error_sd"] = spreads.set_axis(names)[rows]
         return Arranged(arguments, facts + left_out, doubts)
 
-    def _read(self, source: Source, role: str, **own: Any) -> Table:
-        sep = "\t" if self.sep in ("\\t", "tab") else self.sep
-        reader = Reader(sep, self.decimal, self.encoding, settable=SHARED_OPTIONS)
+    def _read(self, file: str) -> Table:
+        source = getattr(self, file)
+        settings: dict[str, Any] = {
+            option: value
+            for option in TEXT_OPTIONS
+            if (value := _per_file(option, getattr(self, option)).get(file)) is not None
+        }
+        if settings.get("sep") in ("\\t", "tab"):
+            settings["sep"] = "\t"
+        settable = list(TEXT_OPTIONS)
+        if file in LIKE_DATA:
+            settings["skip_rows"] = self.skip_rows
+            settable.append("skip_rows")
+        if file == "data":
+            source = source if self.sheet is None else f"{source}:{self.sheet}"
+            settable.append("sheet")
+        prefix = "" if file == "data" else f"{file}="
         ids = [*str(self.id).split("="), *as_list(self.subject), *as_list(self.repeat_id)]
-        return replace(reader, **own).read(source, role, ["variable", *ids])
+        ids += ["variable", *named_in(self.where), *named_in(self.qc)]
+        reader = Reader(**settings, settable=tuple(settable), prefix=prefix)
+        return reader.read(source, FILES[file], ids)
 
-    def _like_data(self, source: Source, role: str, sheet: str | None = None) -> Table:
-        settable = (*SHARED_OPTIONS, "skip_rows", *["sheet"] * (source is self.data))
-        source = source if sheet is None else f"{source}:{sheet}"
-        table = self._read(source, role, skip_rows=self.skip_rows, settable=settable)
+    def _like_data(self, file: str) -> Table:
+        table = self._read(file)
         if not self.transpose:
             return table
         check_rows_are_observations(table.frame.iloc[:, 1:], table.name)
@@ -200,6 +223,22 @@ class Layout:
         others = [name for name in offered if name not in wanted]
         sentence = f"Left out {counted(len(others), 'column')} as asked: {listing(others)}."
         return features, [sentence] * bool(others)
+
+
+def _per_file(option: str, stated: PerFile) -> dict[str, str]:
+    """utf-16 is for the data and what is laid out like them; samples=utf-16 is for that file."""
+    if isinstance(stated, Mapping):
+        stated = [f"{file}={value}" for file, value in stated.items()]
+    plain, named = {}, {}
+    for word in as_list(stated):
+        file, _, value = word.partition("=")
+        if not value:
+            plain = dict.fromkeys(LIKE_DATA, word)
+        elif (file := file.replace("-", "_")) in FILES:
+            named[file] = value
+        else:
+            raise ValueError(f"`{option}` names the file {file!r}; choose from {', '.join(FILES)}")
+    return plain | named
 
 
 def _check_no_counter(table: Table, features: list[Hashable]) -> None:
