@@ -80,9 +80,10 @@ def analyse(
     out          Where to write a report (.html), or tables and figures (.csv, .tsv, .xlsx).
     command      What the report shows as its origin; by default this call.
 
-    `sep`, `decimal`, `encoding` and `skip_rows` say how to read text files, where they do not say
-    so themselves. `transform`, `missing`, `case`, `alpha`, `method`, `groups`, `rule`, `delta` and
-    `seed` are `select`'s.
+    `sep`, `decimal`, `encoding` and `skip_rows` say how to read the data, where that is not
+    evident. The first three can name other files, as {"data": "utf-16", "samples": "cp1252"} does.
+    `transform`, `missing`, `zeros`, `outcome`, `case`, `alpha`, `method`, `groups`, `rule`, `delta`
+    and `seed` are `select`'s.
     """
     extras = {"sensitivity": sensitivity, "check": check}
     command = command or _call(

@@ -8,8 +8,9 @@ import pandas as pd
 
 from simstudy.analysis.frames import numbers, place
 from simstudy.analysis.holes import NO_LABEL, spelled
-from simstudy.analysis.suspects import check_codes, check_outliers, is_constant
+from simstudy.analysis.suspects import check_codes, check_outliers, check_zeros, is_constant
 from simstudy.stats.sample import Array
+from simstudy.tables.numerals import are_numbers
 from simstudy.tables.table import as_labels, as_word
 from simstudy.wording import listing
 
@@ -36,12 +37,14 @@ def without_blanks(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.mask(spelled(frame, NO_LABEL))
 
 
-def code(frame: pd.DataFrame, categorical: Collection[Hashable], what: str = WHAT) -> Covariates:
+def code(
+    frame: pd.DataFrame, categorical: Collection[Hashable], zeros: str | None, what: str = WHAT
+) -> Covariates:
     if (holes := frame.isna().to_numpy()).any():
         row, column = np.argwhere(holes)[0]
         raise ValueError(
             f"{place(frame, what, row, column, 'a missing value')}; fill it in, or leave such rows "
-            f"out, as `where` '{frame.columns[column]}!=' does"
+            f"out, as `where` '{frame.columns[column]}!=' does. Rename a level that is spelled NA"
         )
     blocks, owners, levels, doubts = [], [], {}, []
     for name in frame.columns:
@@ -65,6 +68,7 @@ def code(frame: pd.DataFrame, categorical: Collection[Hashable], what: str = WHA
                     f"{error}. If it has levels, list it under `categorical`"
                 ) from None
             check_codes(block, column.to_frame(), what)
+            check_zeros(block, column.to_frame(), what, zeros)
             doubts += check_outliers(block, column.to_frame(), what) + _may_be_code(name, block)
         blocks.append(block)
         owners += [name] * block.shape[1]
@@ -78,12 +82,13 @@ def independent(values: Array, owners: pd.Index) -> Array:
         raise ValueError(
             f"constant covariate(s): {listing(idle)}; an intercept is fitted, so leave them out"
         )
-    basis, needed = np.full((n, 1), n**-0.5), np.zeros(len(owners), bool)
+    basis, needed = np.empty((min(len(owners), n) + 1, n)), np.zeros(len(owners), bool)
+    basis[0] = n**-0.5
     for j in np.flatnonzero(~constant):
-        centred = values[:, j] - values[:, j].mean()
-        rest = centred - basis @ (basis.T @ centred)
-        if np.linalg.norm(rest) > 1e-8 * np.linalg.norm(centred):
-            basis, needed[j] = np.column_stack([basis, rest / np.linalg.norm(rest)]), True
+        centred, known = values[:, j] - values[:, j].mean(), basis[: needed.sum() + 1]
+        rest = centred - (known @ centred) @ known
+        if np.linalg.norm(rest) > 1e-8 * np.linalg.norm(centred) and len(known) < len(basis):
+            basis[len(known)], needed[j] = rest / np.linalg.norm(rest), True
     if n - (count := needed.sum()) < SPARE_ROWS:
         raise ValueError(f"too few rows: {count} covariate(s) need {count + SPARE_ROWS}, not {n}")
     if len(redundant := owners[~needed].difference(owners[needed])):
@@ -97,7 +102,7 @@ def _is_text(column: pd.Series) -> bool:
     """A few words among numbers are slips, not levels."""
     if column.dtype == "category" or column.dtype.kind != "O":
         return bool(column.dtype == "category")
-    return bool(pd.to_numeric(column.astype(object), errors="coerce").notna().mean() < 0.5)
+    return bool(are_numbers(column).mean() < 0.5)
 
 
 def _may_be_code(name: Hashable, values: Array) -> list[str]:

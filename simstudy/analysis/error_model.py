@@ -16,6 +16,7 @@ from simstudy.methods.protocol import Replicate
 from simstudy.stats.repeats import LEAST_FREEDOM, pooled_covariance
 from simstudy.stats.sample import Array, as_variances, rescale
 from simstudy.stats.surrogates import mean_filled, multiplicative
+from simstudy.tables.frames import is_frame
 from simstudy.wording import listing
 
 WAYS = ("error_sd", "error_cov", "reliability", "cv", "log_error_sd", "repeats")
@@ -115,7 +116,7 @@ def state_error(
 
 
 def _estimated(repeats: Any, ids: Any, shares: Array, inputs: Inputs) -> ErrorModel:
-    rows, doubts = inputs.rows, list[str]()
+    rows, doubts, once = inputs.rows, list[str](), np.zeros(len(inputs.used), bool)
     if repeats is None and rows.subjects is not None:
         if rows.varying:
             raise ValueError(
@@ -127,16 +128,28 @@ def _estimated(repeats: Any, ids: Any, shares: Array, inputs: Inputs) -> ErrorMo
         values, below = rows.values[:, inputs.used], rows.below[:, inputs.used]
         deviations, freedoms, shifts = rows.subjects.deviations(values, below, terms)
         source = "the subjects' own repeats" + ", less a shift between occasions" * shifts
+        if rows.has_copies is not None:
+            once = rows.has_copies[inputs.used] & (freedoms < LEAST_FREEDOM)
     else:
         deviations, freedoms, source, doubts = read_repeats(repeats, ids, inputs)
-    if np.median(freedoms) < LEAST_FREEDOM:
+    if once.any() and not once.all():
+        deviations[:, once], freedoms[once] = 0, np.median(freedoms[~once])
+    if np.median(freedoms) < LEAST_FREEDOM and not once.all():
         raise ValueError(
             f"{source} give {np.median(freedoms):g} degrees of freedom and at least "
             f"{LEAST_FREEDOM} are needed: measure a subject or sample more than once, or state "
             "the error in another way"
         )
-    if not deviations.any():
-        raise ValueError(f"{source} are exact copies of each other, so they show no error")
+    if once.all() or not deviations.any():
+        raise ValueError(
+            f"{source} are exact copies of each other, so they show no error; state it in another "
+            "way"
+        )
+    if (exact := ~deviations.any(axis=0) & (freedoms >= LEAST_FREEDOM)).any():
+        doubts.append(
+            f"The repeats of {listing(inputs.names[exact], 10)} do not differ, so they are taken "
+            "to be exact. If such a column was measured once, with error, state the errors instead."
+        )
     cov = pooled_covariance(deviations, freedoms)
     return ErrorModel(source, cov, freedoms, shares, doubts=tuple(doubts))
 
@@ -190,7 +203,7 @@ def _per_value(value: Any, inputs: Inputs) -> Array:
 
 
 def _of_columns(frame: pd.DataFrame, given: Any, what: str, inputs: Inputs) -> pd.DataFrame:
-    if isinstance(given, pd.DataFrame):
+    if is_frame(given):
         check_names(frame.columns, inputs.names, what)
         return frame[inputs.names]
     if frame.shape[1] != len(inputs.all_names):
@@ -227,6 +240,8 @@ def _matrix(value: Any, inputs: Inputs) -> Array:
     names, frame = inputs.names, as_frame(value, "error_cov")
     if len(names) > DENSE_MAX_P:
         raise ValueError(f"beyond {DENSE_MAX_P:,} columns give error variances, not a matrix")
+    if is_frame(value) and not isinstance(value, pd.DataFrame) and len(frame) == frame.shape[1]:
+        frame = frame.set_axis(frame.columns)  # only pandas labels its rows
     for _ in ("columns", "rows"):
         frame = _of_columns(frame, value, "error_cov", inputs).T
     matrix = numbers(frame, "error_cov")

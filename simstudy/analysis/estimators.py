@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import check_random_state, get_tags
+from sklearn.utils import ClassifierTags, check_random_state, get_tags
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
+from simstudy.analysis.pipelines import marked, nothing_selected, origin_of
 from simstudy.analysis.problem import Problem, pose
 from simstudy.analysis.selection import DEFAULT_METHOD, METHODS, Procedure, check_holes
 from simstudy.methods.debiased import RAISED, DCoCoLasso
@@ -26,14 +27,6 @@ TWO_VALUES = "the response has only two values, and this is a linear model, not 
 ERROR_PARAMETERS = ("error_cov", "error_sd", "reliability", "log_error_sd")
 
 
-class _NoColumns(np.ndarray):
-    """An empty selection. scikit-learn requires estimators to refuse other arrays of no columns."""
-
-
-def _nothing_selected(X: Any) -> bool:
-    return isinstance(X, _NoColumns | pd.DataFrame) and X.shape[1] == 0
-
-
 def _read(estimator: Any, X: Any, y: Any, method: object, infers: bool) -> Problem:
     """scikit-learn's checks, then `select`'s, which need the labels that the first discard."""
     takes_labels = BINARY in getattr(method, "outcomes", (BINARY,))
@@ -44,13 +37,21 @@ def _read(estimator: Any, X: Any, y: Any, method: object, infers: bool) -> Probl
         y_numeric=not takes_labels,
         ensure_all_finite="allow-nan" if get_tags(estimator).input_tags.allow_nan else True,
     )
+    frame = X if isinstance(X, pd.DataFrame) else _named(estimator, values)
+    errors = {name: getattr(estimator, name) for name in ERROR_PARAMETERS}
+    if (origin := origin_of(X)) is not None:
+        frame = frame.set_axis(origin.names, axis=1)
+        errors = {name: origin.narrowed(name, value) for name, value in errors.items()}
     problem = pose(
-        X if isinstance(X, pd.DataFrame) else _named(estimator, values),
+        frame,
         y if isinstance(X, pd.DataFrame) and isinstance(y, pd.Series) else response,
         infers=infers,
         missing=estimator.missing,
+        zeros=estimator.zeros,
         case=getattr(estimator, "case", None),
-        **{name: getattr(estimator, name) for name in ERROR_PARAMETERS},
+        # A regressor's response is a quantity.
+        outcome=getattr(estimator, "outcome", "continuous" if len(set(response)) > 2 else None),
+        **errors,
     )
     if takes_labels or problem.replicate.cases is None:
         return problem
@@ -75,6 +76,7 @@ class CoCoLasso(RegressorMixin, BaseEstimator):
     State the error by one of `error_cov`, `error_sd`, `reliability` and `log_error_sd`, as for
     `simstudy.select`, on the scale of the data that reaches this step. `penalty` is "cv"
     (corrected cross-validation), "scaled", or a number, for X and y standardised to unit variance.
+    Straight after an `FDPSelector`, the error may be given for all the columns that it was given.
 
     `coef_` and `intercept_` describe the effect of the true values, so `predict` is calibrated
     for error-free rows. After an `FDPSelector` that selects nothing, it predicts the mean. Values
@@ -89,6 +91,7 @@ class CoCoLasso(RegressorMixin, BaseEstimator):
         reliability: Any = None,
         log_error_sd: Any = None,
         missing: str | None = None,
+        zeros: str | None = None,
         penalty: str | float = "cv",
         random_state: Any = 0,
     ) -> None:
@@ -97,13 +100,14 @@ class CoCoLasso(RegressorMixin, BaseEstimator):
         self.reliability = reliability
         self.log_error_sd = log_error_sd
         self.missing = missing
+        self.zeros = zeros
         self.penalty = penalty
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
         if isinstance(self.penalty, str) and self.penalty not in ("cv", "scaled"):
             raise ValueError(f"penalty must be 'cv', 'scaled' or a number, not {self.penalty!r}")
-        if _nothing_selected(X):
+        if nothing_selected(X):
             check_consistent_length(X, y)
             validate_data(self, X, y, skip_check_array=True)
             self.coef_ = np.empty(0)
@@ -134,10 +138,11 @@ class CoCoLasso(RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Array:
         check_is_fitted(self)
-        if _nothing_selected(X) and not self.coef_.size:
+        if nothing_selected(X) and not self.coef_.size:
             return np.full(len(X), self.intercept_)
         X = validate_data(self, X, reset=False, ensure_all_finite="allow-nan")
-        return np.asarray(np.where(np.isnan(X), self.means_, X) @ self.coef_ + self.intercept_)
+        missing = np.isnan(X) | (X == 0) if self.zeros == "missing" else np.isnan(X)
+        return np.asarray(np.where(missing, self.means_, X) @ self.coef_ + self.intercept_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -159,24 +164,28 @@ class FDPSelector(SelectorMixin, BaseEstimator):
         reliability: Any = None,
         log_error_sd: Any = None,
         missing: str | None = None,
+        zeros: str | None = None,
         alpha: float = 0.1,
         method: str = DEFAULT_METHOD,
         rule: str = "bh",
         delta: float = 0.1,
         seed: int = 0,
         case: Any = None,
+        outcome: str | None = None,
     ) -> None:
         self.error_cov = error_cov
         self.error_sd = error_sd
         self.reliability = reliability
         self.log_error_sd = log_error_sd
         self.missing = missing
+        self.zeros = zeros
         self.alpha = alpha
         self.method = method
         self.rule = rule
         self.delta = delta
         self.seed = seed
         self.case = case
+        self.outcome = outcome
 
     def fit(self, X: Any, y: Any) -> Self:
         procedure = Procedure(self.method, self.alpha, self.rule, self.delta, self.seed)
@@ -203,8 +212,7 @@ class FDPSelector(SelectorMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         """The selected columns of X."""
-        kept = super().transform(X)
-        return kept.view(_NoColumns) if isinstance(kept, np.ndarray) and not kept.size else kept
+        return marked(super().transform(X), self.selection_.table)
 
     def _get_support_mask(self) -> Array:
         check_is_fitted(self)
@@ -213,6 +221,7 @@ class FDPSelector(SelectorMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
+        tags.classifier_tags = ClassifierTags(multi_class=False)  # a response may be two classes
         tags.input_tags.allow_nan = self.method in METHODS and getattr(
             built_in(self.method), "takes_missing", False
         )

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from simstudy.analysis import covariates as adjusting
+from simstudy.analysis.copies import exact_copies
 from simstudy.analysis.frames import LABELLED, aligned, as_frame, numbers
 from simstudy.analysis.holes import Explanation, explain, scarce
-from simstudy.analysis.response import answered, as_outcome, trimmed
+from simstudy.analysis.response import answered, as_outcome, check_kind, trimmed
 from simstudy.analysis.subjects import Subjects
-from simstudy.analysis.suspects import check_codes, check_outliers, is_constant
+from simstudy.analysis.suspects import check_codes, check_outliers, check_zeros, is_constant
 from simstudy.analysis.transforms import Scale
 from simstudy.stats.sample import Array, Sample
 from simstudy.stats.surrogates import mean_filled
@@ -37,6 +38,7 @@ class Rows:
     covariates: adjusting.Covariates | None
     subjects: Subjects | None
     varying: Sequence[str] = ()  # the subjects whose response differs between their rows
+    has_copies: Array | None = None  # the columns in which values were copied between those rows
 
     def matched(self, values: Any, what: str) -> pd.DataFrame:
         return aligned(values, what, len(self.kept), self.guide)[self.kept]
@@ -57,6 +59,7 @@ class Inputs:
     facts: tuple[str, ...]  # what was left out or assumed
     doubts: tuple[str, ...]  # what is suspect
     set_aside: dict[Hashable, str] = field(default_factory=dict)  # with the reason
+    copies: dict[Hashable, Hashable] = field(default_factory=dict)  # with the column that is kept
 
     @property
     def names(self) -> pd.Index:
@@ -83,6 +86,16 @@ class Inputs:
             set_aside=self.set_aside | dict.fromkeys(self.names[columns], reason),
         )
 
+    def without_copies(self, found: dict[int, int], kind: str) -> Self:
+        """`found` has the place of each copy among the analysed columns, and of the one kept."""
+        names = list(self.names)
+        new = {names[copy]: names[kept] for copy, kept in sorted(found.items())}
+        # A column that stood for others may itself be a near copy.
+        moved = {copy: new[kept] for copy, kept in self.copies.items() if kept in new} | new
+        rest = self.without(np.isin(np.arange(len(names)), list(found)), kind)
+        reasons = {copy: f"{kind} of {listing([kept])}" for copy, kept in moved.items()}
+        return replace(rest, set_aside=rest.set_aside | reasons, copies=self.copies | moved)
+
 
 def prepare(
     Z: Any,
@@ -93,9 +106,11 @@ def prepare(
     subject: Any = None,
     transform: str | None = None,
     missing: str | None = None,
+    zeros: str | None = None,
     case: Any = None,
+    outcome: str | None = None,
 ) -> Inputs:
-    frame, scale = as_frame(Z, "Z"), Scale(transform, missing == "censored")
+    frame, scale = as_frame(Z, "Z"), Scale(transform, missing == "censored", zeros)
     _check_size(*frame.shape)
     response = aligned(y, "y", len(frame), Z)
     if response.shape[1] != 1:
@@ -124,25 +139,25 @@ def prepare(
         frame, response, given = frame[kept], response[kept], given[kept]
         subjects = subjects and subjects.among(kept)
 
-    adjusted = adjusting.code(given, categorical) if given.shape[1] else None
+    adjusted = adjusting.code(given, categorical, zeros) if given.shape[1] else None
     values, below = scale.measured(frame, DATA)
     labels = trimmed(response.iloc[:, 0])
+    check_kind(labels, outcome)
     rows = Rows(guide, kept, frame.index, values, below, adjusted, subjects)
     doubts = [*check_outliers(values, frame, DATA), *(adjusted.doubts if adjusted else ())]
     if subjects is not None:
         rows, single = _with_holes_explained(rows, frame.columns, missing)
         labels, varying = subjects.responses(labels)
-        rows, (values, below) = (
-            replace(rows, varying=varying),
-            subjects.measurements(values, rows.below),
-        )
+        rows, noted = _counted_once(replace(rows, varying=varying), subjects, frame.columns)
+        values, below = subjects.measurements(rows.values, rows.below)
+        facts += noted
         facts += [f"Before averaging, t{fact[1:]}" for fact in single.facts]
         facts += [f"The response is averaged for {counted(len(varying), 'subject')}."] * bool(
             varying
         )
         doubts += single.doubts
         _check_size(*values.shape)
-    outcomes, said = _outcomes(labels, case)
+    outcomes, said = _outcomes(labels, case, zeros)
     terms = _between_subjects(rows)
     inputs = Inputs(
         frame.columns,
@@ -160,8 +175,23 @@ def prepare(
     )
     inputs = inputs.without(scarce(inputs.Z), "nearly all missing")
     inputs = inputs.without(is_constant(inputs.Z), "constant")
-    _check_distinct(inputs)
-    return inputs
+    sample = Sample.standardise(inputs.filled, inputs.y, np.zeros(len(inputs.used)), terms)
+    _check_beyond_covariates(inputs, sample)
+    copies = exact_copies(sample)
+    return inputs.without_copies(copies, "a copy") if copies else inputs
+
+
+def _counted_once(rows: Rows, subjects: Subjects, names: pd.Index) -> tuple[Rows, list[str]]:
+    """A value that was copied to a subject's other rows is no repeat of the measurement."""
+    copied = subjects.copied(np.where(rows.below, -np.inf, rows.values))
+    if not (columns := np.asarray(copied.any(axis=0))).any():
+        return rows, []
+    values, below = np.where(copied, np.nan, rows.values), rows.below & ~copied
+    fact = (
+        f"In {counted(columns.sum(), 'column')}, values are copied between a subject's rows, and "
+        f"count as one measurement: {listing(names[columns], 10)}."
+    )
+    return replace(rows, values=values, below=below, has_copies=columns), [fact]
 
 
 def _with_holes_explained(
@@ -186,10 +216,11 @@ def _between_subjects(rows: Rows) -> Array | None:
     return adjusting.independent(terms, owners) if len(owners) else None
 
 
-def _outcomes(labels: pd.Series, case: Any) -> tuple[Array, list[str]]:
+def _outcomes(labels: pd.Series, case: Any, zeros: str | None) -> tuple[Array, list[str]]:
     outcome, said = as_outcome(labels, case)
     values = numbers(outcome.to_frame(), RESPONSE)
     check_codes(values, outcome.to_frame(), RESPONSE)
+    check_zeros(values, outcome.to_frame(), RESPONSE, zeros)
     if is_constant(values)[0]:
         raise ValueError(f"{RESPONSE} is constant")
     return values[:, 0], said
@@ -207,21 +238,10 @@ def _check_size(n: int, p: int) -> None:
         )
 
 
-def _check_distinct(inputs: Inputs) -> None:
-    """No column may repeat another or the covariates, even shifted or rescaled."""
-    names, p = inputs.names, len(inputs.names)
-    sample = Sample.standardise(inputs.filled, inputs.y, np.zeros(p), inputs.covariates)
+def _check_beyond_covariates(inputs: Inputs, sample: Sample) -> None:
+    names = inputs.names
     spreads = 0.0 if inputs.covariates is None else inputs.filled.std(axis=0)
     if (spent := sample.column_scale < 1e-8 * spreads).any():
         raise ValueError(f"column(s) {listing(names[spent])} of {DATA} only repeat the covariates")
     if sample.y_scale < 1e-8 * inputs.y.std():
         raise ValueError("the covariates determine the response exactly")
-
-    # Equal columns have equal projections, so only near ties need comparing.
-    keys = np.abs(sample.columns @ np.random.default_rng(0).standard_normal(sample.n))
-    order = np.argsort(keys, kind="stable")
-    for place in np.flatnonzero(np.diff(keys[order]) < 1e-8):
-        pair = np.sort(order[place : place + 2])
-        left, right = sample.columns[pair]
-        if min(np.abs(left - right).max(), np.abs(left + right).max()) < 1e-9:
-            raise ValueError(f"duplicate columns in {DATA}: {listing(names[pair])}; drop one")

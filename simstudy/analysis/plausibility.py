@@ -30,22 +30,15 @@ def contradiction(sample: Sample, names: pd.Index, freedom: float) -> Contradict
     """`freedom` is that of Σ_w, and infinite if it was stated."""
     if not sample.error.any():
         return None
-    n = sample.effective_n - 1
-    # The noisiest columns show it first, and pairs of all the rest would be too many.
-    index = np.sort(np.argsort(-as_variances(sample.error), kind="stable")[:WIDE_P])
+    n, index = sample.effective_n - 1, noisiest(sample, WIDE_P)
     p, columns = len(index), sample.columns[index]
     observed = sample.observed_gram if p == sample.p else columns @ columns.T / sample.n
     error = as_matrix(
         sample.error[index] if sample.error.ndim == 1 else sample.error[np.ix_(index, index)]
     )
-    pair_floor = special.chdtri(n, 1 - FALSE_ALARMS / p**2) / n
     sure_floor = least_eigenvalue(p, n, FALSE_ALARMS)
     usual_floor = max((1 - np.sqrt(p / n)) ** 2 / 2 * (n >= p + 30), sure_floor)
-    is_stated = np.isinf(freedom)
-    freedom = REPEATS_PER_ROW * n if is_stated else freedom
-    allowed = np.clip(
-        freedom / special.chdtri(freedom, FALSE_ALARMS / p), LEEWAY[0] * is_stated, LEEWAY[1]
-    )
+    allowed = sure_share(sample, freedom)
 
     def finding(pair_share: float, whole_share: float) -> str | None:
         if (pair := _impossible_pair(observed - pair_share * error)) is not None:
@@ -54,12 +47,31 @@ def contradiction(sample: Sample, names: pd.Index, freedom: float) -> Contradict
             return "a combination of columns"
         return None
 
-    if (culprit := finding(pair_floor, usual_floor)) is None:
+    if (culprit := finding(pair_floor(sample), usual_floor)) is None:
         return None
-    plain = finding(allowed * pair_floor, allowed * sure_floor)
+    plain = finding(allowed * pair_floor(sample), allowed * sure_floor)
     return Contradiction(
         f"{plain or culprit} varies less than its error alone would", plain is not None
     )
+
+
+def noisiest(sample: Sample, most: int) -> Array:
+    """These columns show a contradiction first, and pairs of all the rest would be too many."""
+    return np.sort(np.argsort(-as_variances(sample.error), kind="stable")[:most])
+
+
+def pair_floor(sample: Sample) -> float:
+    """The least share of its error's variance that chance leaves in any pair of columns."""
+    n = sample.effective_n - 1
+    return float(special.chdtri(n, 1 - FALSE_ALARMS / min(sample.p, WIDE_P) ** 2) / n)
+
+
+def sure_share(sample: Sample, freedom: float) -> float:
+    """The share of Σ_w that is surely there, given that it is an estimate."""
+    is_stated = np.isinf(freedom)
+    freedom = REPEATS_PER_ROW * (sample.effective_n - 1) if is_stated else freedom
+    share = freedom / special.chdtri(freedom, FALSE_ALARMS / min(sample.p, WIDE_P))
+    return float(np.clip(share, LEEWAY[0] if is_stated else 0, LEEWAY[1]))
 
 
 def _impossible_pair(matrix: Array) -> Array | None:

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from simstudy.analysis import copies
 from simstudy.analysis.error_model import ErrorModel, state_error
 from simstudy.analysis.independence import check_rows_are_independent
 from simstudy.analysis.inputs import DATA, Inputs, prepare
@@ -20,7 +21,16 @@ from simstudy.stats.sample import Array, Sample, as_variances, rescale
 from simstudy.stats.threads import own_threads
 from simstudy.wording import counted, listing
 
-PREPARING = ("covariates", "categorical", "subject", "transform", "missing", "case")
+PREPARING = (
+    "covariates",
+    "categorical",
+    "subject",
+    "transform",
+    "missing",
+    "zeros",
+    "case",
+    "outcome",
+)
 NEGLIGIBLE_ERROR = 1e-4  # of a typical column's variance
 FEW_DEGREES = 5
 
@@ -64,6 +74,14 @@ class Problem:
             return self
         inputs = self.inputs.without(columns, reason)
         return replace(self, inputs=inputs, error=self.error.without(columns))
+
+    def without_near_copies(self) -> Self:
+        missing = np.isnan(self.inputs.Z).sum(axis=0)
+        if not (found := copies.near_copies(self.as_seen, self.error.freedom, missing)):
+            return self
+        inputs = self.inputs.without_copies(found, "a near copy")
+        error = self.error.without(~np.isin(self.inputs.used, inputs.used))
+        return replace(self, inputs=inputs, error=error)
 
     def screened(self) -> Self:
         """Without the columns that are all error. If most are, the error is at fault."""
@@ -115,7 +133,8 @@ class Problem:
     def asides(self) -> list[str]:
         aside: dict[str, list[Hashable]] = {}
         for name, reason in self.inputs.set_aside.items():
-            aside.setdefault(reason, []).append(name)
+            if name not in self.inputs.copies:  # those have a warning of their own
+                aside.setdefault(reason, []).append(name)
         return [
             f"Set aside {counted(len(names), 'column')} as {reason}: {listing(names, 10)}."
             for reason, names in aside.items()
@@ -124,6 +143,9 @@ class Problem:
     def doubts(self) -> list[str]:
         """What undermines any result."""
         doubts = [*self.inputs.doubts, *self.inputs.holes.doubts, *self.error.doubts]
+        if self.inputs.copies:
+            strengths = dict(zip(self.inputs.names, abs(self.replicate.sample.rho), strict=True))
+            doubts.append(copies.finding(self.inputs.copies, strengths))
         if self.contradiction is not None:
             doubts.append(
                 f"The stated Σ_w is implausible: {self.contradiction.finding}. The errors may be "
@@ -157,6 +179,7 @@ def pose(
     problem = problem.screened()
     if not infers:
         return problem
+    problem = problem.without_near_copies()
     check_independent(problem.replicate.sample, problem.inputs.filled, problem.inputs.names)
     if (found := problem.contradiction) is not None and found.is_plain:
         raise ValueError(

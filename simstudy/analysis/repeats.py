@@ -12,6 +12,7 @@ from simstudy.analysis.inputs import Inputs
 from simstudy.analysis.suspects import check_outliers
 from simstudy.stats.repeats import within_subjects
 from simstudy.stats.sample import Array
+from simstudy.tables.frames import is_frame
 from simstudy.tables.table import label
 from simstudy.wording import counted, listing
 
@@ -29,9 +30,10 @@ SAME_SCALE = "give both as they were measured, and let `transform` take the logs
 def read_repeats(repeats: Any, ids: Any, inputs: Inputs) -> tuple[Array, Array, str, list[str]]:
     """Their deviations, each column's degrees of freedom, what they are, and any doubts."""
     frame, terms, within = as_frame(repeats, "repeats"), None, ""
-    if isinstance(repeats, pd.DataFrame):
+    if is_frame(repeats):
         check_names(frame.columns, inputs.names, WHAT)
-        if isinstance(ids, pd.Series) and not ids.index.equals(frame.index):
+        is_labelled = isinstance(ids, pd.Series) and isinstance(repeats, pd.DataFrame)
+        if is_labelled and not ids.index.equals(frame.index):
             check_names(ids.index, frame.index, "repeat_ids")
             ids = ids.loc[frame.index]
         given, frame = frame, frame[inputs.names]
@@ -52,7 +54,7 @@ def read_repeats(repeats: Any, ids: Any, inputs: Inputs) -> tuple[Array, Array, 
         names = given.columns.intersection(adjusted.owners).difference(inputs.all_names)
         known = adjusting.without_blanks(given.loc[seen, names]).dropna(axis=1, how="all")
         if known.shape[1]:
-            terms = adjusting.code(known, adjusted.levels, WHAT).values
+            terms = adjusting.code(known, adjusted.levels, "real", WHAT).values
             within = f", compared within {', '.join(map(str, known.columns))}"
     if inputs.rows.subjects is None:
         _check_not_the_data(values, subjects, inputs)

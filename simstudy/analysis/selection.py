@@ -49,7 +49,9 @@ def select(
     categorical: Collection[Hashable] = (),
     transform: str | None = None,
     missing: str | None = None,
+    zeros: str | None = None,
     case: Any = None,
+    outcome: str | None = None,
     groups: bool = False,
     rule: str = "bh",
     delta: float = 0.1,
@@ -77,6 +79,9 @@ def select(
                  and so are the columns named in `categorical`.
     missing      Why values of Z are missing: "random", or "censored" by a detection limit. By
                  default their pattern decides, and the result says how.
+    zeros        "missing" if a 0 in Z or `repeats` stands for no value, or "real". It is needed
+                 where 0 stands apart from a column's other values.
+    outcome      "continuous" or "binary". It is needed where y has three or four values.
     case         Which value of a two-valued y is the case; by default the later, or the one that
                  does not read as "control". Rows without a y are left out.
 
@@ -104,7 +109,9 @@ def select(
         categorical=categorical,
         transform=transform,
         missing=missing,
+        zeros=zeros,
         case=case,
+        outcome=outcome,
     )
     return procedure.select(procedure.admitted(problem))
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from simstudy.analysis.suspects import is_constant
 from simstudy.stats.repeats import censored_means, clear_of_limit, subject_means, within_subjects
 from simstudy.stats.sample import Array
 from simstudy.tables.table import as_labels, as_word
@@ -14,6 +15,9 @@ from simstudy.wording import listing
 
 MOST_OCCASIONS = 5  # after the first; later ones count as the last
 FALSE_SHIFTS = 0.001
+MOST_ROWS_BACK = 12  # in search of the row from which a value was copied
+# Repeats agree this many times more often than strangers do only where the error is negligible.
+BEYOND_CHANCE, LEAST_COPIED = 10, 0.2
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,30 @@ class Subjects:
                 "each subject one, or choose one visit with `where`"
             )
         return groups.transform("mean").iloc[first], varying
+
+    def copied(self, values: Array) -> Array:
+        """Where a value is an earlier one of the same subject, copied and not measured again.
+
+        That is so in a column where they all agree, or far more do than chance would have.
+        """
+        equal, shares = self._agreement(values)
+        suspect = np.flatnonzero(shares > LEAST_COPIED)
+        chance = self._agreement(np.random.default_rng(0).permutation(values[:, suspect]))[1]
+        is_copied = shares == 1
+        is_copied[suspect] |= shares[suspect] > BEYOND_CHANCE * chance
+        # A column of one value is set aside as constant.
+        return np.asarray(equal & (is_copied & ~is_constant(values.clip(-1e300))))
+
+    def _agreement(self, values: Array) -> tuple[Array, Array]:
+        """Which values equal an earlier one of their subject; and their share of the later ones."""
+        order, seen = np.argsort(self.codes, kind="stable"), ~np.isnan(values)
+        equal, later = np.zeros((2, *values.shape), bool)
+        for lag in range(1, min(np.bincount(self.codes).max(), MOST_ROWS_BACK + 1)):
+            same = self.codes[order[lag:]] == self.codes[order[:-lag]]
+            rows, earlier = order[lag:][same], order[:-lag][same]
+            equal[rows] |= values[rows] == values[earlier]
+            later[rows] |= seen[rows] & seen[earlier]
+        return equal, equal.sum(axis=0) / np.maximum(later.sum(axis=0), 1)
 
     def measurements(self, values: Array, censored: Array) -> tuple[Array, Array]:
         """Each one's means, and which are below a detection limit."""

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import linalg
 
 from simstudy.analysis.frames import place
-from simstudy.stats.sample import Array, Sample
+from simstudy.stats.sample import Array, Sample, in_cache
 from simstudy.stats.threads import spread
 from simstudy.wording import listing
 
@@ -34,6 +34,8 @@ MISSING_CODES += (777, 888, 997, 998, 999, 7777, 8888, 9998, 9999, 77777, 99999)
 CODE_GAP, FAR_GAP = 3.0, 5.0
 NEGATIVE_CODE_GAP = 0.5  # where no other value is negative
 REPEATED_CODE_GAP = 3.0  # in widest steps between the other values, which a real cap lies within
+ZERO_GAP, LONE_ZERO_GAP = 1 / 3, 1.0
+FEWEST_LEVELS = 10  # with fewer other values, as doses have, 0 is one more
 ROW_DISTANCE = 20.0  # from the median, in ranges of the middle 80%; ten times too large is below 10
 PROBED_COLUMNS = 200
 SPARE_ROWS = 5  # with fewer beyond the columns, these could be nearly dependent by chance
@@ -66,6 +68,34 @@ def check_codes(values: Array, labels: pd.DataFrame, what: str) -> None:
             raise ValueError(
                 f"{_place(labels, what, int(far[0]), int(j))}, which looks "
                 "like a code for a missing value; blank it, or remove the row"
+            )
+
+
+def check_zeros(
+    values: Array, labels: pd.DataFrame, what: str, zeros: str | None, remedy: str = ""
+) -> None:
+    """Refuse a 0 that stands apart from a column's other values, unless `zeros` are real."""
+    if zeros == "real" or not values.size:
+        return
+    low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+    ending = np.flatnonzero((low == 0) != (high == 0))
+    for part in in_cache(values.T):
+        if not (index := ending[part]).size:
+            return
+        sizes = np.sort(np.nan_to_num(np.abs(values[:, index].T), nan=0.0), axis=1)
+        steps = np.diff(sizes, axis=1)
+        first = np.arange(len(index)), (steps > 0).argmax(axis=1)
+        gaps, steps[first] = steps[first], 0
+        is_lone = (values[:, index] == 0).sum(axis=0) == 1
+        needed = np.where(is_lone, LONE_ZERO_GAP, ZERO_GAP) * (sizes[:, -1] - gaps)
+        needed = np.maximum(needed, REPEATED_CODE_GAP * steps.max(axis=1))
+        if (apart := (gaps > needed) & ((steps > 0).sum(axis=1) + 1 >= FEWEST_LEVELS)).any():
+            column = int(index[apart.argmax()])
+            remedy = remedy or "blank it, or leave such rows out with `where`"
+            raise ValueError(
+                f"{_place(labels, what, int((values[:, column] == 0).argmax()), column)}, far from "
+                f"its other values, which looks like a code for a missing value; {remedy}. If 0 is "
+                "an amount, set `zeros` to real"
             )
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from simstudy.analysis.frames import numbers, place
 from simstudy.analysis.holes import blanked
-from simstudy.analysis.suspects import check_codes
+from simstudy.analysis.suspects import check_codes, check_zeros
 from simstudy.methods.limits import check_choice
 from simstudy.stats.sample import Array
 
@@ -19,20 +19,32 @@ IF_TEXT = "; a column of text cannot be tested: `adjust` for it, or `exclude` it
 class Scale:
     transform: str | None
     zero_is_undetected: bool
+    zeros: str | None
 
     def __post_init__(self) -> None:
         if self.transform is not None:
             check_choice("transform", self.transform, *TRANSFORMS)
+        if self.zeros is not None:
+            check_choice("zeros", self.zeros, "missing", "real")
 
     def measured(self, frame: pd.DataFrame, what: str) -> tuple[Array, Array]:
         """The values to analyse, with NaN in holes; and which of those lie below a limit."""
         frame, below = blanked(frame)
         values = numbers(frame, what, may_miss=True, if_text=IF_TEXT)
         check_codes(values, frame, what)
-        if self.transform is None:
-            return values, below
+        if self.zeros == "missing":
+            values = np.where(values == 0, np.nan, values)
+        if self.transform is not None:
+            values, below = self._logs(values, below, frame, what)
+        if self.transform in (None, "log1p"):  # any other makes its 0 from a 1
+            check_zeros(values, frame, what, self.zeros, "set `zeros` to missing")
+        return values, below
+
+    def _logs(
+        self, values: Array, below: Array, frame: pd.DataFrame, what: str
+    ) -> tuple[Array, Array]:
         shifted = self.transform == "log1p"
-        if self.zero_is_undetected and not shifted:
+        if self.zero_is_undetected and not shifted and self.zeros != "real":
             below = below | (values == 0)
             values = np.where(below, np.nan, values)
         if (wrong := values <= -shifted).any():
@@ -40,18 +52,18 @@ class Scale:
             remedy = (
                 "are the values logs already?"
                 if (values[wrong] < 0).any()
-                else "if 0 is an amount set `transform` to log1p, and if it means not detected "
-                "set `missing` to censored"
+                else "if 0 is an amount set `transform` to log1p; if it means not detected, set "
+                "`missing` to censored; and if not measured, `zeros` to missing"
             )
             others = f", nor {wrong.sum() - 1:,} more like it" * bool(wrong.sum() > 1)
             raise ValueError(
                 f"{place(frame, what, row, column, f'{values[row, column]:g}')}, which "
                 f"{self.transform} cannot take{others}; {remedy}"
             )
-        return TRANSFORMS[self.transform](values), below
+        return TRANSFORMS[str(self.transform)](values), below
 
     def slopes(self, values: Array) -> Array:
         """How fast each transformed value moves with the natural log of the raw one."""
         if self.transform == "log1p":
             return np.asarray(-np.expm1(-values))
-        return np.full((1, 1), TRANSFORMS[str(self.transform)](np.e))
+        return np.full((1, 1), TRANSFORMS[str(self.transform)](np.exp(1)))

@@ -15,7 +15,8 @@ def _parser() -> Parser:
     parser = Parser(
         "simstudy select",
         usage="%(prog)s FILE --response NAME [the error] [options]",
-        description="Select variables in a CSV, TSV or Excel file. A FILE may be book.xlsx:SHEET.",
+        description="Select variables in a text, Excel, Stata, SPSS, SAS, R or Parquet file. "
+        "A FILE may be book.xlsx:SHEET.",
         argument_default=argparse.SUPPRESS,
     )
     many: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "NAME"}
@@ -25,6 +26,7 @@ def _parser() -> Parser:
     add = parser.add_argument_group("columns and rows").add_argument
     add("--response", required=True, metavar="NAME")
     add("--case", metavar="VALUE", help="of a response that has two")
+    add("--outcome", choices=["continuous", "binary"], help="needed for three or four values")
     add("--columns", help="the variables, such as 'M*'; by default all others", **many)
     add("--exclude", help="columns to ignore, such as an id", **many)
     add("--adjust", help="error-free covariates: adjusted for, not tested", **many)
@@ -32,6 +34,7 @@ def _parser() -> Parser:
     add("--where", help="rows to keep, such as Class=A,B or 'age>=40'", **tests)
     add("--transform", choices=["log", "log2", "log10", "log1p"], help="of data and repeats alike")
     add("--missing", choices=["random", "censored"], help="why values are; judged by default")
+    add("--zeros", choices=["missing", "real"], help="needed where 0 stands apart, as a code does")
 
     add = parser.add_argument_group("subjects").add_argument
     add(
@@ -67,10 +70,10 @@ def _parser() -> Parser:
     add("--transpose", action="store_true", help="the data have a row for each variable")
     add("--samples", metavar="FILE", help="a sample sheet, with a row for each id")
     add("--id", metavar="NAME", help="the column that joins them, if it is not evident")
-    add("--sep", help="worked out by default")
-    add("--decimal", choices=[".", ","], metavar="MARK", help="likewise")
-    add("--skip-rows", type=int, metavar="N", help="lines above the data's header; likewise")
-    add("--encoding", help="utf-8 by default")
+    add("--encoding", action="append", help="of the data (utf-8); for another file, samples=cp1252")
+    add("--sep", action="append", help="worked out by default; given as --encoding is")
+    add("--decimal", action="append", metavar="MARK", help="likewise: . or ,")
+    add("--skip-rows", type=int, metavar="N", help="lines above the data's header, if not evident")
 
     add = parser.add_argument_group("the selection").add_argument
     add("--alpha", type=float, help="the target (default 0.1)")

@@ -90,6 +90,29 @@ def test_independent_rows_pass_whatever_their_ties_clusters_and_drift(seed):
             assert len(pose(values, response, error_sd=0).inputs.y) == 400
 
 
+def test_a_rare_class_and_a_two_valued_column_do_not_pass_for_repeats():
+    rng = np.random.default_rng(0)
+    x, age = rng.random(4000) < 0.11, rng.gamma(2, 20, 4000)
+    index = 3 * x + age / 50 + rng.logistic(size=4000)
+    for y in (index > 3.5, index.round()):
+        assert len(pose(x * 1.0, y, covariates=age.round(), error_sd=0).inputs.y) == 4000
+
+
+def test_a_value_copied_to_a_subjects_rows_is_one_measurement():
+    Z, ids, y = long_data(p=6, k=4)
+    Z[:, 0], Z[1::2, 1] = np.repeat(Z[::4, 0], 4), Z[::2, 1]  # measured once, and twice
+    Z[:, 2] = Z[:, 2].round()  # whose ties are by chance
+    problem = pose(Z, y, subject=ids, error_sd=0.6)
+    np.testing.assert_allclose(problem.replicate.error_cov, 0.36 / np.array([1, 2, 4, 4, 4, 4]))
+    assert "count as one measurement: 0, 1." in problem.facts()[0]
+    estimated = pose(Z, y, subject=ids)
+    variances = np.diag(as_matrix(estimated.error.cov))
+    assert variances[0] == 0 and variances[1] == pytest.approx(0.36, rel=0.3)
+    assert "repeats of 0 do not differ, so they are taken to be exact" in estimated.doubts()[0]
+    with pytest.raises(ValueError, match="exact copies of each other"):
+        pose(Z[:, :1], y, subject=ids)
+
+
 def correlated_errors(n, p, seed=0):
     X, y, *_ = noisy_data(seed, n=n, p=p, error_sd=0, rho=0.9)
     cov = 0.8 * (0.9 + 0.1 * np.eye(p))

@@ -67,6 +67,45 @@ def test_a_condition_reaches_the_pools_only_if_it_is_about_them():
     assert "8 repeats" in result.used[1]
 
 
+def test_no_row_meets_a_condition_on_a_value_that_it_lacks_unless_that_is_named(cli):
+    region = np.resize(["NA", "EU", "", "AS"], 60)
+    LOGS[:60].assign(y=RESPONSE, region=region).to_csv("d.csv", index=False)
+    for where, kept in (("region=NA", ["NA"]), ("region!=EU", ["AS"]), ("region!=", ["EU", "AS"])):
+        rows = np.isin(region, kept)
+        result = analyse("d.csv", "y", where=where, error_sd=0.1, **QUICK)
+        assert_same(result, select(LOGS[:60][rows], RESPONSE[rows], error_sd=0.1, **QUICK))
+    assert "30 of them for a missing value" in result.facts[0]
+
+
+def test_each_file_has_its_own_encoding_and_separator(cli):
+    names = [f"µ{name}" for name in NAMES]
+    data = LOGS[:60].set_axis(names, axis=1).assign(y=RESPONSE)
+    errors = pd.DataFrame({"variable": names, "sd": SD})
+    expected = analyse(data, "y", error_file=errors, **QUICK)
+    data.to_csv("d.txt", sep="\t", encoding="utf-16", index=False)
+    errors.to_csv("e.csv", index=False)
+    options = {"error_file": "e.csv", "sep": "tab"} | QUICK
+    assert_same(analyse("d.txt", "y", encoding="utf-16", **options), expected)
+    errors.to_csv("e.csv", index=False, encoding="cp1252")
+    words = "select d.txt --response y --error-file e.csv --method dcocolasso --encoding utf-16"
+    assert "set --encoding to error_file=cp1252" in " ".join(cli(*words.split()).err.split())
+    assert cli(*words.split(), "--encoding", "error_file=cp1252").out == f"{expected}\n"
+
+
+@pytest.mark.parametrize("column", ["M1", "M6", "y", "age"])
+def test_a_column_with_the_other_mark_is_refused_in_any_part_and_harmless_in_none(cli, column):
+    data = LOGS[:60].assign(y=RESPONSE + 20, age=np.linspace(20, 70, 60), note="1.5")
+    text = data.drop(columns="note").map(lambda value: f"{value:.2f}".replace(".", ","))
+    text.assign(note="1.5").to_csv("d.csv", sep=";", index=False)
+    options = {"adjust": "age", "exclude": "note", "error_sd": 0.4} | QUICK
+    assert_same(analyse("d.csv", "y", **options), analyse(data.round(2), "y", **options))
+    text.assign(note="", **{column: data[column].map("{:.3f}".format)}).to_csv(
+        "d.csv", sep=";", index=False
+    )
+    with pytest.raises(ValueError, match=f"'{data[column][0]:.3f}' in row 1; it could have dec"):
+        analyse("d.csv", "y", **options)
+
+
 def test_a_variable_that_chooses_rows_is_still_tested():
     result = analyse(WIDE.assign(M1=RAW.M1.round()), "y", exclude="race", where="M1>50", **POOLED)
     assert result.table.variable.tolist() == NAMES and result.rows == (RAW.M1[:60] > 50.5).sum()

@@ -1,15 +1,20 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from helpers import noisy_data
 from matplotlib import pyplot as plt
-from sklearn.linear_model import Lasso, LinearRegression
+from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_limits
 
-from simstudy import CoCoLasso, FDPSelector, select, sensitivity
+from simstudy import CoCoLasso, FDPSelector, analyse, select, sensitivity
+from simstudy.analysis.marginal import marginal_associations
+from simstudy.analysis.problem import pose
 
 ARRAY, RESPONSE, _, BETA = noisy_data(0, n=300, p=12)
 Z, Y = pd.DataFrame(ARRAY, columns=list("abcdefghijkl")), pd.Series(RESPONSE)
@@ -91,7 +96,6 @@ def test_many_covariates_leave_the_null_calibrated():
         ({"Z": Z.assign(c="high")}, "column 'c' of the data has a non-numeric value, 'high'"),
         ({"Z": Z.assign(c=pd.Categorical([1, 2, 3] * 100))}, "'c' of the data is category"),
         ({"Z": Z * 0}, "no column is left.*constant"),
-        ({"Z": Z.assign(c=5 - 2 * Z.a)}, "duplicate columns in the data: 'a', 'c'"),
         ({"Z": Z.assign(c=Y)}, "'c' of the data duplicates the response"),
         ({"Z": Z.rename(columns={"c": "a"})}, "duplicate column names: 'a'"),
         ({"Z": Z[:5], "y": Y[:5]}, "too few rows"),
@@ -133,6 +137,18 @@ def test_many_covariates_leave_the_null_calibrated():
             {"covariates": Z.a + Z.b + Z.c},
             "'b', 'c' of the data are .* dependent, given the covariates",
         ),
+        ({"y": np.digitize(Y, [-1, 1])}, "only the values 0, 1, 2.*'y!=CODE'.*`outcome`"),
+        ({"y": np.digitize(Y, [-1, 0, 1]) - 1}, "only the values -1, 0, 1, 2"),
+        ({"y": np.digitize(Y, [-1, 1]), "outcome": "binary"}, "only the values 0, 1, 2"),
+        ({"y": np.digitize(Y, [-1, 1]), "subject": Z.index // 3}, "only the values 0, 1, 2"),
+        ({"outcome": "binary"}, "300 values, and a binary `outcome` two"),
+        ({"y": Y > 0, "outcome": "continuous"}, "its `outcome` is binary"),
+        ({"outcome": "count"}, "outcome must be"),
+        ({"Z": (Z + 9).mask(Z > 2, 0)}, "'a' of the data has 0 in row .*`zeros` to missing"),
+        ({"Z": (Z - 20).mask(np.eye(300, 12, 2) == 1, 0)}, "'c' of the data has 0 in row 0"),
+        ({"Z": np.exp(Z + 9).mask(Z > 2, 0), "transform": "log1p"}, "has 0 in row .* code"),
+        ({"y": (Y + 30).mask(Y.index < 9, 0)}, "response has 0 in row 0.*`zeros` to real"),
+        ({"covariates": (Y + 30).mask(Y.index < 9, 0)}, "covariates has 0 in row 0"),
         ({"rule": "by"}, "needs p-values.*dcocolasso_plus"),
         ({"alpha": 5}, "alpha must be"),
         ({"method": "lasso"}, "method must be"),
@@ -165,6 +181,105 @@ def test_a_lone_outlier_is_named_but_rare_counts_and_a_real_999_are_not():
 )
 def test_a_cap_or_an_evenly_spaced_level_is_no_code(column):
     assert not select(Z.assign(c=column), Y, error_sd=0).notes
+
+
+def test_zeros_are_missing_or_real_as_stated_and_amounts_from_zero_need_no_word():
+    holed, quick = (Z + 20).mask(np.eye(300, 12) == 1), {"error_sd": 0.4, "method": "dcocolasso"}
+    pd.testing.assert_frame_equal(
+        select(holed.fillna(0), Y, zeros="missing", **quick).table, select(holed, Y, **quick).table
+    )
+    assert pose(holed.fillna(0), Y, zeros="real", error_sd=0.4).inputs.Z[0, 0] == 0
+    model = CoCoLasso(error_sd=0.4, zeros="missing", penalty=0.01).fit(holed.fillna(0), Y)
+    np.testing.assert_allclose(model.predict(holed.fillna(0)), model.predict(holed))
+    doses = np.resize([0, 50, 55, 60], 300)
+    pose(Z.assign(a=Z.a.clip(0), b=Z.b - Z.b.min(), c=np.exp(Z.c).round(), d=doses), Y, error_sd=0)
+
+
+def test_a_response_of_three_values_is_a_quantity_once_that_is_said():
+    y, quick = np.digitize(Y, [-1, 1]), {"error_sd": 0.4, "method": "dcocolasso"}
+    jittered = select(Z, y + 1e-9 * Y, **quick).table
+    stated = quick | {"outcome": "continuous"}
+    for table in (
+        FDPSelector(**stated).fit(Z, y).selection_.table,
+        sensitivity(Z, y, scales=[1], **stated).table,
+    ):
+        np.testing.assert_allclose(table.estimate, jittered.estimate, atol=1e-5)
+    with pytest.raises(ValueError, match="only the values 0, 1, 2"):
+        FDPSelector(**quick).fit(Z, y)
+
+
+@pytest.mark.parametrize("error", [{"error_sd": 0.4}, {"reliability": 0.95}])
+def test_copies_are_one_finding_and_leave_the_result_as_it_is_without_them(error):
+    near = Z.b + np.random.default_rng(0).normal(0, 0.06, 300)
+    copied = Z.assign(m=5 - 2 * Z.a, n=near, o=3 * near, p=Z.a, q=(1.8 * Z.c).round(3))
+    result, alone = (select(data, Y, method="dcocolasso", **error) for data in (copied, Z))
+    pd.testing.assert_frame_equal(result.table[:12], alone.table)
+    assert result.set_aside == dict.fromkeys("mp", "a copy of 'a'") | {
+        "n": "a near copy of 'b'",
+        "o": "a near copy of 'b'",
+        "q": "a near copy of 'c'",
+    }
+    (note,) = result.notes
+    assert "'a' stands for 'm', 'p'" in note and "not which" in note
+
+
+def test_similar_columns_stay_apart_where_their_errors_allow_it():
+    near = Z.assign(m=Z.b + np.random.default_rng(0).normal(0, 0.06, 300))
+    assert not pose(near, Y, error_sd=0.03).inputs.set_aside
+    shared = np.diag(np.full(13, 0.16))
+    shared[1, 12] = shared[12, 1] = 0.159
+    assert not pose(near, Y, error_cov=shared).inputs.set_aside
+    holed = near.assign(b=Z.b.mask(Z.index == 3))
+    assert pose(holed, Y, error_sd=0.4).inputs.copies == {"b": "m"}
+    with pytest.raises(ValueError, match="contradict"):  # all alike: the error is overstated
+        pose(0.05 * Z.add(20 * Z.a, axis=0), Y, error_sd=0.4)
+
+
+def test_arrow_columns_and_tables_keep_their_names_and_values():
+    sex, quick = np.resize(["f", "m"], 300), {"method": "dcocolasso"}
+    repeats = pd.DataFrame(np.random.default_rng(0).normal(0, SD, (20, 12)), columns=Z.columns)
+    data = Z.assign(y=Y, sex=sex, a=Z.a.mask(Z.index == 2))
+    expected = analyse(data, "y", adjust="sex", repeats=repeats, **quick).table
+    for convert in (pa.table, lambda frame: frame.convert_dtypes(dtype_backend="pyarrow")):
+        theirs = convert(repeats.iloc[:, ::-1])
+        for result in (
+            analyse(convert(data), "y", adjust="sex", repeats=theirs, **quick),
+            select(
+                convert(data[Z.columns]),
+                convert(data)["y"],
+                covariates=convert(data[["sex"]]),
+                repeats=theirs,
+                **quick,
+            ),
+        ):
+            pd.testing.assert_frame_equal(result.table, expected)
+    backwards = pa.Table.from_pandas(COV.iloc[::-1, ::-1], preserve_index=False)
+    np.testing.assert_allclose(pose(Z, Y, error_cov=backwards).error.cov, SD**2)
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_marginal_associations_are_each_columns_own_regression(binary):
+    levels, y = pd.Series(np.arange(300) % 9), Y > 0 if binary else Y
+    holed = Z.mask(np.random.default_rng(0).random(Z.shape) < 0.2)
+    holed = holed.assign(a=Z.a.mask(levels == 4))
+    problem = pose(holed, y, covariates=levels.map("L{}".format), error_sd=0.4)
+    found = marginal_associations(problem).estimate
+    for j, name in enumerate("abc"):
+        X = pd.get_dummies(levels).add_prefix("L").assign(x=holed[name]).dropna()
+        model = LinearRegression(fit_intercept=False)
+        if binary:
+            model = LogisticRegression(C=1e12, fit_intercept=False, tol=1e-10, max_iter=1000)
+        assert found[j] == pytest.approx(model.fit(X, y[X.index]).coef_.ravel()[-1], abs=1e-5)
+
+
+def test_a_covariate_of_many_levels_needs_little_memory():
+    X, y, *_ = noisy_data(0, n=600, p=4)
+    problem = pose(X, y, covariates=pd.Series(np.arange(600) % 150).map("L{}".format), error_sd=0.4)
+    tracemalloc.start()
+    marginal_associations(problem)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10 * problem.inputs.covariates.nbytes
 
 
 def test_the_table_and_its_meaning_follow_the_method():
@@ -235,3 +350,18 @@ def test_a_pipeline_selects_what_select_does():
     pipeline = make_pipeline(*steps).set_output(transform="pandas").fit(Z, Y)
     assert list(pipeline[-1].feature_names_in_) == select(Z, Y, reliability=0.85).selected_names
     assert pipeline.score(Z, Y) > 0.5
+
+
+@pytest.mark.parametrize("output", ["default", "pandas"])
+@pytest.mark.parametrize(
+    ("X", "error"),
+    [(Z, {"error_sd": SD[::-1]}), (Z, {"error_sd": list(SD)}), (ARRAY, {"error_cov": COV.values})],
+    ids=["by name", "by position", "matrix"],
+)
+def test_a_pipeline_takes_an_error_for_each_column(X, error, output):
+    steps = FDPSelector(method="dcocolasso", **error), CoCoLasso(penalty=0.01, **error)
+    pipeline = make_pipeline(*steps).set_output(transform=output).fit(X, Y)
+    kept = pipeline[0].get_support()
+    alone = CoCoLasso(error_sd=SD, penalty=0.01).fit(Z.loc[:, kept], Y)
+    assert 0 < kept.sum() < 12
+    np.testing.assert_allclose(pipeline.predict(X), alone.predict(Z.loc[:, kept]))

@@ -1,0 +1,77 @@
+"""Columns that repeat others. No data can tell them apart, so one is tested for all of them."""
+
+from collections.abc import Hashable, Mapping
+
+import numpy as np
+
+from simstudy.analysis.plausibility import noisiest, pair_floor, sure_share
+from simstudy.stats.sample import Array, Sample, as_variances
+from simstudy.stats.threads import pieces
+from simstudy.wording import counted, listing
+
+# Correlations. From the first, a pair is a near copy if it is closer than its errors allow; from
+# the second it is one whatever the error, as a column in other units is after rounding.
+NEAR, ROUNDED = 0.95, 0.9999
+MOST_COMPARED = 5000  # columns; the cost grows with the square
+BLOCK = 500
+MOST_LISTED = 10
+
+
+def exact_copies(sample: Sample) -> dict[int, int]:
+    """For each column that is an earlier one shifted or rescaled, the first such column."""
+    # Equal columns have equal projections, so only near ties need comparing.
+    keys = np.abs(sample.columns @ np.random.default_rng(0).standard_normal(sample.n))
+    order, copies = np.argsort(keys, kind="stable"), dict[int, int]()
+    starts = np.flatnonzero(np.diff(keys[order], prepend=-1, append=np.inf) >= 1e-8)
+    for tie in np.flatnonzero(np.diff(starts) > 1):
+        tied = np.sort(order[starts[tie] : starts[tie + 1]])
+        while len(tied) > 1:
+            first, rest = sample.columns[tied[0]], sample.columns[tied[1:]]
+            same = np.minimum(abs(rest - first).max(axis=1), abs(rest + first).max(axis=1)) < 1e-9
+            copies |= dict.fromkeys(tied[1:][same].tolist(), int(tied[0]))
+            tied = tied[1:][~same]
+    return copies
+
+
+def near_copies(sample: Sample, freedom: float, missing: Array) -> dict[int, int]:
+    """For each near copy, the column that stands for it: the most complete, and then the first.
+
+    Two columns that differ by less than their errors would make them are one measurement. The
+    response has no say in which is kept, which would bias the selection. `missing` counts each
+    column's missing values, and `freedom` is that of Σ_w.
+    """
+    index = noisiest(sample, MOST_COMPARED)
+    index = index[np.argsort(missing[index], kind="stable")]
+    columns, copies = sample.columns[index], dict[int, int]()
+    share = pair_floor(sample) * (1 if np.isinf(freedom) else sure_share(sample, freedom))
+    variances = 1 - share * as_variances(sample.error)[index]
+    for block in pieces(len(index), BLOCK):
+        correlations = np.triu(columns[block] @ columns[block.start :].T / sample.n, 1)
+        for row in np.flatnonzero(abs(correlations).max(axis=1) >= NEAR):
+            if (kept := int(index[block.start + row])) in copies:
+                continue
+            close = np.flatnonzero(abs(correlations[row]) >= NEAR)
+            observed, others = correlations[row, close], block.start + close
+            errors = sample.error[kept, index[others]] if sample.error.ndim == 2 else 0
+            room = variances[block.start + row] * variances[others]
+            is_copy = ((observed - share * errors) ** 2 > room) | (abs(observed) >= ROUNDED)
+            for copy in index[others[is_copy]].tolist():
+                copies.setdefault(copy, kept)
+    # If most columns are copies, it is the stated error that is at fault.
+    return copies if len(copies) <= len(index) / 2 else {}
+
+
+def finding(copies: Mapping[Hashable, Hashable], strengths: Mapping[Hashable, float]) -> str:
+    """The sets most associated with the response come first, as those may be selected."""
+    sets: dict[Hashable, list[Hashable]] = {}
+    for copy, kept in copies.items():
+        sets.setdefault(kept, []).append(copy)
+    leading = sorted(sets, key=lambda kept: -strengths.get(kept, 0))[:MOST_LISTED]
+    shown = "; ".join(f"{listing([kept])} stands for {listing(sets[kept])}" for kept in leading)
+    if len(sets) > len(leading):
+        shown += f"; and {counted(len(sets) - len(leading), 'more set')}"
+    return (
+        f"Set aside {counted(len(copies), 'column')} as copies or near copies of others: {shown}. "
+        "Each set is tested as one variable. Selecting it says that some column of the set "
+        "matters, not which, and its estimate is their joint effect for a unit of the one kept."
+    )
