@@ -96,6 +96,8 @@ def test_a_rare_class_and_a_two_valued_column_do_not_pass_for_repeats():
     index = 3 * x + age / 50 + rng.logistic(size=4000)
     for y in (index > 3.5, index.round()):
         assert len(pose(x * 1.0, y, covariates=age.round(), error_sd=0).inputs.y) == 4000
+    study = np.arange(4000) < 2000  # the file is in its order
+    assert len(pose(np.c_[x, study] * 1.0, index > 3.5, error_sd=0).inputs.y) == 4000
 
 
 def test_a_value_copied_to_a_subjects_rows_is_one_measurement():
