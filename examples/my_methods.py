@@ -9,8 +9,8 @@ from scipy import stats
 import simstudy
 
 
-def marginal(Z, y, error_cov, alpha, rng):
-    """A function is called once for each α, and returns column indices or a mask."""
+def marginal(Z, y, alpha):
+    """A function takes the arguments that it names, and returns column indices or a mask."""
     p_values = stats.pearsonr(Z, y[:, None], axis=0).pvalue
     return np.flatnonzero(stats.false_discovery_control(p_values) <= alpha)
 

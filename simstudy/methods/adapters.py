@@ -22,6 +22,7 @@ class Adapter:
     kind: Literal["function", "selector", "class"]
     needs: tuple[str, ...]
     declarer: Any  # the function or an instance, for what else it declares
+    asked: tuple[str, ...] = ()  # the arguments that a function gets
 
     @property
     def takes_missing(self) -> bool:
@@ -29,13 +30,13 @@ class Adapter:
 
     @property
     def per_alpha(self) -> bool:
-        return self.kind == "function" or bool(getattr(self.declarer, "per_alpha", False))
+        return "alpha" in self.asked or bool(getattr(self.declarer, "per_alpha", False))
 
     def fit(self, data: Data, alpha: float, rng: np.random.Generator) -> Any:
         method = self.build()
         if self.kind == "function":
-            needed = {name: getattr(data, name) for name in self.needs}
-            chosen = method(data.Z, data.y, data.error_cov, alpha, rng, **needed)
+            given = {"alpha": alpha, "rng": rng}
+            chosen = method(**{k: given[k] if k in given else getattr(data, k) for k in self.asked})
             if chosen is None:
                 raise ValueError("a function must return the selected columns, or [] for none")
             return chosen if isinstance(chosen, Fit) else Fit(selected=chosen)
@@ -57,10 +58,29 @@ def adapt(target: Any, make_settings: Callable[[], dict[str, Any]]) -> Adapter:
     if not callable(target):
         raise TypeError("it is neither a function nor a class")
     needs = _needs(declarer := target.func if isinstance(target, partial) else target)
-    keywords = dict.fromkeys(needs) | settings
-    usage = f"it must take ({', '.join((*FUNCTION_ARGUMENTS, *keywords))})"
-    _check_call(target, FUNCTION_ARGUMENTS, keywords, usage)
-    return Adapter(lambda: partial(target, **make_settings()), "function", needs, declarer)
+    asked = _asked(target, (*FUNCTION_ARGUMENTS, *needs), settings)
+    return Adapter(lambda: partial(target, **make_settings()), "function", needs, declarer, asked)
+
+
+def _asked(function: Any, offers: tuple[str, ...], settings: dict[str, Any]) -> tuple[str, ...]:
+    """Those of `offers` that it names. With `**keywords`, as a decorator has, it gets them all."""
+    signature = inspect.signature(function)
+    if fixed := {*settings, *getattr(function, "keywords", ())}.intersection(offers):
+        raise TypeError(f"the study supplies {min(fixed)}, so a setting needs another name")
+    asked = set(signature.parameters)
+    for name, parameter in signature.parameters.items():
+        is_required = parameter.default is parameter.empty
+        is_required &= parameter.kind is not parameter.VAR_POSITIONAL
+        if parameter.kind is parameter.VAR_KEYWORD:
+            asked.update(offers)
+        elif is_required and name not in (*offers, *settings):
+            raise TypeError(
+                f"unknown argument {name!r}. A function may take {', '.join(FUNCTION_ARGUMENTS)}, "
+                f"its own settings, and those of {', '.join(NEEDS)} that it lists in `needs`"
+            )
+    names = tuple(name for name in offers if name in asked)
+    _check_call(function, (), dict.fromkeys(names) | settings, "its arguments are filled by name")
+    return names
 
 
 def _adapt_object(build: Callable[[], Any]) -> Adapter:

@@ -47,8 +47,8 @@ def test_only_a_method_that_cannot_take_holes_gets_means_and_is_labelled(quick):
     def plain(Z, y, error_cov, alpha, rng):
         return np.flatnonzero(np.isnan(Z).any(axis=0))
 
-    def aware(*arguments):
-        return plain(*arguments)
+    def aware(**arguments):
+        return plain(**arguments)
 
     aware.takes_missing = True
     results = quick(SMALL | {"missing": [0, 0.2]}, [plain, aware, "cocolasso"], reps=2)
