@@ -116,23 +116,22 @@ def beyond(numbers: Numbers, board: Leaderboard) -> list[str]:
     """What the first leaderboard leaves out, so that no violation hides behind it."""
     manifest, summary = numbers.manifest, numbers.summary
     rows = distinct(numbers.plain(summary[(summary.alpha == board.alpha) & (summary.reps > 0)]))
-    others, notes = rows[~rows.cell.isin(board.rows.cell)], []
-    listed = {*board.table.variant, board.limit}
+    listed, notes = {*board.table.variant, board.limit}, []
     if absent := [method_name(manifest, v) for v in rows.variant.unique() if v not in listed]:
         notes.append(f"Not run in all of these cells: {', '.join(absent)}.")
-    if len(others):
-        counts = (others.fdr_verdict == Control.VIOLATED).groupby(others.variant, sort=False)
-        violators = [
-            f"{method_name(manifest, str(variant))} in {flags.sum()} of {len(flags)}"
-            for variant, flags in counts
-            if flags.any()
-        ]
-        notes.append(
-            f"{others.cell.nunique()} more cell(s) have other sets of methods. There "
-            + (
-                f"the FDR is violated by {', '.join(violators)}."
-                if violators
-                else "no FDR is violated."
-            )
-        )
+    if more := len(set(rows.cell) - set(board.rows.cell)):
+        notes.append(f"{more} more cell(s) have other sets of methods.")
+    left_out = rows[~(rows.cell.isin(board.rows.cell) & rows.variant.isin(board.table.variant))]
+    counts = (left_out.fdr_verdict == Control.VIOLATED).groupby(left_out.variant, sort=False)
+    violators = [
+        f"{method_name(manifest, str(variant))} in {flags.sum()} of {len(flags)} cell(s)"
+        for variant, flags in counts
+        if flags.any()
+    ]
+    if violators:
+        notes.append(f"Outside this board, the FDR is violated by {', '.join(violators)}.")
+    elif len(left_out):
+        undecided = (left_out.fdr_verdict == Control.UNDECIDED).sum()
+        doubt = f", and {undecided} of {len(left_out)} are undecided" if undecided else ""
+        notes.append(f"Outside this board, no FDR is violated{doubt}.")
     return notes

@@ -72,6 +72,12 @@ def test_the_first_screen_names_a_method_and_what_the_board_leaves_out(results):
     assert "ours" not in screen and "Corollary" not in screen and "abstract" not in screen
 
 
+def test_a_violation_in_the_boards_own_cells_by_a_method_left_out_is_named(results):
+    rows = results.summary.query("variant in ['most', 'half']")
+    (board,) = leaderboards(results, rows.query("scenario != 'c'"))
+    assert "violated by greedy in 2 of 5 cell(s)" in standings.beyond(results, board)[-1]
+
+
 @pytest.mark.parametrize(
     ("methods", "changes", "start"),
     [
