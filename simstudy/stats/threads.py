@@ -4,9 +4,11 @@ BLAS rounds differently on different numbers of threads, which could send a chai
 gets one, and the cores go to pieces of work that are cut up in the same way on any machine.
 """
 
+import os
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
@@ -16,6 +18,8 @@ from threadpoolctl import ThreadpoolController
 T = TypeVar("T")
 MOST_THREADS = 8  # each holds a piece's memory
 _pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
+_is_inside: ContextVar[bool] = ContextVar("is_inside", default=False)
+_turn = threading.Lock()
 
 
 @cache
@@ -24,17 +28,31 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _start_pool_thread() -> None:
+    _is_inside.set(True)
+    _blas().limit(limits=1)  # some have a setting for each thread
+
+
 @contextmanager
 def own_threads() -> Iterator[None]:
-    """Inside, `spread` has the threads that BLAS was allowed, and BLAS has one."""
-    blas = _blas()
-    count = min(max((one["num_threads"] for one in blas.info()), default=1), MOST_THREADS)
-    with blas.limit(limits=1), ThreadPoolExecutor(count) as pool:
-        token = _pool.set(pool if count > 1 else _pool.get())
-        try:
-            yield
-        finally:
-            _pool.reset(token)
+    """Inside, `spread` has the threads that BLAS was allowed, and BLAS has one.
+
+    BLAS may have one setting for the whole process, so callers that must change it take turns.
+    """
+    with ExitStack() as stack:
+        if not _is_inside.get():
+            stack.callback(_is_inside.reset, _is_inside.set(True))
+            stack.enter_context(_turn)
+            # threadpoolctl cannot see Apple's Accelerate, which reads this variable.
+            unseen = int(os.environ.get("VECLIB_MAXIMUM_THREADS") or os.cpu_count() or 1)
+            count = max((one["num_threads"] for one in _blas().info()), default=unseen)
+            if count > 1:
+                stack.enter_context(_blas().limit(limits=1))
+                pool = ThreadPoolExecutor(min(count, MOST_THREADS), initializer=_start_pool_thread)
+                stack.callback(_pool.reset, _pool.set(stack.enter_context(pool)))
+            else:
+                stack.close()
+        yield
 
 
 def spread(function: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
