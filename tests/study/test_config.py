@@ -9,6 +9,9 @@ import pytest
 import yaml
 from helpers import ROOT, TINY, table
 
+from simstudy.study.config.overrides import apply_overrides
+from simstudy.study.config.plan import make_plan, new_code
+from simstudy.study.config.request import Request
 from simstudy.study.execution import memory
 from simstudy.study.seeds import never_a_number
 
@@ -37,7 +40,7 @@ class Pairs:
         ("+method.dlasso.penalti=1", "penalti"),
         ("+method.dlasso.penalty=-1", "penalty must be a positive number"),
         ("+method.mine._target_=nowhere.f", "No module named 'nowhere'"),
-        ("+method.mine._target_=math.sqrt", "must take (Z, y, error_cov, alpha, rng)"),
+        ("+method.mine._target_=math.sqrt", "may take Z, y, error_cov, alpha, rng"),
         ("reps=-1", "reps must be a whole number"),
         ("seed=1,2", "seed must be a whole number"),
         ("alpha=[0.1,1]", "alpha must be strictly between 0 and 1"),
@@ -135,6 +138,30 @@ def test_a_users_file_wins_over_a_built_in_and_can_inherit(cli, write):
     config = yaml.safe_load(cli("+scenario=toeplitz", "--config-dir", "my conf", "--cfg").out)
     assert config["scenarios"]["toeplitz"].items() >= {"n": 77, "design": "block"}.items()
     assert config["method"]["lasso"]["_target_"].endswith("DLasso")
+
+
+def planned(*words):
+    code = new_code(Path("conf") if Path("conf").exists() else None)
+    with code.importable():
+        return make_plan(apply_overrides(words, Request()), code, "").manifest
+
+
+def test_a_chosen_method_replaces_the_defaults(write):
+    assert list(planned("+scenario=missing", "method=dlasso").methods) == ["dlasso"]
+    assert list(planned(*TINY, "methods=[lasso]", "+method=dlasso").methods) == ["lasso", "dlasso"]
+
+
+def test_a_description_stands_only_for_the_data_that_it_was_written_for(write):
+    write("conf/scenario/child.yaml", "defaults: [toeplitz, _self_]\nerror_sd: 0.5")
+    scenarios = {
+        "same": {"base": "toeplitz", "reps": 5},
+        "other": {"base": "toeplitz", "error_sd": 0.5},
+        "own": {"base": "toeplitz", "error_sd": 0.5, "description": "Mine"},
+    }
+    write("conf/study/s.yaml", yaml.safe_dump({"scenarios": scenarios}, sort_keys=False))
+    described = [s.description for s in planned("+study=s", "+scenario=child").scenarios]
+    assert described == ["Toeplitz correlation at three error levels", "", "Mine", ""]
+    assert planned(*TINY).scenarios[0].description == ""
 
 
 def test_a_users_part_takes_its_own_keys_and_is_checked(cli, write):

@@ -35,6 +35,10 @@ class ConfigFiles:
             name: _read(path).get("description", "") for name, path in self.files(group).items()
         }
 
+    def written(self, group: str, name: str) -> dict[str, Any]:
+        """The file alone, without what it inherits."""
+        return _read(self.files(group)[name])
+
     def defaults(self) -> dict[str, Any]:
         return _read(CONF / "simstudy.yaml")
 

@@ -29,6 +29,9 @@ class Config:
 def load_config(request: Request, files: ConfigFiles, with_methods: bool = True) -> Config:
     root, scenarios = _chosen_files(request, files)
     root |= request.options
+    if chosen_methods := request.groups.get("method"):  # in place of the defaults and the files'
+        asked = check_option("methods", request.options.get("methods", []))
+        root["methods"] = [*asked, *chosen_methods]
     defaults = files.defaults()
     inline = {kind: _mappings(root.pop(kind, None) or {}, kind) for kind in ("method", "measure")}
     unchosen = [] if "methods" in root else defaults["methods"]
@@ -45,10 +48,11 @@ def load_config(request: Request, files: ConfigFiles, with_methods: bool = True)
     scenarios = {name: scenarios[name] for name in options.only or scenarios}
 
     methods = Definitions("method", files, inline["method"], request.method, root)
-    added = [*request.groups.get("method", []), *request.method]
+    added = list(request.method)
+    stated = {*request.options, *(["methods"] if chosen_methods else [])}
     for entry in scenarios.values():
         for key in ("methods", "reps"):
-            own = key in entry and key not in request.options
+            own = key in entry and key not in stated
             entry[key] = check_option(key, entry[key]) if own else getattr(options, key)
             unchosen = [] if own and key == "methods" else unchosen
         entry["methods"] = list(dict.fromkeys([*entry["methods"], *added]))
@@ -82,24 +86,27 @@ def _chosen_files(
     for name in studies:
         root |= study_file(name, files)
         for label, entry in _mappings(root.pop("scenarios", {}), "scenarios").items():
-            scenarios[label] = _with_base(entry, files)
+            scenarios[label] = _with_base(entry, files, {})
         if "scenario" in root:  # a study may pick one through Hydra's defaults list
-            scenarios[name] = flatten(root.pop("scenario"))
+            scenarios[name] = _own(root.pop("scenario"), files.written("study", name))
     for name in request.groups.get("scenario", []):
         loaded = dict(files.load("scenario", name))
-        scenarios[name] = flatten(loaded.pop("scenario", None) or {})
+        loaded.pop("scenario", None)
+        scenarios[name] = _scenario_file(name, files)
         root |= loaded
+    overrides = flatten(request.scenario)
+    scenarios = {name: _described(entry, overrides) for name, entry in scenarios.items()}
     if request.unfiled is not None:
-        entry, generator = dict(request.unfiled), flatten(request.scenario).get("generator")
+        entry, generator = dict(request.unfiled), overrides.get("generator")
         named = short_name(generator).strip("<>") if isinstance(generator, str) else None
         name = entry.pop("name", None) or entry.get("base") or named or "scenario"
         if "base" in entry:
             root |= {
                 k: v for k, v in files.load("scenario", entry["base"]).items() if k != "scenario"
             }
-        scenarios[str(name)] = _with_base(entry, files)
-    elif not scenarios and "generator" in flatten(request.scenario):
-        scenarios[short_name(str(as_list(flatten(request.scenario)["generator"])[0]))] = {}
+        scenarios[str(name)] = _with_base(entry, files, overrides)
+    elif not scenarios and "generator" in overrides:
+        scenarios[short_name(str(as_list(overrides["generator"])[0]))] = {}
     return root, scenarios
 
 
@@ -114,10 +121,31 @@ def _mappings(section: Any, name: str) -> dict[str, dict[str, Any]]:
     return {str(label): dict(entry) for label, entry in section.items()}
 
 
-def _with_base(entry: dict[str, Any], files: ConfigFiles) -> dict[str, Any]:
-    base = entry.pop("base", None)
-    inherited = files.load("scenario", str(base)).get("scenario", {}) if base else {}
-    return flatten(inherited) | flatten(entry)
+def _with_base(
+    entry: dict[str, Any], files: ConfigFiles, overrides: dict[str, Any]
+) -> dict[str, Any]:
+    base, own = entry.pop("base", None), flatten(entry)
+    inherited = _scenario_file(str(base), files) if base else {}
+    return _described(inherited, own | overrides) | own
+
+
+def _scenario_file(name: str, files: ConfigFiles) -> dict[str, Any]:
+    composed = files.load("scenario", name).get("scenario") or {}
+    return _own(composed, files.written("scenario", name))
+
+
+def _own(composed: dict[str, Any], written: dict[str, Any]) -> dict[str, Any]:
+    """Without a description that came through Hydra's defaults list, from some other file."""
+    own = [part.get("description") for part in (written, written.get("scenario") or {})]
+    is_own = composed.get("description") in own
+    return flatten({k: v for k, v in composed.items() if is_own or k != "description"})
+
+
+def _described(entry: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """`entry`, which loses its description if `changes` give it other data."""
+    keys = (key for key in changes if key == "cells" or key not in SCENARIO_ENTRIES)
+    is_same = all(entry.get(key) == changes[key] for key in keys)
+    return {key: value for key, value in entry.items() if is_same or key != "description"}
 
 
 def sweeps(entry: dict[str, Any], overrides: dict[str, Any]) -> list[dict[str, Any]]:
