@@ -17,9 +17,9 @@ from simstudy.report.saved import Screen, current_screen
 from simstudy.study.code.targets import Code, plug_ins
 from simstudy.study.config.changes import refreshed
 from simstudy.study.config.plan import Plan, stored_code
-from simstudy.study.execution import trials
+from simstudy.study.execution import reuse, trials
 from simstudy.study.execution.replay import Redraw
-from simstudy.study.execution.runner import current_inputs, find_pending, run_pending
+from simstudy.study.execution.runner import find_pending, run_pending
 from simstudy.study.manifest import Manifest
 from simstudy.study.store import merging
 from simstudy.study.store.database import FILE_NAME, Store, open_store
@@ -92,7 +92,8 @@ def _fit(plan: Plan, store: Store, worker_bytes: dict[str, int], progress: bool)
             for s in most.scenarios
         ]
         manifest = replace(most, scenarios=first)
-    manifest = store.add_run(manifest, current_inputs(manifest, store))
+    changes = reuse.input_changes(manifest, store)
+    manifest = store.add_run(manifest, [id_ for id_, change in changes.items() if not change])
     tried: dict[str, int] = {}
     while True:
         pending = find_pending(manifest, store, plan.options.retry_failed, tried)
@@ -100,9 +101,17 @@ def _fit(plan: Plan, store: Store, worker_bytes: dict[str, int], progress: bool)
         if progress and (fits or not tried):
             kept = f"; the store holds {stored:,}" if stored else ""
             print(f"{fits:,} fits to run in {len(pending)} cell(s){kept}.", file=sys.stderr)
+        if progress and not tried:
+            if names := plan.code.names_set_in_memory:
+                print(f"As set in memory, not in the files: {', '.join(names)}.", file=sys.stderr)
+            lacking = {pair for work in pending for pair in work.pairs}
+            for line in reuse.reasons(manifest, store, changes, lacking):
+                print(line, file=sys.stderr)
         if fits:
             run_pending(replace(plan, manifest=manifest), store, pending, worker_bytes, progress)
         if (grown := _grown(manifest, most, store)) == manifest:
+            for line in reuse.unsettled(store, manifest.run):
+                print(line, file=sys.stderr)
             return manifest
         tried = {cell: n for scenario in manifest.scenarios for cell, n in scenario.reps.items()}
         store.update_run(manifest := grown)

@@ -12,11 +12,12 @@ from simstudy.cli.arguments import Parser
 from simstudy.measures.fits import Fits, Setting
 from simstudy.measures.standard import STANDARD
 from simstudy.outputs import new_file
-from simstudy.study.code.ledger import unchanged
+from simstudy.study.code.inputs import Present
 from simstudy.study.config.options import check_option
 from simstudy.study.config.plan import stored_code
 from simstudy.study.execution.guardian import MARK, Guardian
 from simstudy.study.execution.replay import Replay
+from simstudy.study.execution.reuse import known_outputs
 from simstudy.study.execution.sandbox import REPRODUCIBLE, python_command
 from simstudy.study.store.database import open_store
 from simstudy.study.store.record import Record, Status
@@ -37,12 +38,13 @@ def main(arguments: list[str]) -> int:
     with open_store(args.folder) as store:
         manifest = store.manifest(args.run)
         inputs = [store.inputs(id_) for id_ in store.accepted(manifest.run)]
+        present = Present(known_outputs(store))
     alpha = check_option("alpha", manifest.alpha if args.alpha is None else args.alpha)[0]
     export, code = args.export and args.export.absolute(), stored_code(manifest)
 
     with contextlib.chdir(code.folders[0]), code.importable():
         replay = Replay(manifest, code, args.cell, args.method, args.rep)
-        if replay.code_changed or not all(unchanged(states, {}) for states in inputs):
+        if replay.code_changed or any(map(present.change, inputs)):
             print("The code or a file that it reads has changed since the run; this is today's.")
         try:
             if export:

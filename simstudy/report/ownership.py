@@ -5,7 +5,7 @@ from pathlib import Path
 
 from simstudy.errors import StudyError
 from simstudy.outputs import files_in, publish
-from simstudy.study.code.watch import state_of
+from simstudy.study.code.files import file_state
 from simstudy.study.store.database import Store
 
 ALWAYS_WRITTEN = ("report.html", "summary.csv", "replicates.csv", "run.json")
@@ -18,7 +18,7 @@ def own_files(folder: Path, store: Store | None) -> set[str]:
         name
         for name, digest in (store.outputs() if store else ())
         if Path(name).parent.as_posix() in (".", *FOLDERS) and not (folder / name).is_symlink()
-        if state_of(str(folder / name)) == digest
+        if file_state(folder / name) == digest
     }
 
 
@@ -37,7 +37,7 @@ def check_free(folder: Path, store: Store | None, names: Iterable[str] = ALWAYS_
 def replace_report(folder: Path, store: Store, scratch: Path) -> None:
     names = files_in(scratch)
     check_free(folder, store, names)
-    new = {(name, state_of(str(scratch / name))) for name in names}
+    new = {(name, file_state(scratch / name)) for name in names}
     outdated = own_files(folder, store)
     # Until the files have moved, both the old and the new are ours.
     store.set_outputs(store.outputs() | new)

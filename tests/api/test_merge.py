@@ -2,11 +2,14 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import TINY, table
 
 import simstudy
+from simstudy.study.store.merging import _same
+from simstudy.study.store.record import Outcome, Record, Status
 
 PLUGIN = """
 def f(Z, y, error_cov, alpha, rng, k=0): return rng.choice(12, int(open('k').read()) + k, False)
@@ -65,3 +68,15 @@ def test_a_conflict_is_refused_by_name_and_nothing_is_written(cli, write, change
             db.execute("UPDATE fits SET rep = 6 - rep")
     result = cli("merge", "out", "one", "two")
     assert result.code == 2 and message in result.err and not Path("out").exists()
+
+
+def test_fits_from_two_processors_are_one_fit_unless_their_data_differ():
+    def record(shift=0.0, data_sum=50.0):
+        beta, z = np.array([1.0, 0, 0]), np.array([6, 1e-4, -1]) + shift
+        outcome = Outcome(simstudy.Fit(scores=z), beta != 0, beta, {}, data_sum)
+        return Record("", "", 0, 0, Status.OK, packed=outcome.pack())
+
+    assert _same(record(), record(5e-6), is_users=True)
+    assert not _same(record(), record(0.06), is_users=True)
+    assert _same(record(), record(0.06), is_users=False)  # as cocolasso's penalty can tip
+    assert not _same(record(), record(data_sum=50.01), is_users=False)

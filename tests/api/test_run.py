@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numba
@@ -250,9 +251,72 @@ def test_a_helper_counts_only_where_it_is_used_and_a_value_set_in_a_package_is_n
     flat.USED = 3
     assert quick(SMALL, methods).summary.selected.tolist() == [3, 1]
     package.SIZE = 7
-    with pytest.raises(simstudy.StudyError, match=r"packaged_aid\.SIZE has one value in memory"):
-        quick(SMALL, methods)
+    assert quick(SMALL, methods).summary.selected.tolist() == [3, 7]
     assert sys.modules["packaged_aid"] is package
+
+
+SETTINGS = """
+import dataclasses, enum
+OPTIONS, _K, LOCK = {}, 1, None
+class Mode(enum.Enum): SLOW, FAST = 1, 2
+@dataclasses.dataclass
+class Config:
+    k: int = 1
+    mode: Mode = Mode.SLOW
+class Solver:
+    steps = 1
+CONFIG = Config()
+def set_k(k):
+    global _K
+    _K = k
+def size(): return 1
+"""
+CONFIGURED = """
+import simstudy
+from .settings import CONFIG, OPTIONS, Mode, Solver
+def f():
+    from . import settings
+    said = OPTIONS.get("k", 1), CONFIG.k, settings._K, Solver.steps, settings.size()
+    return simstudy.Fit(selected=[], notes=f"{said} {CONFIG.mode is Mode.FAST}")
+"""
+
+
+def test_whatever_is_set_in_a_package_travels_or_is_refused(quick, write, monkeypatch):
+    write("configured/__init__.py", CONFIGURED)
+    write("configured/settings.py", SETTINGS)
+    monkeypatch.syspath_prepend(Path.cwd())
+    package = importlib.import_module("configured")
+    settings = package.settings
+    package.OPTIONS["k"], package.CONFIG.k, package.CONFIG.mode = 2, 3, package.Mode.FAST
+    settings.set_k(4)
+    package.Solver.steps, settings.size = 5, lambda: 6
+    first = quick(SMALL, [package.f]).replicates
+    assert set(first.message) == {"(2, 3, 4, 5, 6) True"}
+    assert quick(SMALL, [package.f]).replicates.seconds.equals(first.seconds)
+
+    with pytest.raises(simstudy.StudyError, match="may have been edited"):
+        quick(SMALL, ["configured.f"])
+    settings.LOCK = threading.Lock()
+    with pytest.raises(simstudy.StudyError, match=r"cannot send .*configured\.settings\.LOCK"):
+        quick(SMALL, [package.f])
+    write("configured/settings.py", SETTINGS.replace("_K = k", "_K = -k"))
+    with pytest.raises(simstudy.StudyError, match="reload the module"):
+        quick(SMALL, [package.f])
+
+
+def test_a_function_gets_just_the_arguments_that_it_names(quick):
+    def reordered(rng, y, Z, beta, *, alpha, k=2):
+        return simstudy.Fit(selected=[], notes=f"{y.shape} {Z.shape} {beta.shape} {alpha} {k}")
+
+    def misnamed(X, y): ...
+
+    reordered.needs = ("beta",)
+    rows = quick(SMALL, [reordered], reps=1, alpha=[0.1, 0.2]).replicates
+    assert rows.message.tolist() == [f"(40,) (40, 12) (12,) {alpha} 2" for alpha in (0.1, 0.2)]
+    with pytest.raises(simstudy.StudyError, match=r"unknown argument 'X'.*Z, y, error_cov"):
+        quick(SMALL, [misnamed])
+    with pytest.raises(simstudy.StudyError, match="the study supplies alpha"):
+        quick(SMALL, [functools.partial(reordered, alpha=0.5)])
 
 
 def test_cells_are_named_by_their_values_not_by_their_place_or_rounding(quick):

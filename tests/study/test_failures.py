@@ -9,7 +9,7 @@ import numpy as np
 import simstudy
 
 def sometimes(Z, y, error_cov, alpha, rng, how):
-    if y[0] > 0 and not os.path.exists("mended"):
+    if y[0] > 0 and not os.path.exists(".mended"):
         if how == "raise":
             raise RuntimeError("no luck")
         if how == "warn":
@@ -69,7 +69,7 @@ def test_failures_stand_until_retried_or_given_more_time(cli, write):
     words = [*TINY, *methods("raise", "hang"), "timeout=1"]
     cli(*words)
     failed = table().failed.tolist()
-    write("mended", "")
+    write(".mended/now", "")  # a hidden folder is no input
     assert cli(*words).err.startswith("0 fits")
     cli(*words, "timeout=100")
     assert table().failed.tolist() == [0, failed[1]] != [0, 0]

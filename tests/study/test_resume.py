@@ -31,9 +31,10 @@ def plugin(write):
     write("calls", "")
 
 
-def fits_made(cli, *words):
+def fits_made(cli, *words, why=""):
     before = Path("calls").stat().st_size
-    assert cli(*RUN, *words).code == 0
+    result = cli(*RUN, *words)
+    assert result.code == 0 and why in result.err and ("not reused" in result.err) == bool(why)
     return Path("calls").stat().st_size - before
 
 
@@ -53,17 +54,17 @@ def test_only_what_is_missing_is_computed(cli, monkeypatch):
 def test_a_change_never_reuses_old_rows_and_never_destroys_them(cli, write, monkeypatch):
     fits_made(cli)
     original = table()
-    assert fits_made(cli, "seed=2") == 4
-    assert fits_made(cli, "+method.a.extra=1") == 4
+    assert fits_made(cli, "seed=2", why="the seed") == 4
+    assert fits_made(cli, "+method.a.extra=1", why="the settings") == 4
     write("helper.py", "SIZE = 5")
-    assert fits_made(cli) == 4
+    assert fits_made(cli, why="the code") == 4
     assert table().selected.item() == 5
     assert cli("report", "out", "--run", "1").code == 0
     pd.testing.assert_frame_equal(table(), original)
     write("helper.py", "SIZE = 3")
     assert fits_made(cli) == 0
     monkeypatch.setattr("simstudy.study.config.cells.own_fingerprint", lambda: "changed")
-    assert fits_made(cli) == 4
+    assert fits_made(cli, why="has changed") == 4
 
 
 def test_edits_are_seen_through_sys_path_a_colon_and_a_tilde(cli, write, monkeypatch):

@@ -1,175 +1,165 @@
-"""The files that a worker's fits have read, so that a fit is reused only while they are unchanged.
+"""From a worker's journal to the inputs of its fits.
 
-Code can keep what it read for later fits, so a fit depends on all that its process has read.
+Code can keep what it read for later fits, so a fit depends on all that its process has read. Once
+the process may have read unseen, it depends on every file around the plug-in.
 """
 
 import itertools
 import json
-import marshal
-import os
+import re
 from collections.abc import Iterator
-from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from glob import escape
 from pathlib import Path
 from typing import Any
 
-from simstudy.errors import StudyError
-from simstudy.study.code import watch
+from simstudy.study.code.files import ABSENT, SCRIPTS, Stamp, file_state, files_under
+from simstudy.study.code.inputs import (
+    FOLDER,
+    MADE,
+    NEAR,
+    OUTPUT,
+    UNSETTLED,
+    InputChangedError,
+    Inputs,
+    matches,
+    relative,
+    state_of,
+)
 
-Inputs = dict[str, str]  # the state of each, by path; relative, if inside the working folder
-MOST_FILES_IN_A_FOLDER = 2000  # beyond this, only those that Python opens are followed
-CLOCK_TICK_NS = 20_000_000  # file times lag the clock by up to a tick
-# Every Python that a fit starts imports this, and then the `sitecustomize` that it hides.
-SITECUSTOMIZE = """\
-import importlib, os, sys
-if sys.version_info >= (3, 10):
-    import importlib.util
-    spec = importlib.util.spec_from_file_location("_simstudy_watch", {watch!r})
-    watch = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(watch)
-    watch.start({folder!r})
-sys.path[:] = [entry for entry in sys.path if entry != {folder!r}]
-this = sys.modules.pop("sitecustomize")
-try:
-    importlib.import_module("sitecustomize")
-except ImportError:
-    sys.modules["sitecustomize"] = this
-"""
+MOST_FILES = 2000  # under a folder, to be followed one by one and after every task
+MOST_CACHES = 100
+NUMBER = r"-?\d([\d.e-]*\d)?"
 
 
-class InputChangedError(StudyError):
-    def __init__(self, path: str) -> None:
-        super().__init__(path)
-        self.path = path
+@dataclass(frozen=True)
+class Surroundings:
+    """Where a job's fits may read, as absolute paths."""
 
-    def __str__(self) -> str:
-        return (
-            f"{self.path} changed while fits were reading it, or differs between workers, so the "
-            "run stopped. Finished fits are kept with what they read; the same command resumes"
-        )
-
-
-def named_paths(settings: Any) -> list[str]:
-    """The files and folders that settings name. Compiled code may open them unseen."""
-    if isinstance(settings, dict | list):
-        items = settings.values() if isinstance(settings, dict) else settings
-        return sorted({path for item in items for path in named_paths(item)})
-    if isinstance(settings, str) and settings:
-        with suppress(OSError, ValueError, RuntimeError):  # most strings name no file
-            path = Path(settings).expanduser()
-            if path.exists() and not Path.cwd().is_relative_to(path.resolve()):
-                return [str(path)]
-    return []
+    named: list[str]  # the files and folders that its settings name
+    around: list[str]  # those that hold its code, or that the code quotes
+    unread: list[str]  # the caller's script and config files, whose effect is in the fits' keys
+    outputs: list[str]  # patterns of what earlier runs' fits wrote
+    is_compiled: bool  # whether its code imports a package that may read unseen
 
 
-def unchanged(inputs: Inputs, states: Inputs) -> bool:
-    """`states` remembers what has been looked up."""
-    for name in inputs.keys() - states.keys():
-        prefix, path = _split(name)
-        is_path = prefix not in (watch.PACKAGE_PREFIX, watch.VARIABLE)
-        states[name] = watch.state_of(prefix + str(Path(path).absolute()) if is_path else name)
-    return inputs.items() <= states.items()
+def _view(root: Path) -> dict[str, Stamp] | None:
+    files = dict(itertools.islice(files_under(root), MOST_FILES + 1))
+    return files if len(files) <= MOST_FILES else None
 
 
-def first_change(inputs: Inputs, states: Inputs) -> str | None:
-    """An input that differs from what other fits saw, which `states` collects."""
-    seen = ((name, state) for name, state in inputs.items() if not name.startswith(watch.MADE))
-    return next((name for name, state in seen if states.setdefault(name, state) != state), None)
-
-
-def _split(name: str) -> tuple[str, str]:
-    prefix = next(filter(name.startswith, watch.PREFIXES), "")
-    return prefix, name.removeprefix(prefix)
+# Once for all of a run's workers, since some start when others have written.
+_view_at_start = lru_cache(1024)(lambda run, root: _view(root))
+_first_state = lru_cache(4096)(lambda run, name: state_of(name))
 
 
 class Ledger:
-    """Follows the journal of one worker, and of the Python processes that it starts."""
-
-    def __init__(
-        self, folder: Path, sources: dict[str, watch.Source], named: list[str], working: Path
-    ) -> None:
+    def __init__(self, folder: Path, run: str, working: Path, places: Surroundings) -> None:
         folder.mkdir()
-        (folder / "sources").write_bytes(marshal.dumps(sources))
-        script = SITECUSTOMIZE.format(watch=watch.__file__, folder=str(folder))
-        (folder / "sitecustomize.py").write_text(script, encoding="utf-8")
-        self._folder, self._working = folder, working
+        self._folder, self._run, self._working, self._places = folder, run, working, places
         self._offsets: dict[Path, int] = {}
-        self._outputs: set[str] = set()  # what the fits wrote themselves is not an input
-        self._written: set[str] = set()  # those of them that Python was seen to write
         self._states: Inputs = {}
-        paths = {Path(os.path.normpath(working / name)) for name in named}
-        self._folders = set(filter(Path.is_dir, paths))
-        self._named: dict[str, str] = {}  # the kind of use of each
-        for path in paths:
-            self._named |= self._members(path) if path in self._folders else {str(path): "read"}
-        self._at_start = {path: watch.state_of(path) for path in self._named}
-
-    @staticmethod
-    def _members(folder: Path) -> dict[str, str]:
-        paths = list(itertools.islice(folder.rglob("*"), MOST_FILES_IN_A_FOLDER + 1))
-        runs = {path.parent for path in paths if path.name in ("run.lock", "run.pid")}
-        apart = (path for path in paths if runs.isdisjoint(path.parents))  # from studies' results
-        files = [str(path) for path in apart if path.is_file() and watch.is_users(str(path))]
-        return dict.fromkeys(files, "maybe") if len(paths) <= MOST_FILES_IN_A_FOLDER else {}
+        self._views: dict[tuple[Path, str], dict[str, Stamp]] = {}
+        self._outputs: set[Path] = set()  # what the fits wrote themselves is not an input
+        self._unseen = {"compiled"} if places.is_compiled else set()
+        self._folders = {Path(path) for path in places.named if Path(path).is_dir()}
+        files = [path for path in places.named if Path(path) not in self._folders]
+        self._named = [("read", path, file_state(path), 0) for path in files]
+        for root in (*self._folders, *map(Path, places.around)):
+            _view_at_start(run, root)
 
     def settle(self) -> Inputs:
         """All that has been read so far. Call it between tasks, while the worker is idle."""
-        written = {path for _, path, *_ in self._news(self._folder.parent / "written")}
-        self._note_outputs(written)
-        named = [(kind, path, self._at_start[path], 0) for path, kind in self._named.items()]
+        self._note_writes()
         uses: dict[str, list[tuple[str, str]]] = {}
-        program_started = None
-        for kind, path, state, changed in [*named, *self._news(self._folder / "journal")]:
-            if kind == "program":
-                program_started = program_started or changed - CLOCK_TICK_NS
-            elif program_started and changed > program_started and self._may_be_output(path, kind):
-                self._outputs.add(path)
+        started = None
+        for kind, name, state, changed in [*self._named, *self._news(self._folder / "journal")]:
+            if kind in ("compiled", "program"):
+                self._unseen.add(kind)
+                started = started or changed
+            elif kind == "folder":
+                self._folders.add(Path(name))
             else:
-                uses.setdefault(path, []).append((kind, state))
-        for path, seen in uses.items():
-            if not self._is_output(path):
-                self._enter(path, seen)
-            elif path in written and seen[0][1] == watch.ABSENT and Path(path).is_file():
-                # A cache: looked for, then made. Fits that come later only read it.
-                self._states[watch.MADE + path] = watch.state_of(path)
-            elif path not in written and path in self._written and Path(path).is_file():
-                self._states.setdefault(watch.MADE + path, seen[-1][1])
-        return {
-            self._relative(path): state
-            for path, state in sorted(self._states.items())
-            if path not in self._outputs
-        }
+                if started and changed > started and self._may_be_output(name, kind):
+                    self._outputs.add(Path(name))
+                uses.setdefault(name, []).append((kind, state))
+        for name, seen in uses.items():
+            self._enter(name, seen)
+        self._folders = {folder for folder in self._folders if not self._is_output(folder)}
+        for root in self._folders | set(map(Path, self._places.around if self._unseen else ())):
+            self._enter_all(root)
+        return dict(sorted(self._states.items()))
 
-    def _note_outputs(self, written: set[str]) -> None:
-        self._outputs |= written
-        self._written |= written
-        for path in written:
-            self._states.pop(watch.MADE + path, None)
-        for folder in self._folders.intersection(p for path in written for p in Path(path).parents):
-            self._folders.remove(folder)  # it is named as a place for outputs
-            for path in [path for path in self._named if folder in Path(path).parents]:
-                del self._named[path]
-                self._states.pop(path, None)
+    def _note_writes(self) -> None:
+        """Every worker's."""
+        self._outputs |= {Path(path) for _, path, *_ in self._news(self._folder.parent / "written")}
 
     def _may_be_output(self, path: str, kind: str) -> bool:
-        return kind != "code" and path not in self._states and path not in self._named
+        is_known = self._name(Path(path)) in self._states or path in self._places.named
+        return kind != "code" and not (is_known or path.lower().endswith(SCRIPTS))
 
-    def _is_output(self, path: str) -> bool:
-        return not self._outputs.isdisjoint([path, *map(str, Path(path).parents)])
+    def _is_output(self, path: Path) -> bool:
+        return not self._outputs.isdisjoint([path, *path.parents])
 
-    def _enter(self, path: str, seen: list[tuple[str, str]]) -> None:
+    def _name(self, path: Path) -> str:
+        return relative(path, self._working)
+
+    def _enter(self, given: str, seen: list[tuple[str, str]]) -> None:
+        path, name = Path(given), self._name(Path(given))
         kinds, states = ({use[column] for use in seen} for column in (0, 1))
-        now = None if kinds == {"code"} else watch.state_of(path)
-        if len({*states, now, self._states.get(path)} - {None}) == 1:
-            self._states[path] = seen[0][1]
-        elif path not in self._states and (kinds == {"maybe"} or now == watch.ABSENT):
-            self._outputs.add(path)
+        now = None if kinds == {"code"} else state_of(given)
+        if self._is_output(path):
+            self._enter_output(path)
+        elif len({*states, now, self._states.get(name)} - {None}) == 1:
+            self._states[name] = seen[0][1]
+        elif self._may_be_output(given, "") and (kinds == {"maybe"} or now == ABSENT):
+            self._enter_output(path)
         else:
-            raise InputChangedError(self._relative(path))
+            raise InputChangedError(name)
 
-    def _relative(self, name: str) -> str:
-        prefix, path = _split(name)
-        inside = Path(path).is_relative_to(self._working)
-        return prefix + Path(path).relative_to(self._working).as_posix() if inside else name
+    def _enter_all(self, root: Path) -> None:
+        """Every file in a folder, as if it had been read."""
+        unread = [escape(self._name(Path(path))) for path in self._places.unread]
+        unread += [] if "program" in self._unseen else ["*.py"]  # imports are seen
+        if (before := _view_at_start(self._run, root)) is None:
+            self._states[NEAR + self._name(root)] = _first_state(self._run, f"{NEAR}{root}")
+            return
+        self._states[FOLDER + self._name(root)] = exempt = json.dumps(unread)
+        last, now = self._views.get((root, exempt), {}), dict(files_under(root))
+        self._views[root, exempt] = now
+        self._note_writes()
+        for file in {file for file, _ in now.items() ^ last.items()} | before.keys() - now.keys():
+            if matches(name := self._name(path := Path(file)), unread):
+                continue
+            if file in before and before[file] == now.get(file):
+                self._states.setdefault(NEAR + name, state_of(NEAR + file))
+            elif file not in before or self._is_output(path):
+                self._enter_output(path)
+            elif path.suffix.lower() in SCRIPTS:
+                raise InputChangedError(NEAR + name)
+            elif matches(name, self._places.outputs):
+                self._enter_output(path)
+            else:  # by a fit or by the user: there is no telling
+                self._states[NEAR + name] = UNSETTLED
+
+    def _enter_output(self, path: Path) -> None:
+        """One that is written only once may be a cache, and then an edit to it counts."""
+        self._outputs.add(path)
+        name = self._name(path)
+        for known in (name, NEAR + name):
+            self._states.pop(known, None)
+        if OUTPUT + escape(name) in self._states or (state := file_state(path)) == ABSENT:
+            return
+        pattern = re.sub(NUMBER, "[-0-9]*", re.sub(r"\btmp\w{8}", "tmp*", escape(name)))
+        if pattern != escape(name):
+            self._states[OUTPUT + pattern] = ""  # there may be one for every replicate
+        has_room = sum(known.startswith(MADE) for known in self._states) < MOST_CACHES
+        if _first_state(self._run, str(path)) != state:
+            self._states[OUTPUT + escape(name)] = ""
+            self._states.pop(MADE + name, None)
+        elif has_room:
+            self._states[MADE + name] = state
 
     def _news(self, journal: Path) -> Iterator[Any]:
         offset = self._offsets.get(journal, 0)

@@ -4,33 +4,35 @@ They travel to the workers by value, as they are in the caller's memory. Their f
 the code and the values that they use, and nothing else in the script.
 """
 
-import ast
 import copyreg
+import ctypes
 import dis
 import functools
 import io
 import itertools
+import os
 import pickle
 import pkgutil
 import random
 import sys
 import types
-from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
-from simstudy.study.code.watch import is_users, text_digest
+from simstudy.study.code.files import is_users, text_digest
 
+MOST_TEXTS, LONGEST_PATH = 10_000, 4096
 _CACHED = type(functools.cache(abs))
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 # These are seeded for every fit, so they must not be copied. scipy.stats' laws refer to the first.
 _GLOBAL_GENERATORS = {
-    id(np.random.mtrand._rand): "numpy.random.mtrand:_rand",
-    id(random._inst): "random:_inst",
+    id(pkgutil.resolve_name(name)): name
+    for name in ("numpy.random:shuffle.__self__", "random:seed.__self__")
 }
 # Entries of a class or module that do not shape what it computes.
 _INCIDENTAL = {"__doc__", "__module__", "__dict__", "__weakref__", "__firstlineno__", "_abc_impl"}
@@ -42,10 +44,13 @@ class Packed:
     content: bytes
     fingerprint: str
     modules: list[str]  # those that it refers to by name, which the workers import
+    texts: list[str]  # its short strings, which may name files
+    files: list[str]  # those that define its functions
 
 
-def pack(value: Any) -> Packed:
-    description = _Description()
+def pack(value: Any, imported: Collection[str] = ()) -> Packed:
+    """What the modules in `imported` define is referred to by name."""
+    description = _Description(imported)
     fingerprint = description.digest(value)
     buffer = io.BytesIO()
     with ExitStack() as stack:
@@ -55,7 +60,12 @@ def pack(value: Any) -> Packed:
                 cloudpickle.register_pickle_by_value(module)
                 stack.callback(cloudpickle.unregister_pickle_by_value, module)
         _Pickler(buffer).dump(value)
-    return Packed(buffer.getvalue(), fingerprint, sorted(description.imported))
+    found = (description.imported, description.texts, description.files)
+    return Packed(buffer.getvalue(), fingerprint, *map(sorted, found))
+
+
+def comparable(value: Any, imported: Collection[str]) -> str:
+    return _Description(imported, may_draw=True).digest(value)
 
 
 def travels_by_value(module_name: str | None) -> bool:
@@ -87,18 +97,24 @@ def _cached(function: Any, parameters: dict[str, Any]) -> Any:
 class _Description:
     """A pickle's bytes vary with line numbers, addresses and the order of sets. This does not."""
 
-    def __init__(self) -> None:
+    def __init__(self, by_name: Collection[str], may_draw: bool = False) -> None:
+        self._by_name, self._may_draw = by_name, may_draw
         self.carried: set[str] = set()
         self.imported: set[str] = set()
+        self.texts: set[str] = set()
+        self.files: set[str] = set()
         self._open: dict[int, Any] = {}
         self._done: dict[int, tuple[Any, str]] = {}
 
     def digest(self, value: Any) -> str:
+        if isinstance(value, str | os.PathLike) and len(self.texts) < MOST_TEXTS:
+            self.texts.add(str(value)[:LONGEST_PATH])
         if value is None or type(value) in (bool, int, float, complex, str):
             return ascii(value)
         if id(value) in _GLOBAL_GENERATORS:
             return _GLOBAL_GENERATORS[id(value)]
-        if isinstance(value, _GENERATORS) and not any(map(_is_a_librarys, self._open.values())):
+        is_generator = isinstance(value, _GENERATORS) and not self._may_draw
+        if is_generator and not any(map(_is_a_librarys, self._open.values())):
             raise ValueError(
                 "it holds a random generator made outside it, whose numbers every worker or "
                 "replicate would repeat; use the `rng` that it is handed"
@@ -142,11 +158,12 @@ class _Description:
         return self._state(value)
 
     def _carry(self, module: str | None) -> bool:
-        by_value = travels_by_value(module)
+        by_value = module not in self._by_name and travels_by_value(module)
         (self.carried if by_value else self.imported).add(module or "__main__")
         return by_value
 
     def _code(self, code: types.CodeType) -> Iterator[Any]:
+        self.files.add(code.co_filename)
         yield code.co_varnames, code.co_freevars, code.co_argcount, code.co_kwonlyargcount
         yield code.co_exceptiontable
         for step in dis.get_instructions(code):
@@ -175,12 +192,14 @@ class _Description:
         return [kind.__name__, kind.__bases__, own]
 
     def _state(self, value: Any) -> list[Any]:
+        if isinstance(value, ctypes.CDLL):
+            return [str(value).partition(", handle")[0]]
         if isinstance(value, io.IOBase):
             return [getattr(value, "name", None)]
         reduce = copyreg.dispatch_table.get(type(value))
         try:
             reduced: Any = reduce(value) if reduce else value.__reduce_ex__(4)
-        except (TypeError, pickle.PicklingError):  # cloudpickle may yet know how, or will say so
+        except (TypeError, ValueError, pickle.PicklingError):  # cloudpickle may yet know how
             return [type(value)]
         if isinstance(reduced, str):
             return [getattr(value, "__module__", None), reduced]
@@ -223,20 +242,3 @@ def distinction(value: Any) -> str:
         cells = zip(value.__code__.co_freevars, value.__closure__ or (), strict=True)
         bound = {name: cell.cell_contents for name, cell in cells if cell != types.CellType()}
     return ", ".join(f"{k}={v}" for k, v in bound.items() if isinstance(v, int | float | str))[:60]
-
-
-def changed_constant(loaded: types.ModuleType, fresh: types.ModuleType, text: bytes) -> str | None:
-    """A module's constant whose value in memory is not its file's. Its own state is passed over."""
-    nodes = ast.walk(ast.parse(text))
-    state = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
-    for name, value in vars(fresh).items():
-        is_data = isinstance(value, int | float | str | tuple | np.ndarray | None) or (
-            isinstance(value, list | dict | set) and value
-        )
-        if is_data and not name.startswith("_") and name not in state:
-            with suppress(ValueError):
-                if _Description().digest(value) != _Description().digest(
-                    vars(loaded).get(name, value)
-                ):
-                    return name
-    return None

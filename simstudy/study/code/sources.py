@@ -1,23 +1,27 @@
-"""Fingerprints of source files: simstudy's numerical code, and the modules behind a plug-in."""
+"""Source files: their fingerprints, and importing a plug-in's just as they were fingerprinted."""
 
 import ast
 import importlib.util
 import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from simstudy.home import PACKAGE
-from simstudy.study.code.watch import PACKAGE_PREFIX, Source, is_users, state_of, text_digest
+from simstudy.study.code.files import file_state, is_users, package_state, text_digest
+from simstudy.study.code.inputs import PACKAGE_PREFIX
 from simstudy.study.seeds import digest
 
+Source = tuple[str, bytes, bool]  # a module's path and text, and whether it is a package
 # What every fit runs through, and what only a plug-in can reach.
 NUMERICS = (
     *("stats/**/*.py", "scenarios/**/*.py", "methods/**/*.py"),
     *("study/seeds.py", "study/execution/fitting.py", "study/code/targets.py"),
+    "study/code/in_memory.py",
 )
 ANALYSIS = ("analysis/**/*.py",)
 
@@ -76,14 +80,13 @@ def _gather(dotted: str, sources: dict[str, Source], found: dict[str, str]) -> N
                 if spec is None:
                     return
                 if not _is_source(spec):
-                    found[PACKAGE_PREFIX + steps[0]] = state_of(PACKAGE_PREFIX + steps[0])
+                    found[PACKAGE_PREFIX + steps[0]] = package_state(steps[0])
                     if spec.origin and is_users(spec.origin):  # compiled by the user
-                        found[name] = state_of(spec.origin)
+                        found[name] = file_state(spec.origin)
                     return
                 if spec.origin is None:  # a folder with no __init__.py
                     continue
-                is_package = spec.submodule_search_locations is not None
-                sources[name] = (spec.origin, Path(spec.origin).read_bytes(), is_package)
+                sources[name] = _read(spec.origin, spec)
             _, text, is_package = sources[name]
             found[name] = code_digest(text)
             for imported in _imports(text, name if is_package else name.rpartition(".")[0]):
@@ -111,3 +114,40 @@ def _imports(text: bytes, package: str) -> Iterator[str]:
         elif isinstance(node, ast.ImportFrom) and (package or not node.level):
             module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
             yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
+class _TextLoader(SourceFileLoader):
+    """Compiles the given text: never the file, which may have changed, nor its cached bytecode."""
+
+    def __init__(self, name: str, path: str, text: bytes, scratch: Path | None) -> None:
+        super().__init__(name, path)
+        self._text, self._scratch = text, scratch
+
+    def get_code(self, fullname: str) -> Any:
+        path = Path(self.path)
+        # numba's cache lies beside a function's file, and misses an edit to any other file.
+        if self._scratch and (b"numba" in self._text or b"cache=" in self._text):
+            (path := self._scratch / f"{fullname}.py").write_bytes(self._text)
+        return compile(self._text, path, "exec", dont_inherit=True)
+
+
+class Finder:
+    """Imports the modules in `sources` from there, and the user's others afresh into it."""
+
+    def __init__(self, sources: dict[str, Source], scratch: Path | None = None) -> None:
+        self._sources, self._scratch = sources, scratch
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name not in self._sources:
+            is_standard = name.partition(".")[0] in sys.stdlib_module_names
+            spec = None if is_standard else PathFinder.find_spec(name, path)
+            if not (spec and spec.origin and _is_source(spec)):
+                return None
+            self._sources[name] = _read(spec.origin, spec)
+        origin, text, _ = self._sources[name]
+        loader = _TextLoader(name, origin, text, self._scratch)
+        return importlib.util.spec_from_file_location(name, origin, loader=loader)
+
+
+def _read(path: str, spec: ModuleSpec) -> Source:
+    return path, Path(path).read_bytes(), spec.submodule_search_locations is not None

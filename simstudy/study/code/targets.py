@@ -8,14 +8,17 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from simstudy.errors import StudyError
 from simstudy.methods.adapters import Adapter, adapt
-from simstudy.study.code import objects, sources
-from simstudy.study.code.watch import PACKAGE_PREFIX, Finder, Source, is_users
+from simstudy.study.code import in_memory, objects, sources
+from simstudy.study.code.files import is_users
+from simstudy.study.code.inputs import PACKAGE_PREFIX
+from simstudy.study.code.sources import Finder, Source
 from simstudy.study.seeds import digest
 
 BUILT_IN = ("simstudy.methods.", "simstudy.measures.", "simstudy.paper.")
@@ -29,8 +32,11 @@ class Code:
     sources: dict[str, Source] = field(default_factory=dict)  # the user's modules, as first read
     packed: dict[str, objects.Packed] = field(default_factory=dict)  # objects from a script
     also: list[str] = field(default_factory=list)  # further folders to import from
+    # By target, the values that the caller has set in the modules behind it.
+    set_in_memory: dict[str, objects.Packed] = field(default_factory=dict)
+    installed: list[str] = field(default_factory=list)  # what else a worker's code imports
     _found: dict[str, Any] = field(default_factory=dict)
-    uses_numba: bool = False
+    _differences: dict[str, dict[in_memory.Place, Any]] = field(default_factory=dict)  # by module
     _adopted: set[str] = field(default_factory=set)
     _callers: dict[str, Any] = field(default_factory=dict)  # their modules, while set aside
     _elsewhere: set[str] = field(default_factory=set)  # and the names of their others
@@ -43,8 +49,19 @@ class Code:
             self.folders,
             {name: source for name, source in self.sources.items() if name in modules},
             {name: item for name, item in self.packed.items() if name in targets},
-            uses_numba=f"{PACKAGE_PREFIX}numba" in modules,
+            set_in_memory={k: item for k, item in self.set_in_memory.items() if k in targets},
+            installed=[k.removeprefix(PACKAGE_PREFIX) for k in modules if k not in self.sources],
         )
+
+    @property
+    def names_set_in_memory(self) -> list[str]:
+        places = (place for found in self._differences.values() for place in found)
+        return sorted({".".join(place[:2]) for place in places if place[-1] != "__code__"})
+
+    def put_values(self) -> None:
+        """Into the modules as they were imported from their files."""
+        for item in self.set_in_memory.values():
+            in_memory.put(pickle.loads(item.content))
 
     def adopt(self, value: Any) -> str:
         """A name by which `resolve` finds a live object, here and in the workers."""
@@ -121,29 +138,53 @@ class Code:
             without_numbers(settings),
             [self.packed[name].fingerprint for name in names if name in self.packed],
             self._modules(names),
+            [self.set_in_memory[name].fingerprint for name in names if name in self.set_in_memory],
             sources.own_fingerprint(sources.ANALYSIS),
         )
 
     def _modules(self, targets: tuple[str, ...]) -> dict[str, str]:
         for target in set(targets) - self._gathered.keys():
             names = self.packed[target].modules if target in self.packed else [target]
-            self._gathered[target] = sources.gather(names, self.sources)
-            if target in self._adopted:
-                self._check_memory(self._gathered[target].keys() & self.sources.keys())
+            found = sources.gather(names, self.sources)
+            while more := self._carry_values(target, found.keys() & self.sources.keys()):
+                if (further := sources.gather(more, self.sources)).keys() <= found.keys():
+                    break
+                found |= further
+            self._gathered[target] = found
         return {name: state for t in targets for name, state in self._gathered[t].items()}
 
-    def _check_memory(self, names: set[str]) -> None:
-        """Workers import these modules from their files, so a value set in memory would be lost."""
+    def _carry_values(self, target: str, names: set[str]) -> list[str]:
+        """Pack what the caller has set in these modules. Returns the modules that it refers to."""
         self._callers.update({name: sys.modules.pop(name) for name in names & self._elsewhere})
         self._elsewhere -= names
-        for name in sorted(names):
-            text = self.sources[name][1]
-            loaded = self._callers.get(name)
-            if loaded and (constant := objects.changed_constant(loaded, import_module(name), text)):
-                raise StudyError(
-                    f"{name}.{constant} has one value in memory and another in its file, which "
-                    "workers import; pass the value as a setting, or reload the module"
-                )
+        loaded = {name: self._callers[name] for name in sorted(names & self._callers.keys())}
+        for name in loaded.keys() - self._differences.keys():
+            self._differences[name] = in_memory.differences(loaded[name], names)
+        changed = {k: value for name in loaded for k, value in self._differences[name].items()}
+        if not (values := {k: value for k, value in changed.items() if k[-1] != "__code__"}):
+            return []
+        what = ", ".join(self.names_set_in_memory)
+        # An edit to the file, since it was imported, would look just like a setting.
+        dates = [Path(self.sources[place[0]][0]).stat().st_mtime for place in values]
+        in_doubt = target not in self._adopted and max(dates) > psutil.Process().create_time()
+        if in_doubt or len(values) < len(changed):
+            raise StudyError(
+                f"{what}: the value in memory is not the file's, and the file may have been edited "
+                "since it was imported; reload the module, or hand over the function, not its name"
+            )
+        fresh = {name: sys.modules[name] for name in loaded}
+        try:
+            sys.modules.update(loaded)  # where pickle looks up the values' classes
+            self.set_in_memory[target] = objects.pack(values, names)
+        except (TypeError, ValueError, pickle.PicklingError, RecursionError) as error:
+            raise StudyError(
+                f"cannot send what was set in memory ({what}) to workers: {error}. Set it in the "
+                "file, or inside the function, and reload the module"
+            ) from error
+        finally:
+            sys.modules.update(fresh)
+        self.put_values()
+        return self.set_in_memory[target].modules
 
     def search_path(self, path: list[str]) -> list[str]:
         """`path` with the folders after the standard library, which they must not shadow."""
@@ -170,6 +211,10 @@ class Code:
             sys.meta_path.remove(finder)
             self._take_modules()
             sys.modules.update(self._callers)
+            for name, module in self._callers.items():  # a fresh import displaced it there too
+                parent, _, last = name.rpartition(".")
+                if isinstance(getattr(sys.modules.get(parent), last, None), type(module)):
+                    setattr(sys.modules[parent], last, module)
             sys.path[:] = path
 
     def _take_modules(self) -> dict[str, Any]:

@@ -1,336 +1,214 @@
-"""Inside a process that runs a user's code: serve it as it was planned, and note what it reads.
+"""Inside a worker that runs a user's code: noting what it reads and writes.
 
-Python processes that the code starts load this file by its path, through `sitecustomize`, perhaps
-without simstudy installed. So it imports only the standard library.
+Python's audit events tell of the files that Python opens. What another program or compiled code
+opens cannot be seen, so the journal only notes that one was used.
 """
 
-import fnmatch
-import glob
-import hashlib
-import importlib.metadata
 import importlib.util
 import json
-import marshal
 import os
-import shlex
-import site
+import re
 import sys
-import sysconfig
 import threading
 import time
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
-from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.machinery import PathFinder
 from pathlib import Path
+from types import FrameType
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
-Source = tuple[str, bytes, bool]  # a module's path and text, and whether it is a package
-ABSENT = "absent"
-# An input is a path, or one of these before a name, pattern or path.
-PACKAGE_PREFIX, VARIABLE, PATTERN, MADE = PREFIXES = ("package:", "env:", "glob:", "made:")
+from simstudy.study.code.files import SCRIPTS, SEEN, existing, is_users, quoted
+from simstudy.study.code.inputs import PACKAGE_PREFIX, VARIABLE, matches, state_of
+
 # These say where a fit runs, not what it computes.
 PLACE_VARIABLES = ("*_THREADS", "PYTHON*", "SIMSTUDY_*", "SLURM_*", "PBS_*", "TMP*", "HOME", "USER")
-SCRIPTS = (".py", ".r", ".jl", ".m", ".sh", ".stan")
 # These read source to show it, or list folders to find modules. Neither shapes a result.
-BYSTANDERS = ("linecache", "importlib.metadata", "importlib_metadata")
-GO_BETWEENS = ("importlib", "os", "genericpath", "pathlib", "collections", "_collections_abc")
-_OWN_PACKAGE = Path(__file__).resolve().parents[2]
-_NOT_THE_USERS = tuple(
-    f"{Path(folder).resolve()}{os.sep}"
-    for folder in (
-        *("/proc", "/sys", "/dev", "/etc", "/run", "/usr/lib", "/usr/share"),
-        sysconfig.get_path("stdlib"),
-        *(folder for folder in site.getsitepackages() if folder != sys.prefix),
-        *(f"{_OWN_PACKAGE}{inside}" for inside in ("", "/../conf/method", "/../conf/parts.yaml")),
-    )
-)
+BYSTANDERS = ("linecache", "importlib.metadata", "importlib_metadata", "_fill_cache", "rmtree")
+GO_BETWEENS = ("importlib", "os", "genericpath", "pathlib", "collections", "ctypes")
+PROGRAMS = ("os.system", "subprocess.Popen", "os.posix_spawn", "os.exec", "os.spawn")
+CLOCK_TICK_NS = 20_000_000  # file times lag the clock by up to a tick
 
 
-def is_users(path: str) -> bool:
-    """Whether a file is neither installed software nor the operating system's."""
-    parts = set(Path(path).parts)
-    installed = parts & {"site-packages", "dist-packages", "__pycache__"}
-    roots = _NOT_THE_USERS + _install_folders(*sys.path)
-    return not (installed or f"{Path(path).resolve()}{os.sep}".startswith(roots))
-
-
-@cache
-def _install_folders(*entries: str) -> tuple[str, ...]:
-    """Such as `pip install --target` makes."""
-    folders = (Path(entry).resolve() for entry in entries)
-    apart = (folder for folder in folders if not Path.cwd().is_relative_to(folder))
-    return tuple(f"{folder}{os.sep}" for folder in apart if _holds_distributions(folder))
-
-
-@cache
-def _holds_distributions(folder: Path) -> bool:
-    return folder.is_dir() and any(item.suffix == ".dist-info" for item in folder.iterdir())
-
-
-def state_of(path: str) -> str:
-    """A package's version, or a digest of any other input."""
-    path = path.removeprefix(MADE)
-    if path.startswith(VARIABLE):
-        return text_digest(ascii(os.environ.get(path.removeprefix(VARIABLE))).encode())
-    if path.startswith(PATTERN):
-        found = glob.glob(path.removeprefix(PATTERN), recursive=True)  # noqa: PTH207
-        return text_digest(ascii(sorted(Path(name).name for name in found)).encode())
-    if path.startswith(PACKAGE_PREFIX):
-        names = _distributions().get(path.removeprefix(PACKAGE_PREFIX), [])
-        return " ".join(sorted({importlib.metadata.version(name) for name in names}))
-    try:
-        if Path(path).is_dir():
-            names = sorted(item.name for item in Path(path).iterdir())
-            return text_digest(ascii([n for n in names if not n.startswith((".", "__"))]).encode())
-        if not Path(path).is_file():  # opening a pipe would drain it
-            return ABSENT
-        status = Path(path).stat()
-        return _file_digest(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    except (OSError, ValueError):
-        return ABSENT
-
-
-def text_digest(text: bytes) -> str:
-    return hashlib.sha256(text).hexdigest()[:32]
-
-
-@cache
-def _file_digest(path: str, *stamp: int) -> str:
-    digest = hashlib.sha256()
-    with Path(path).open("rb") as file:
-        while block := file.read(2**20):
-            digest.update(block)
-    return digest.hexdigest()[:32]
-
-
-_distributions = cache(lambda: importlib.metadata.packages_distributions())
-
-
-class _TextLoader(SourceFileLoader):
-    """Compiles the given text: never the file, which may have changed, nor its cached bytecode."""
-
-    def __init__(self, name: str, path: str, text: bytes) -> None:
-        super().__init__(name, path)
-        self._text = text
-
-    def get_code(self, fullname: str) -> Any:
-        return compile(self._text, self.path, "exec", dont_inherit=True)
-
-
-class Finder:
-    """Imports the modules in `sources` from there, and the user's others afresh into it."""
-
-    def __init__(self, sources: dict[str, Source], journal: "Journal | None" = None) -> None:
-        self.sources, self.journal = sources, journal
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if self.journal and name == "numba.core.caching":
-            return _without_users_caches(PathFinder.find_spec(name, path))
-        if name not in self.sources:
-            if name.partition(".")[0] in sys.stdlib_module_names:
-                return None
-            spec = PathFinder.find_spec(name, path)
-            if not (spec and spec.origin):
-                return None
-            if not (spec.origin.endswith(".py") and is_users(spec.origin)):
-                if self.journal and path is None and _asked_by_user():
-                    self.journal.note("code", PACKAGE_PREFIX + name)
-                return None
-            text = Path(spec.origin).read_bytes()
-            self.sources[name] = (spec.origin, text, spec.submodule_search_locations is not None)
-        origin, text, _ = self.sources[name]
-        loader = _TextLoader(name, origin, text)
-        return importlib.util.spec_from_file_location(name, origin, loader=loader)
-
-
-def _without_users_caches(spec: Any) -> Any:
-    """numba trusts a file's date, so it would mix the code on disk with the planned code."""
-
-    def skipping(original: Any) -> Any:
-        return lambda cache, *rest: (
-            None if is_users(cache._py_func.__code__.co_filename) else original(cache, *rest)
-        )
-
-    def execute(module: Any, plainly: Any = spec.loader.exec_module) -> None:
-        plainly(module)
-        for name in ("load_overload", "save_overload"):
-            setattr(module.Cache, name, skipping(getattr(module.Cache, name)))
-
-    spec.loader.exec_module = execute
-    return spec
+def _callers() -> Iterator[tuple[str, FrameType]]:
+    """From the innermost outside this module, each with its module's name."""
+    frame: FrameType | None = sys._getframe()
+    while frame := frame and frame.f_back:
+        if (module := str(frame.f_globals.get("__name__"))) != __name__:
+            yield module, frame
 
 
 def _asked_by_user() -> bool:
     """Whether the user's own code, and no library's, called for what is being done."""
-    frame, between = sys._getframe(), (*GO_BETWEENS, __name__)
-    while frame.f_back and (name := str(frame.f_globals.get("__name__"))):
-        if name not in between and name.partition(".")[0] not in between:
-            break
-        frame = frame.f_back
-    path = frame.f_code.co_filename
-    return not path.startswith("<frozen") and _is_users_code(path)
+    frames = (f for module, f in _callers() if module.partition(".")[0] not in GO_BETWEENS)
+    path = next(frames).f_code.co_filename
+    return not path.startswith("<frozen") and is_users(path)
 
 
-_is_users_code = cache(is_users)
+def _is_incidental() -> bool:
+    """Whether a bystander is at work, or a package in `SEEN` is setting itself up."""
+    return any(
+        module.startswith(BYSTANDERS)
+        or frame.f_code.co_name in BYSTANDERS
+        or (frame.f_code.co_name == "<module>" and module.partition(".")[0] in SEEN)
+        for module, frame in _callers()
+    )
 
 
 class Journal:
-    """Appends a line of JSON for each use of a user's file: its kind, path, state and time.
+    """Appends a line of JSON for each event: its kind, and a name with its state and time.
 
     The kinds are `code` (it cannot change under a running process), `read`, `maybe` (it may be an
-    output), `write` and `program` (one that Python cannot see into was started).
+    output), `write`, `folder` (it was listed or named), `compiled` and `program`.
     """
 
-    def __init__(self, path: Path, written: Path) -> None:
-        self._paths, self._busy = (path, written), threading.local()
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._busy = folder, threading.local()
 
-    def note(self, kind: str, path: str = "") -> None:
-        was_busy, self._busy.flag = getattr(self._busy, "flag", False), True
-        try:
-            state, changed = "", time.time_ns() if kind == "program" else 0
-            if kind in ("code", "read", "maybe"):
-                state = state_of(path)
-                with suppress(OSError, ValueError):
-                    changed = Path(path).stat().st_ctime_ns
-            with self._paths[kind == "write"].open("ab", buffering=0) as file:
-                file.write(json.dumps([kind, path, state, changed]).encode() + b"\n")
-        finally:
-            self._busy.flag = was_busy
-
-    def follow_lookups(self) -> None:
+    def start(self) -> None:
         """No audit event tells of a variable that is read, or of a file that is not found."""
         get_variable, stat = type(os.environ).__getitem__, os.stat
 
         def noted_variable(environment: Any, name: Any) -> Any:
-            self.audit("variable", (name,))
+            self._audit("variable", (name,))
             return get_variable(environment, name)
 
         def noted_stat(path: Any, **options: Any) -> os.stat_result:
             try:
                 return stat(path, **options)
             except FileNotFoundError:
-                self.audit("missing", (path,))
+                self._audit("missing", (path,))
                 raise
 
         type(os.environ).__getitem__ = noted_variable  # type: ignore[method-assign]
         os.stat = noted_stat
         for group in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
             group.update([noted_stat] if stat in group else [])
+        sys.meta_path.insert(0, self)
+        sys.addaudithook(self._audit)
 
-    def audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
+        """Finds nothing. The audit event misses `importlib.import_module`."""
+        self._audit("module", (name, path))
+
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event not in _EVENTS or getattr(self._busy, "flag", False):
             return
         self._busy.flag = True
         try:
-            with suppress(ValueError, TypeError):  # the call that follows will complain
-                for kind, name in _EVENTS[event](*arguments):
-                    if kind == "program":
-                        self.note(kind)
-                    elif kind == VARIABLE:
-                        self.note("code", VARIABLE + name)
-                    elif not isinstance(name, int) and (used := _used(kind, os.fsdecode(name))):
-                        self.note(*used)
+            with suppress(ValueError, TypeError, PermissionError):  # the call will complain
+                if not _is_incidental():
+                    for kind, name in _EVENTS[event](*arguments):
+                        self._note(kind, name)
         finally:
             self._busy.flag = False
 
-
-def _listed(path: Any) -> list[tuple[str, Any]]:
-    """A listing for a pattern is followed by what matches, so other files can come and go."""
-    caller = sys._getframe(2)
-    is_for_a_pattern = (
-        caller.f_globals.get("__name__") == "glob" or caller.f_code.co_name == "_scandir"
-    )
-    return [] if is_for_a_pattern else [("maybe", "." if path is None else path)]
-
-
-def _variable(key: Any) -> list[tuple[str, Any]]:
-    name = os.fsdecode(key)
-    is_setting = _asked_by_user() and not any(fnmatch.fnmatch(name, p) for p in PLACE_VARIABLES)
-    return [(VARIABLE, name)] if is_setting else []
+    def _note(self, kind: str, name: str) -> None:
+        state, changed = "", time.time_ns() - CLOCK_TICK_NS if kind == "program" else 0
+        if kind in ("code", "read", "maybe"):
+            state = state_of(name)
+            with suppress(OSError):
+                changed = Path(name).stat().st_ctime_ns
+        if kind == "program" and "numba" in sys.modules:  # whose cache misses an edit elsewhere
+            os.environ["NUMBA_CACHE_DIR"] = str(self._folder)
+        journal = self._folder.parent / "written" if kind == "write" else self._folder / "journal"
+        with journal.open("ab", buffering=0) as file:
+            file.write(json.dumps([kind, name, state, changed]).encode() + b"\n")
 
 
-def _missing(path: Any) -> list[tuple[str, Any]]:
-    """Without a suffix it is a folder or a marker, and holds no data."""
-    return [("maybe", path)] if _asked_by_user() and Path(os.fsdecode(path)).suffix else []
+Events = list[tuple[str, str]]
 
 
-def _database(name: Any) -> list[tuple[str, Any]]:
-    path = os.fsdecode(name)
-    return [("maybe", unquote(urlsplit(path).path) if path.startswith("file:") else path)]
-
-
-def _used(kind: str, name: str) -> tuple[str, str] | None:
-    path = os.path.normpath(Path(name).absolute())
+def _file(kind: str, name: Any) -> Events:
+    path = os.path.normpath(Path(os.fsdecode(name)).absolute())
     if path.endswith(".pyc") and kind == "read":
         path = importlib.util.source_from_cache(path)
-    if not is_users(path):
-        return None
-    modules, frame = [], sys._getframe(2)
-    while frame.f_back:
-        modules.append(str(frame.f_globals.get("__name__")))
-        if frame.f_code.co_name in (
-            "_fill_cache",
-            "_holds_distributions",
-            "rmtree",
-        ):  # listings that read nothing
-            return None
-        frame = frame.f_back
-    if any(module.startswith(BYSTANDERS) for module in modules):
-        return None
-    if kind == PATTERN:
-        return "maybe", PATTERN + path
-    return ("code" if kind == "read" and path.endswith(".py") else kind), path
+    kind = "code" if kind == "read" and path.endswith(".py") else kind
+    return [(kind, path)] if is_users(path) else []
 
 
-def _opened(path: Any, mode: Any, flags: int) -> list[tuple[str, Any]]:
-    if flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
-        return [("write", path)]
-    if isinstance(path, int) or Path(os.fsdecode(path)).is_dir():
+def _opened(path: Any, mode: Any, flags: int) -> Events:
+    if Path(os.fsdecode(path)).is_dir():  # as tempfile opens one
         return []
-    return [("maybe" if flags & os.O_RDWR else "read", path)]
+    if flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
+        return _file("write", path)
+    return _file("maybe" if flags & os.O_RDWR else "read", path)
 
 
-def _started(command: Any) -> list[tuple[str, Any]]:
-    """Another program's reads cannot be seen, but the files on its command line can."""
-    given = [command] if isinstance(command, str | bytes | os.PathLike) else command
-    words = list(map(os.fsdecode, given))
-    found: list[tuple[str, Any]] = [] if words[:1] == [sys.executable] else [("program", "")]
-    for word in list(words):
-        with suppress(ValueError):
-            words += shlex.split(word)
-    for word in dict.fromkeys(word.rpartition("=")[2] for word in words):
-        with suppress(OSError):
-            if Path(word).is_file():
-                found.append(("read" if word.lower().endswith(SCRIPTS) else "maybe", word))
-    return found
+def _variable(key: Any) -> Events:
+    name = os.fsdecode(key)
+    is_setting = _asked_by_user() and not matches(name, PLACE_VARIABLES)
+    return [("code", VARIABLE + name)] if is_setting else []
+
+
+def _missing(path: Any) -> Events:
+    """Without a suffix it is a folder or a marker, and holds no data."""
+    return _file("maybe", path) if Path(path).suffix and _asked_by_user() else []
+
+
+def _module(name: str, path: Any) -> Events:
+    top = name.partition(".")[0]
+    if ".popen_" in name and not name.endswith("_fork"):  # multiprocessing and joblib start one
+        return [("program", "")]
+    if name == "scipy.io":  # which has compiled readers
+        return [("compiled", "")]
+    spec = top not in sys.stdlib_module_names and PathFinder.find_spec(name, path)
+    if not (spec and spec.origin):
+        return []
+    if is_users(spec.origin):
+        return [] if spec.origin.endswith(".py") else _compiled(spec.origin)
+    version = [("code", PACKAGE_PREFIX + top)] if path is None else []
+    is_new_code = path is None or not spec.origin.endswith(".py")
+    return [*version, ("compiled", "")] if is_new_code and top not in SEEN else version
+
+
+def _named(words: list[str]) -> Events:
+    return [("folder" if Path(path).is_dir() else "maybe", path) for path in existing(words)]
+
+
+def _compiled(path: Any) -> Events:
+    return [("compiled", ""), *_named([os.fsdecode(path).removeprefix("file:").partition("?")[0]])]
+
+
+def _library(path: Any) -> Events:
+    """Not those that NumPy, numba and threadpoolctl load for themselves."""
+    return (
+        _compiled(path or "")
+        if _asked_by_user() or (os.sep in str(path) and is_users(path))
+        else []
+    )
+
+
+def _started(*arguments: Any) -> Events:
+    """With the files that its command line names, and those that any script among them does."""
+    importing = (f.f_code.co_filename for _, f in _callers() if f.f_code.co_name == "<module>")
+    if not is_users(next(importing, "")):  # a package asks `uname`, say, as it sets itself up
+        return []
+    lists = (item if isinstance(item, list | tuple) else [item] for item in arguments[:3])
+    given = [os.fsdecode(w) for one in lists for w in one if isinstance(w, str | bytes | Path)]
+    texts = [word for word in given if word != sys.executable]
+    events = [("program", ""), *_named(texts)]
+    read = set()
+    for text in texts:  # which grows
+        for kind, path in _named([text, *quoted(text), *re.split(r"""[\s"'(),;=<>|&]+""", text)]):
+            if kind != "folder" and path not in read:
+                read.add(path)
+                events.append((kind, path))
+                if path.lower().endswith(SCRIPTS):
+                    texts.append(Path(path).read_text("utf-8", "replace"))
+                    events += _named([str(Path(path).parent)])
+    return events
 
 
 _EVENTS: dict[str, Any] = {
     "open": _opened,
     "variable": _variable,
     "missing": _missing,
-    "os.listdir": _listed,
-    "os.scandir": _listed,
-    "glob.glob/2": lambda pattern, _, root, *rest: [
-        (PATTERN, Path(root or "", os.fsdecode(pattern)))
-    ],
-    "pathlib.Path.glob": lambda folder, pattern: [(PATTERN, folder / pattern)],
-    "pathlib.Path.rglob": lambda folder, pattern: [(PATTERN, folder / "**" / pattern)],
-    "os.rename": lambda source, target, *_: [("write", target)],
-    "os.mkdir": lambda path, *_: [] if Path(os.fsdecode(path)).exists() else [("write", path)],
-    "sqlite3.connect": _database,
-    "ctypes.dlopen": lambda path: [("code", path)] if os.sep in str(path) else [],
-    "os.system": _started,
-    "subprocess.Popen": lambda program, arguments, *_: _started(arguments),
-}
-
-
-def start(folder: str) -> None:
-    """`folder` is this worker's: it holds the planned sources, and gets the journal."""
-    home = Path(folder)
-    sources = marshal.loads((home / "sources").read_bytes())
-    journal = Journal(home / "journal", home.parent / "written")
-    sys.meta_path.insert(0, Finder(sources, journal))
-    sys.addaudithook(journal.audit)
-    journal.follow_lookups()
+    "module": _module,
+    "os.listdir": lambda path: _file("folder", path or "."),
+    "os.scandir": lambda path: _file("folder", path or "."),
+    "os.rename": lambda source, target, *_: _file("write", target),
+    "os.mkdir": lambda path, *_: [] if Path(os.fsdecode(path)).exists() else _file("write", path),
+    "sqlite3.connect": _compiled,
+    "ctypes.dlopen": _library,
+} | dict.fromkeys(PROGRAMS, _started)

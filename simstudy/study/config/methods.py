@@ -32,13 +32,16 @@ def variants(
         name = variant_name(label, swept)
         with blamed_on(f"method {name!r} ({plain_name(target)})"):
             adapter = code.method(target, settings)  # first, since importing may extend sys.path
+            key = method_key(stream, target, settings, code)
+            if target in code.set_in_memory:  # which may change what it declares
+                adapter = code.method(target, settings)
             spec = MethodSpec(
                 label=label,
                 swept=swept,
                 target=target,
                 settings=settings,
                 stream=stream,
-                key=method_key(stream, target, settings, code),
+                key=key,
                 display_name=str(config.get("display_name") or label),
                 description=str(config.get("description", plain_name(target))),
                 tags=as_list(config.get("_tags_", [])),

@@ -105,7 +105,7 @@ def make_plan(request: Request, code: Code, command: str) -> Plan:
         study=next(iter(request.groups.get("study", [])), None),
         share=list(map(int, (options.share or "1/1").split("/"))),
         target_mcse=options.target_mcse,
-        in_script=list(code.packed),
+        in_script=list({**code.packed, **code.set_in_memory}),
     )
     return Plan(manifest, options, code, instances, config.unchosen)
 
@@ -113,7 +113,8 @@ def make_plan(request: Request, code: Code, command: str) -> Plan:
 def _baseline(named: str | None, request: Request, methods: dict[str, MethodSpec]) -> str:
     """A file's baseline gives way when the user runs a part of the study that lacks it."""
     labels = {spec.label for spec in methods.values()}
-    narrowed = {"methods", "only"} & request.options.keys() and "baseline" not in request.options
+    stated = {*request.options, *request.groups}
+    narrowed = {"method", "methods", "only"} & stated and "baseline" not in stated
     if named is None or (narrowed and named.partition("(")[0] not in labels):
         named = USUAL_BASELINE if USUAL_BASELINE in labels else next(iter(methods))
     return find_variant(methods, named, "baseline")

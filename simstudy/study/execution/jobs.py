@@ -1,12 +1,18 @@
 """Sorting a plan's fits into jobs, each for processes of its own."""
 
+import os
 import sys
 import uuid
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
 
 from simstudy.scenarios.parts import SLOTS, own_parts
 from simstudy.study.code import sources
-from simstudy.study.code.ledger import named_paths
+from simstudy.study.code.files import SEEN, existing, quoted
+from simstudy.study.code.ledger import Surroundings
 from simstudy.study.code.targets import Code, plug_ins, targets_in
+from simstudy.study.config.request import GROUPS
 from simstudy.study.execution.worker import Job, stated_outcome
 from simstudy.study.manifest import Cell, Manifest, MethodSpec
 from simstudy.study.seeds import digest
@@ -19,8 +25,36 @@ def cell_targets(values: dict[str, object]) -> list[str]:
     return [*own_parts(values).values(), *targets_in(values)]
 
 
+def _texts(settings: Any) -> Iterator[str]:
+    if isinstance(settings, str):
+        yield settings
+    elif isinstance(settings, dict | list):
+        for item in settings.values() if isinstance(settings, dict) else settings:
+            yield from _texts(item)
+
+
+def _surroundings(
+    code: Code, is_watched: bool, named: list[str], outputs: list[str]
+) -> Surroundings:
+    packed = [*code.packed.values(), *code.set_in_memory.values()]
+    homes = {Path(file).parent for item in packed for file in existing(item.files)}
+    texts = {text for item in packed for text in item.texts}
+    for name, (path, text, is_package) in code.sources.items():
+        homes.add(Path(path).parents[name.count(".") + is_package])
+        texts.update(quoted(text.decode(errors="replace")))
+    texts |= {os.environ[name] for name in texts.intersection(os.environ)}
+    texts |= {f"{home}/{text}" for home in homes for text in texts if text.startswith("..")}
+    unread = [getattr(sys.modules["__main__"], "__file__", "")]
+    for folder in code.folders[1:]:
+        unread += [str(file) for group in GROUPS for file in Path(folder, group).glob("*.yaml")]
+    around = sorted({code.folders[0], *map(str, homes), *existing(texts)}) if is_watched else []
+    is_compiled = not set(SEEN).issuperset(code.installed)
+    return Surroundings(named, around, existing(unread), outputs, is_compiled)
+
+
 class Jobs:
-    def __init__(self, manifest: Manifest, code: Code) -> None:
+    def __init__(self, manifest: Manifest, code: Code, outputs: Sequence[str] = ()) -> None:
+        self._outputs = list(outputs)
         self.run, self._manifest, self._code = uuid.uuid4().hex, manifest, code
         self._families: dict[str, list[MethodSpec]] = {}
         self._jobs: dict[str, Job] = {}
@@ -32,26 +66,27 @@ class Jobs:
     @staticmethod
     def _uses(spec: MethodSpec) -> tuple[list[str], list[str]]:
         targets = plug_ins([spec.target, *targets_in(spec.settings)])
-        return targets, named_paths(spec.settings) if targets else []
+        return targets, existing(_texts(spec.settings)) if targets else []
 
     def job(self, cell: Cell, family: str | None = None) -> Job:
         """For the methods of `family` in `cell`, or with none for a trial of the cell."""
         specs = self._families[family] if family else []
         targets, named = self._uses(specs[0]) if specs else ([], [])
         targets += cell_targets(cell.values)
-        named += named_paths({k: v for k, v in cell.values.items() if k not in CHOICES})
+        named += existing(_texts([v for k, v in cell.values.items() if k not in CHOICES]))
         outcome = stated_outcome(cell.values)
         name = digest(family, targets, named, outcome)
         if name not in self._jobs:
+            code = self._code.for_workers(targets)
             self._jobs[name] = Job(
                 run=self.run,
                 name=name,
                 seed=self._manifest.seed,
                 timeout=self._manifest.timeout,
                 methods={spec.key: spec for spec in specs},
-                code=self._code.for_workers(targets),
+                code=code,
                 path=list(sys.path),
-                named=named,
+                surroundings=_surroundings(code, bool(targets), named, self._outputs),
                 outcome=outcome,
                 watched=bool(targets),
                 own_code=(sources.own_bytes(), sources.own_fingerprint()),

@@ -10,12 +10,13 @@ import numpy as np
 from joblib import cpu_count, delayed
 
 from simstudy.arrays import Array
-from simstudy.study.code.ledger import InputChangedError, Inputs, first_change, unchanged
+from simstudy.study.code.inputs import InputChangedError, Inputs, shared
 from simstudy.study.config.plan import Plan
 from simstudy.study.execution.backend import open_pool
 from simstudy.study.execution.jobs import Jobs
 from simstudy.study.execution.memory import affordable_workers, available_bytes
 from simstudy.study.execution.progress import Forecast, progress_bar
+from simstudy.study.execution.reuse import known_outputs
 from simstudy.study.execution.sandbox import run_task
 from simstudy.study.execution.worker import Job, Task
 from simstudy.study.manifest import Cell, Manifest
@@ -37,6 +38,11 @@ class Pending:
     def fits(self) -> int:
         return sum(int(flags.sum()) for flags in self.missing.values())
 
+    @property
+    def pairs(self) -> set[tuple[str, str]]:
+        """The keys of its cell and of each method that lacks a fit."""
+        return {(self.cell.key, key) for (key, _), flags in self.missing.items() if flags.any()}
+
     def of(self, job: Job) -> "Pending":
         return Pending(self.cell, {k: v for k, v in self.missing.items() if k[0] in job.methods})
 
@@ -49,17 +55,6 @@ class Pending:
     def pilots(self) -> int:
         most = max(int(flags.sum()) for flags in self.missing.values())
         return min(PILOT_REPLICATES, most // LEAST_AFTER_PILOT)
-
-
-def current_inputs(manifest: Manifest, store: Store) -> list[str]:
-    """The ids of the unchanged among the sets of files that this run's stored fits read."""
-    ids: set[str] = set()
-    states: Inputs = {}
-    for scenario in manifest.scenarios:
-        for cell in scenario.cells:
-            for name in scenario.methods:
-                ids |= store.input_ids(cell.key, manifest.methods[name].key)
-    return [id_ for id_ in ids if unchanged(store.inputs(id_), states)]
 
 
 def find_pending(
@@ -110,7 +105,7 @@ def run_pending(
     pools: list[tuple[int, Jobs, list[tuple[Job, Pending]]]] = []
     forecast = Forecast()
     for workers, group in sorted(groups.items(), reverse=True):
-        jobs = Jobs(manifest, plan.code)
+        jobs = Jobs(manifest, plan.code, known_outputs(store))
         shares = _by_job(jobs, group)
         for job, work in shares:
             awaited = work.pilots > 0 and not pools
@@ -119,7 +114,7 @@ def run_pending(
 
     states: Inputs = {}
     for id_ in store.accepted(manifest.run):
-        states |= store.inputs(id_)
+        states |= shared(store.inputs(id_))
     with progress_bar(sum(work.fits for work in pending), forecast, progress) as advance:
         for workers, jobs, shares in pools:
             calls = (delayed(_timed)(job, task) for job, task in _in_order(shares))
@@ -140,10 +135,16 @@ def _timed(job: Job, task: Task) -> tuple[tuple[str, str], float, list[Record]]:
 
 
 def _keep(records: list[Record], store: Store, run: int, states: Inputs) -> None:
-    changes = [first_change(record.inputs, states) for record in records]
+    changes = [_first_change(record.inputs, states) for record in records]
     store.add([record for record, path in zip(records, changes, strict=True) if not path], run)
     if changed := next(filter(None, changes), None):
         raise InputChangedError(changed)
+
+
+def _first_change(inputs: Inputs, states: Inputs) -> str | None:
+    """An input that differs from what other fits saw, which `states` collects."""
+    seen = shared(inputs).items()
+    return next((name for name, state in seen if states.setdefault(name, state) != state), None)
 
 
 def _by_job(jobs: Jobs, pending: list[Pending]) -> list[tuple[Job, Pending]]:

@@ -57,7 +57,7 @@ class Sandbox:
         number, working = str(next(_numbers)), Path(job.code.folders[0])
         working = working if working.is_dir() else Path.cwd()  # a remote worker need not have it
         folder, self._mark = guardian.scratch / number, f"{guardian.token}-{number}."
-        self.ledger = Ledger(folder, job.code.sources, job.named, working)
+        self.ledger = Ledger(folder, job.run, working, job.surroundings)
         serve = "from simstudy.study.execution.worker import serve; serve(sys.argv[1])"
         self.process = subprocess.Popen(
             python_command(serve, str(folder)),
@@ -153,7 +153,7 @@ def run_task(job: Job, task: Task) -> list[Record]:
                     new += [r.failed(Status.CRASH, f"{stage}its process {ending}") for r in blamed]
                 # One death may have come from outside, so a fit is blamed only for a second.
                 suspect = place if not sandbox.timed_out and suspect != place else None
-            inputs = sandbox.ledger.settle() if job.watched or job.named else {}
+            inputs = sandbox.ledger.settle() if job.watched or job.surroundings.named else {}
             records += [replace(record, inputs=inputs) for record in new]
     return records
 

@@ -7,11 +7,13 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from importlib import import_module
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from simstudy.methods.limits import BINARY, CONTINUOUS
 from simstudy.scenarios.parts import catalogue
 from simstudy.study.code import sources, watch
+from simstudy.study.code.ledger import Surroundings
 from simstudy.study.code.targets import Code
 from simstudy.study.execution.fitting import CellRunner
 from simstudy.study.manifest import Cell, MethodSpec
@@ -35,7 +37,7 @@ class Job:
     methods: dict[str, MethodSpec]  # by key
     code: Code
     path: list[str]  # for imports
-    named: list[str]  # files and folders that settings name
+    surroundings: Surroundings
     outcome: str  # the kind that its cells are known to have
     watched: bool  # whether it runs any code but simstudy's
     own_code: tuple[str, str]  # sources.own_bytes() and own_fingerprint() where the run started
@@ -109,11 +111,11 @@ class _Worker:
             raise RuntimeError("its simstudy or NumPy differs from the one that started the run")
         sys.path[:] = job.code.search_path([*sys.path, *job.path])
         if job.watched:
-            watch.start(folder)
-            inherited = os.environ.get("PYTHONPATH")
-            os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [folder, inherited]))
-        if job.code.uses_numba:
+            sys.meta_path.insert(0, sources.Finder(job.code.sources, Path(folder)))
+            watch.Journal(Path(folder)).start()
+        if "numba" in job.code.installed:
             import_module("numba")  # now, so that its generators are seeded for the first fit too
+        job.code.put_values()
         self.job = job
         self.runner: CellRunner | None = None
         self.adapters = {k: job.code.method(m.target, m.settings) for k, m in job.methods.items()}

@@ -1,6 +1,7 @@
 """The SQLite file of a run's folder. Fits are only ever added; docs/results.md has the format."""
 
 import json
+import os
 import shutil
 import sqlite3
 import tempfile
@@ -10,6 +11,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
+from urllib.parse import quote
 
 from simstudy.errors import StudyError
 from simstudy.study.manifest import Manifest
@@ -134,11 +136,16 @@ class Store:
             id_ for (id_,) in self._db.execute("SELECT inputs FROM accepted WHERE run = ?", [run])
         ]
 
-    def input_ids(self, cell: str, method: str) -> set[str]:
+    def all_input_ids(self) -> list[str]:
+        return [id_ for (id_,) in self._db.execute("SELECT id FROM inputs")]
+
+    def input_ids(self, cell: str, method: str) -> list[str]:
+        """The latest last."""
         if not self._db.execute("SELECT 1 FROM inputs").fetchone():
-            return set()
-        query = "SELECT DISTINCT inputs FROM fits WHERE cell = ? AND method = ? AND inputs != ''"
-        return {id_ for (id_,) in self._db.execute(query, (cell, method))}
+            return []
+        query = """SELECT inputs FROM fits WHERE cell = ? AND method = ? AND inputs != ''
+            GROUP BY inputs ORDER BY max(id)"""
+        return [id_ for (id_,) in self._db.execute(query, (cell, method))]
 
     def cells_fitted(self) -> set[str]:
         return {cell for (cell,) in self._db.execute("SELECT DISTINCT cell FROM fits")}
@@ -211,7 +218,7 @@ def _format(path: Path) -> int | None:
     """From the header alone, because SQLite can write to a file merely by opening it."""
     if not (path.exists() and path.stat().st_size):
         return 0
-    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as peek:
+    with closing(sqlite3.connect(f"{_uri(path.resolve())}?immutable=1", uri=True)) as peek:
         peek.execute("PRAGMA writable_schema = ON")  # lets it read a header that is being written
         try:
             version, mark = _pragma(peek, "user_version"), _pragma(peek, "application_id")
@@ -257,8 +264,13 @@ def _prepare(path: Path, stack: ExitStack, write: bool, create: bool) -> Path:
 
 def _connect(path: Path) -> closing[sqlite3.Connection]:
     """With SQLite's rollback journal, each commit is in the one file, on any file system."""
-    address = path.resolve().as_uri() + ("" if has_locks(path.parent) else "?nolock=1")
+    address = _uri(path.resolve()) + ("" if has_locks(path.parent) else "?nolock=1")
     return closing(sqlite3.connect(address, timeout=600, isolation_level=None, uri=True))
+
+
+def _uri(path: os.PathLike[str]) -> str:
+    """With its slashes escaped too, since SQLite refuses the host in `file://server/share`."""
+    return f"file:{quote(os.fsencode(path), safe='')}"
 
 
 def _pragma(connection: sqlite3.Connection, name: str) -> int:

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from simstudy.errors import StudyError
-from simstudy.study.code.watch import MADE
+from simstudy.study.code.inputs import in_words, shared
+from simstudy.study.code.targets import plug_ins, targets_in
 from simstudy.study.manifest import Manifest, Scenario
 from simstudy.study.store.database import Series, Store
 from simstudy.study.store.record import Outcome, Record
@@ -75,17 +76,18 @@ def _agree(seen: dict[str, tuple[Any, Path]], what: str, value: Any, folder: Pat
 def joint_fits(sources: list[Source]) -> Iterator[tuple[Record, Source]]:
     """Each fit once. A success outranks a failure, as it does after a retry."""
     files: dict[str, tuple[Any, Path]] = {}
+    specs = [spec for source in sources for spec in source.manifest.methods.values()]
+    users = {spec.key for spec in specs if plug_ins([spec.target, *targets_in(spec.settings)])}
     for series, (title, places) in _series(sources).items():
         chosen: dict[int, tuple[Record, Source]] = {}
         for source, reps in places:
             for record in source.store.records(series, reps, source.manifest.run):
-                for path, state in record.inputs.items():
-                    if not path.startswith(MADE):
-                        _agree(files, f"the file {path}, which fits read", state, source.folder)
+                for name, state in shared(record.inputs).items():
+                    _agree(files, f"{in_words(name)}, which fits read", state, source.folder)
                 rival, place = chosen.setdefault(record.rep, (record, source))
                 if rival.packed is None and record.packed is not None:
                     chosen[record.rep] = record, source
-                elif not _same(rival, record):
+                elif not _same(rival, record, is_users=record.method in users):
                     raise StudyError(
                         f"cannot merge {place.folder} and {source.folder}: they hold different "
                         f"fits of {title}, replicate {record.rep}"
@@ -93,10 +95,15 @@ def joint_fits(sources: list[Source]) -> Iterator[tuple[Record, Source]]:
         yield from chosen.values()
 
 
-def _same(one: Record, other: Record) -> bool:
+def _same(one: Record, other: Record, is_users: bool) -> bool:
+    """A built-in method's key settles what it does, so on the same data it is the same fit.
+
+    Its numbers need not be close: rounding can tip cross-validation to another penalty.
+    """
     if one.packed is None or other.packed is None or one.packed == other.packed:
         return True
-    return Outcome.unpack(one.packed).agrees_with(Outcome.unpack(other.packed))
+    first, second = Outcome.unpack(one.packed), Outcome.unpack(other.packed)
+    return first.has_data_of(second) and (not is_users or first.agrees_with(second))
 
 
 def _series(sources: list[Source]) -> dict[Series, tuple[str, list[tuple[Source, range]]]]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simstudy.methods.protocol import Fit
-from simstudy.study.code.watch import state_of
+from simstudy.study.code.files import file_state
 from simstudy.study.manifest import Manifest
 from simstudy.study.seeds import never_a_number
 from simstudy.study.store.record import Outcome, Record, Status, storable
@@ -49,7 +49,7 @@ def migrate(db: sqlite3.Connection, store: "Store", folder: Path) -> None:
         rows = db.execute("SELECT * FROM old_fits ORDER BY id")
         store.add((_record(row, widths[row[1]]) for row in rows), run=0)
         db.execute("DROP TABLE old_fits")
-        store.set_outputs((name, state_of(str(folder / name))) for name in _outputs(folder, plain))
+        store.set_outputs((name, file_state(folder / name)) for name in _outputs(folder, plain))
     with suppress(sqlite3.OperationalError):  # it only gives back the old table's space
         db.execute("VACUUM")
 

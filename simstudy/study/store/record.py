@@ -15,6 +15,7 @@ from simstudy.stats.thresholds import two_sided
 
 # These lose their last byte, which is rounding error, and keep 13 digits. None decides a selection.
 ROUNDED = {"estimate", "std_error", "ci_low", "ci_high", "coef"}
+DATA_TOLERANCE, FIT_TOLERANCE = 1e-6, 1e-3  # dcocolasso moves by 1e-5 between processors
 
 
 class Status(StrEnum):
@@ -85,14 +86,24 @@ class Outcome:
         fit = Fit(**arrays, converged=header["converged"], notes=tuple(header["notes"]))
         return cls(fit, is_signal, beta, header["scored"], header["data_sum"])
 
+    def has_data_of(self, other: "Outcome") -> bool:
+        same_signals = np.array_equal(self.is_signal, other.is_signal)
+        return same_signals and _close(self.data_sum, other.data_sum, DATA_TOLERANCE)
+
     def agrees_with(self, other: "Outcome") -> bool:
-        """To the rounding in which two processors may differ."""
-        pairs = [(getattr(self.fit, k), getattr(other.fit, k)) for k in (*VECTORS, "selected")]
-        pairs += [(self.is_signal, other.is_signal), (self.data_sum, other.data_sum)]
-        return all(
-            a is b if a is None or b is None else np.shape(a) == np.shape(b) and np.allclose(a, b)
-            for a, b in pairs
-        )
+        """As far as an iterative solver does on two processors."""
+        pairs = ((getattr(self.fit, k), getattr(other.fit, k)) for k in VECTORS)
+        same_selection = np.array_equal(self.fit.selected, other.fit.selected)
+        return same_selection and all(_close(a, b, FIT_TOLERANCE) for a, b in pairs)
+
+
+def _close(one: Any, other: Any, tolerance: float) -> bool:
+    """Against the typical size too, since an entry near 0 has no digits of its own."""
+    if one is None or other is None or np.shape(one) != np.shape(other):
+        return one is other
+    sizes = np.abs(np.extract(np.isfinite(one) & (one != 0), one))
+    typical = np.median(sizes) if sizes.size else 0
+    return np.allclose(one, other, tolerance, tolerance * typical, equal_nan=True)
 
 
 @dataclass(frozen=True)
