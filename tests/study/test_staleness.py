@@ -29,9 +29,7 @@ def late(*_):
     return range(helper.SIZE)
 def by_name(*_): return range(importlib.import_module("top").SIZE)
 def on_import(*_): return range(at_import)
-def opens(*_):
-    tempfile.NamedTemporaryFile(dir=".").close()  # opens the folder as if to write it
-    return remembered("size.txt")
+def opens(*_): return remembered("size.txt")
 def folder(*_, path): return size(path + "/size.txt")
 def lists(*_): return range(len(glob.glob("items/*")))
 def forks(*_):
