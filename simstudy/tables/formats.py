@@ -55,7 +55,7 @@ def stored_frames(path: Path) -> dict[str, pd.DataFrame]:
     """The tables in a file of one of `READERS`, by name."""
     suffix = path.suffix.lower()
     if suffix == ".parquet" and find_spec("pyarrow") is None:
-        raise ValueError(f"reading {path} needs pyarrow: pip install 'simstudy[parquet]'")
+        raise ValueError(f"reading {path} needs pyarrow: pip install pyarrow")
     with reading(path, f"{suffix} file"):
         if suffix == ".xpt" and path.stat().st_size % 80:  # nothing in it counts the rows
             raise EOFError("its last record of 80 bytes is incomplete")
