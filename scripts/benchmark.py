@@ -238,7 +238,7 @@ def shortlist() -> None:
     ):
         changes = []
         for case in replicates(2, p=p, **keys):
-            with patch("simstudy.stats.bayes.shortlist.PLACES", p):
+            with patch("simstudy.stats.bayes.shortlist.WIDE_P", p):
                 whole, again = (fit(method, case, seed).probabilities for seed in (0, 1))
             changes.append(np.abs([again, fit(method, case).probabilities] - whole).max(axis=1))
         print(keys, "seed {}, shortlist {}".format(*np.transpose(changes).round(3)))

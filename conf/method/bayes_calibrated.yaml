@@ -1,3 +1,3 @@
-description: Inclusion probabilities from a spike-and-slab posterior on E[X | Z]
+description: Ranks by a posterior on E[X | Z], and estimates the FDP without its prior
 _tags_: [ours]
 _target_: simstudy.methods.bayes.BayesCalibrated

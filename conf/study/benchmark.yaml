@@ -1,5 +1,5 @@
 description: >-
-  A fixed suite for judging a method: twenty cells from easy to nearly hopeless, with every
+  A fixed suite for judging a method: 24 cells from easy to nearly hopeless, with every
   practical built-in method and the most power that can be had.
 methods: [bayes_calibrated, bayes_blind, dcocolasso_plus, dcocolasso, dcocolasso_cv, dlasso, lasso,
   cocolasso, corrected_lasso, mu_selector, knockoff_estimated, knockoff_calibrated,
@@ -43,3 +43,12 @@ scenarios:
       - {corruption: multiplicative}
       - {n: 400, error_sd: 0.75, repeats: 20}
       - {n: 50, p: 30, s0: 3, row_scale: 0.5}
+  least_favourable:
+    description: Effects that make a column with none look like a signal
+    <<: *base
+    cells:
+      - {design: totals, signal: parts, n: 300, p: 60, own_share: 0.1, part_effect: 0.25, s0: 0,
+        error_sd: 0.3}
+      - {design: totals, signal: parts, n: 300, totals: 4, s0: 6, amplitude: 0.5, error_sd: 0.3}
+      - {signal: mimic, rho: 0.8, s0: 6}
+      - {signal: mimic, design: block, s0: 2}

@@ -35,6 +35,22 @@ scenarios:
       - {design: block, block_size: 5, n: 120, p: 100, error_sd: 0.9}
       - {design: block, block_size: 20, amplitude: 0.2, error_sd: 0.1}
       - {rho: 0.7, amplitude: 0.3, error_sd: 0.6}
+  least_favourable:
+    description: Totals of many parts, and mimicked nulls in designs that are hard to estimate
+    methods: [bayes_calibrated, dcocolasso_plus, dlasso]
+    design: toeplitz
+    signal: mimic
+    n: 200
+    p: 100
+    s0: 3
+    error_sd: 0.5
+    cells:
+      - {rho: 0.95, n: 400, error_sd: 0.2}
+      - {design: sparse_graph}
+      - {design: block, block_size: 25, rho: 0.8, s0: 1, error_sd: 0.3}
+      - {design: factor, rho: 0.7, s0: 1}
+      - {design: totals, signal: parts, total_of: 12, part_effect: 0.15, s0: 0, error_sd: 0.3}
+      - {design: totals, signal: parts, total_of: 30, part_effect: 0.1, s0: 0, error_sd: 0.3}
   misspecified:
     base: misspecified
     reps: 100

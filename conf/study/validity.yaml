@@ -1,7 +1,7 @@
 description: Does each method hold its FDR? Ordinary, hard and awkward cells at four levels.
 methods: [bayes_calibrated, dcocolasso_plus]
 alpha: [0.01, 0.05, 0.1, 0.2]
-rules: [bh, lr, holm]
+rules: [bh, lr, holm, by]
 measures: [selected_coverage]
 reps: 400
 baseline: dcocolasso_plus
@@ -57,6 +57,50 @@ scenarios:
       - {design: block, block_size: 5, n: 120, p: 100, error_sd: 0.9}
       - {design: factor, rho: 0.7}
       - {n: 1000, s0: 20, error_sd: 0.75}
+  totals:
+    description: Columns with no effect are nearly the sums of several that have faint ones
+    <<: &totals {design: totals, signal: parts, rho: 0.3, n: 300, p: 60, s0: 0, error_sd: 0.3}
+    cells:
+      - {part_effect: 0.15}
+      - &strong {part_effect: 0.25, own_share: 0.1}
+      - {total_of: 6, part_effect: 0.12, s0: 3, amplitude: 0.5}
+      - {total_of: 6, n: 150, p: 300}
+      - {total_of: 8, part_effect: 0.07, own_share: 0.28, n: 1000, p: 9, error_sd: 0.6}
+      - {totals: 5, p: 80, own_share: 0.1, s0: 8, amplitude: 0.5}
+  mimics:
+    description: The effects are those that best imitate columns that have none
+    <<: {design: toeplitz, signal: mimic, rho: 0.8, n: 200, p: 100, s0: 4, error_sd: 0.5}
+    cells:
+      - {p: 200, s0: 8}
+      - {design: block, rho: 0.5, s0: 2}
+      - {corruption: multiplicative}
+      - {corruption: uneven}
+  imperfect_totals:
+    description: A total, with missing or censored values, an estimated Σ_w or a binary outcome
+    methods: [bayes_calibrated]
+    <<: [*strong, *totals]
+    cells:
+      - {missing: 0.2}
+      - {missing: 0.15, missingness: censored}
+      - {repeats: 12, n: 1000}
+      - {outcome: logistic, n: 400, part_effect: 0.4}
+  many_rows:
+    description: So many rows that a small bias would show
+    design: toeplitz
+    rho: 0.7
+    n: 5000
+    p: 40
+    s0: 6
+    amplitude: 0.5
+    error_sd: 0.7
+    cells:
+      - {design: lognormal}
+      - {design: zero_inflated}
+      - {design: two_valued}
+      - {error_law: exponential}
+      - {n: 1500, error: unequal, error_sd: 0.6, amplitude: 1.0, repeats: 5}
+      - {n: 1500, error: unequal, error_sd: 0.6, amplitude: 1.0, repeats: 12}
+      - {n: 1500, error: correlated, error_rho: 0.7, error_sd: 0.6, amplitude: 1.0, repeats: 40}
   awkward:
     description: Nulls between signals, uneven sizes, and data that are far from Gaussian
     design: toeplitz
@@ -125,3 +169,4 @@ scenarios:
       - {design: block, block_size: 2, rho: 0.95, s0: 8, amplitude: 0.6}
       - {design: block, block_size: 5, rho: 0.9, s0: 8, amplitude: 0.7}
       - {rho: 0.7, s0: 12, signal: alternate, signs: positive, amplitude: 0.3}
+      - {<<: [*strong, *totals]}

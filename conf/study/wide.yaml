@@ -1,7 +1,7 @@
-description: Does the default method hold its FDR among 20,000 columns, of which it samples 2,500?
+description: Does the default method hold its FDR among 20,000 columns, of which it samples 1,250?
 methods: [bayes_calibrated]
-alpha: [0.05, 0.1, 0.2]
-reps: 100
+alpha: [0.01, 0.05, 0.1, 0.2]
+reps: 400
 scenarios:
   wide:
     description: Signals near the edge of what can be found
@@ -14,3 +14,5 @@ scenarios:
       - {design: factor, rho: 0.5}
       - {design: toeplitz, rho: 0.7, s0: 12, signal: alternate, signs: positive, amplitude: 0.3,
         error_sd: 0.4}
+      - {design: totals, signal: parts, part_effect: 0.25, own_share: 0.1, s0: 0, error_sd: 0.3}
+      - {design: toeplitz, signal: mimic, rho: 0.8, s0: 8}

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, special
 
+from simstudy.stats.forward import WIDE_P
 from simstudy.stats.repeats import least_eigenvalue
 from simstudy.stats.sample import Array, Sample, as_matrix, as_variances
-from simstudy.stats.unprojected import WIDE_P
 from simstudy.wording import listing
 
 FALSE_ALARMS = 0.001

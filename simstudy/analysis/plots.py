@@ -10,8 +10,6 @@ from matplotlib import pyplot as plt
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from simstudy.stats.thresholds import expected_fdp, q_values
-
 MOST_ROWS = 40
 SELECTED: dict[str, Any] = {
     "color": "#0072B2",
@@ -30,10 +28,6 @@ STUDIES: list[dict[str, Any]] = [
 def selection_figure(table: pd.DataFrame, alpha: float) -> Figure:
     """`table` has the strongest evidence first."""
     ranked, count = table.reset_index(drop=True), int(table.selected.sum())
-    if "probability" in ranked:
-        leading, estimated = "most probable", expected_fdp(ranked.probability.to_numpy())
-    else:
-        leading, estimated = "smallest p-values", q_values(ranked.p_value.to_numpy())
     top = ranked.head(min(count + 5, MOST_ROWS))
     figure, (left, right) = plt.subplots(1, 2, figsize=(9, _height(len(top))), layout="constrained")
     for look, rows in ((SELECTED, top[top.selected]), (PASSED_OVER, top[~top.selected])):
@@ -43,15 +37,17 @@ def selection_figure(table: pd.DataFrame, alpha: float) -> Figure:
     left.axvline(0, color="0.2", linewidth=0.7)
     left.set_yticks(top.index, _labels(top.variable), parse_math=False)
     left.invert_yaxis()
-    left.set(xlabel="Coefficient, with 95% interval", title=f"The {len(top)} {leading}")
+    left.set(xlabel="Coefficient, with 95% interval", title=f"The leading {len(top)}")
 
-    estimated = estimated[: max(2 * count, 20)]
-    right.plot(np.arange(1, len(estimated) + 1), estimated, ".-", color="0.2")
+    levels = ranked.q_value.to_numpy()[: max(2 * count, 20)]
+    right.plot(np.arange(1, len(levels) + 1), levels, ".-", color="0.2")
     right.axhline(alpha, color="#D55E00", linestyle="--", label=f"α = {alpha:g}")
     if count:
-        right.plot(count, estimated[count - 1], **SELECTED | {"label": None})
+        right.plot(count, levels[count - 1], **SELECTED | {"label": None})
     right.xaxis.set_major_locator(MaxNLocator(integer=True))
-    right.set(xlabel="Number selected", ylabel="Estimated FDP", title=f"{count} selected")
+    right.set(
+        xlabel="Number selected", ylabel="q-value: the α that it takes", title=f"{count} selected"
+    )
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
     return figure
 

@@ -10,9 +10,12 @@ import pandas as pd
 from simstudy.analysis.account import Account, Part
 from simstudy.stats.sample import Array
 from simstudy.stats.thresholds import RULES
+from simstudy.wording import listing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+MOST_DISPUTES = 5  # that get a line each
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -21,6 +24,9 @@ class Selection(Account):
 
     It has `probability`, that the variable is a signal, or else `z` and `p_value`. A column that
     is in `set_aside`, which gives the reason, has no numbers.
+
+    `probability` assumes that signals are few, and `q_value` does not. `lookalikes` has each
+    column that only the first favours, with the columns that it resembles.
     """
 
     table: pd.DataFrame
@@ -32,6 +38,7 @@ class Selection(Account):
     set_aside: dict[Hashable, str]
     found_groups: pd.DataFrame | None
     lists_groups: bool
+    lookalikes: dict[Hashable, list[Hashable]]
 
     @property
     def groups(self) -> pd.DataFrame | None:
@@ -54,12 +61,23 @@ class Selection(Account):
     def meaning(self) -> str:
         """What the error rate is an average over."""
         bounded = RULES[self.rule].bounds.format(alpha=self.alpha)
-        if "probability" in self.table:
-            return f"That bounds {bounded}, given these data and a prior fitted to them."
-        return f"That bounds {bounded} over repeated studies, if the p-values are valid."
+        proviso = ", if the p-values are valid" * ("p_value" in self.table)
+        return f"That bounds {bounded} over repeated studies{proviso}."
+
+    def disputes(self) -> list[str]:
+        """A line for each of the first `lookalikes`."""
+        rows = self.table.set_index("variable")
+        lines = [
+            f"{name} has probability {rows.probability[name]:.2f} if signals are few, but q-value "
+            f"{rows.q_value[name]:.2f}: the data cannot tell it from {listing(alike)}."
+            for name, alike in list(self.lookalikes.items())[:MOST_DISPUTES]
+        ]
+        if others := list(self.lookalikes)[MOST_DISPUTES:]:
+            lines.append(f"The same goes for {listing(others)}; see `lookalikes`.")
+        return lines
 
     def plot(self) -> "Figure":
-        """The leading estimates with intervals, and the estimated FDP by number selected."""
+        """The leading estimates with intervals, and the q-values by number selected."""
         from simstudy.analysis.plots import selection_figure
 
         return selection_figure(self.ranked().dropna(subset="q_value"), self.alpha)
@@ -75,13 +93,15 @@ class Selection(Account):
     def ranked(self) -> pd.DataFrame:
         """`table`, with the strongest evidence first."""
         if "probability" in self.table:
-            return self.table.sort_values("probability", ascending=False, kind="stable")
+            return self.table.sort_values(["q_value", "probability"], ascending=[True, False])
         return self.table.sort_values("p_value")
 
     def findings(self) -> list[Part]:
         parts: list[Part] = [self.headline()]
         if len(self.selected):
             parts.append(self.ranked().query("selected").drop(columns="selected"))
+        if self.lookalikes:
+            parts.append("\n".join(self.disputes()))
         if self.groups is not None:
             parts.append(
                 f"{len(self.groups)} group(s) hold a signal, at FDR {self.alpha:g} over groups."

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.analysis.inputs import Inputs
+from simstudy.analysis.lookalikes import lookalikes
 from simstudy.analysis.problem import Problem, pose
 from simstudy.analysis.result import Selection
 from simstudy.methods.bayes import BayesCalibrated
@@ -18,7 +19,7 @@ from simstudy.methods.protocol import Data, Fit, Replicate
 from simstudy.methods.registry import built_in
 from simstudy.methods.validation import validate
 from simstudy.stats.threads import own_threads
-from simstudy.stats.thresholds import RULES, check_posterior_rule
+from simstudy.stats.thresholds import RULES
 from simstudy.wording import listing
 
 DEFAULT_METHOD = "bayes_calibrated"
@@ -27,7 +28,7 @@ FEWEST_CHECKED_ROWS = 30
 # One analysis can afford more sampling than a study's thousands. At this standard error, 0.05 is
 # three and a half standard errors of the difference between two seeds.
 TOLERANCE = 0.01
-MOST_SWEEPS = 300_000
+MOST_SWEEPS = 40_000
 
 
 def select(
@@ -85,12 +86,13 @@ def select(
     case         Which value of a two-valued y is the case; by default the later, or the one that
                  does not read as "control". Rows without a y are left out.
 
-    method       "bayes_calibrated" gives inclusion probabilities. "dcocolasso_plus", the paper's
-                 "dcocolasso" and "dcocolasso_cv", and the uncorrected "dlasso" give p-values.
+    method       "bayes_calibrated" gives inclusion probabilities beside its q-values.
+                 "dcocolasso_plus", the paper's "dcocolasso" and "dcocolasso_cv", and the
+                 uncorrected "dlasso" give p-values.
     groups       Also report small groups of columns that hold a signal, as `.groups`.
     rule         "bh" for the FDR, "holm" for any false selection, or "lr" for
-                 P(FDP > alpha) ≤ `delta`. With p-values, also "by" for the FDR.
-    seed         For the sampler of `bayes_calibrated`, and the folds of `dcocolasso_cv`.
+                 P(FDP > alpha) ≤ `delta`. "by" is the FDR under any dependence.
+    seed         For the sampler of our two methods, and the folds of `dcocolasso_cv`.
     """
     procedure = Procedure(method, alpha, rule, delta, seed, groups)
     problem = pose(
@@ -133,8 +135,6 @@ class Procedure:
         for name, value in (("alpha", self.alpha), ("delta", self.delta)):
             if not (isinstance(value, Real) and 0 < value < 1):
                 raise ValueError(f"{name} must be strictly between 0 and 1, not {value!r}")
-        if self.samples:
-            check_posterior_rule(self.rule)
         if self.groups and not self.finds_groups:
             raise ValueError(f"groups need the method {DEFAULT_METHOD} and the rule bh")
 
@@ -196,6 +196,7 @@ class Procedure:
             dict(inputs.set_aside),
             _groups(fit, self.alpha, inputs.names) if self.finds_groups else None,
             self.groups,
+            lookalikes(fit, self.alpha, replicate.sample, inputs.names),
         )
 
     def _table(self, fit: Fit, inputs: Inputs) -> pd.DataFrame:

@@ -78,7 +78,7 @@ def _parser() -> Parser:
     add = parser.add_argument_group("the selection").add_argument
     add("--alpha", type=float, help="the target (default 0.1)")
     add("--method", help="bayes_calibrated; for p-values dcocolasso_plus, dcocolasso[_cv], dlasso")
-    add("--rule", help="bh (default), holm, lr, or with p-values by")
+    add("--rule", help="bh (default), by, holm or lr")
     add("--delta", type=float, help="lr's bound on P(FDP > alpha), 0.1 by default")
     add("--seed", type=int, help="for the sampler (default 0)")
     add("--groups", action="store_true", help="also groups that hold a signal")

@@ -2,40 +2,50 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from simstudy.methods.limits import CONTINUOUS, DENSE_MAX_P, check_positive, needs_kernels
-from simstudy.methods.plus import shared_even_noise
+from simstudy.methods.plus import shared_calibration, shared_even_noise
 from simstudy.methods.protocol import Data, Fit
+from simstudy.stats import groups
 from simstudy.stats.bayes.binary import infer_binary
-from simstudy.stats.bayes.calibration import Calibration
+from simstudy.stats.bayes.evidence import weigh
 from simstudy.stats.bayes.holes import FilledCalibration, Holes
-from simstudy.stats.bayes.inference import Calibrated, Inference, infer
+from simstudy.stats.bayes.inference import Inference, infer
 from simstudy.stats.bayes.limit import calibrator, limit_probabilities
-from simstudy.stats.groups import candidate_groups
+from simstudy.stats.bayes.model import Calibrated
+from simstudy.stats.bayes.own_z import single_columns
+from simstudy.stats.bayes.posterior import thinned
 from simstudy.stats.sample import Sample, rescale
-from simstudy.stats.thresholds import count_false, expected_fdp, selectable
+from simstudy.stats.thresholds import expected_fdp
 
 # Completions of data with holes are averaged: this many, divided by the tolerance.
 COMPLETION_NOISE = 0.15
+DRAWS_NOISE = 5.0  # likewise, the draws over which the own z and the rest are averaged
+NOTICEABLE = 0.025  # a standard error of a probability
+LEAST_PROBABILITY = 0.2  # with no floor, a list of sure signals would be padded with junk
 
 
 @dataclass(frozen=True)
 class BayesCalibrated:
-    """A spike-and-slab posterior on E[X | Z].
+    """A spike-and-slab posterior on E[X | Z], thresholded on an FDP estimate that needs no prior.
 
-    tolerance    The Monte Carlo standard error that every inclusion probability must reach.
-    most_sweeps  Over all chains. A run that ends here, short of `tolerance`, says so.
+    tolerance    The Monte Carlo standard error that the inclusion probabilities aim at.
+    most_sweeps  Over all chains. A run that ends here, far short of `tolerance`, says so.
     groups       Whether to offer groups of columns that hold a signal, too.
     """
 
-    tolerance: float = 0.05
-    most_sweeps: int = 6000
+    tolerance: float = 0.1
+    most_sweeps: int = 2000
     groups: bool = False
     takes_missing = True
     square_arrays = 0
-    kernels = needs_kernels("descent", "ridges", "filling", "spike_slab", binary=("probit",))
+    kernels = needs_kernels(
+        "descent", "ridges", "filling", "spike_slab", "orthogonal", "cavity", binary=("probit",)
+    )
 
     def __post_init__(self) -> None:
         check_positive(tolerance=self.tolerance, most_sweeps=self.most_sweeps)
@@ -45,34 +55,54 @@ class BayesCalibrated:
             raise ValueError(f"missing values can be modelled in at most {DENSE_MAX_P:,} columns")
         cases, sweeps = data.cases, int(self.most_sweeps)
         # Weights would rescale a latent response's noise, so a two-valued one gets none.
-        sample, added_noise = shared_even_noise(data) if cases is None else (data.sample, 0.0)
+        sample = shared_even_noise(data) if cases is None else data.sample
         sample, calibration = self._calibrate(data, sample, rng)
         if cases is None:
-            result = infer(sample, calibration, added_noise, rng, self.tolerance, sweeps)
+            result = infer(sample, calibration, rng, self.tolerance, sweeps)
         else:
             result = infer_binary(sample, cases, calibration, rng, self.tolerance, sweeps)
-        groups, chances = None, None
-        if self.groups:
-            groups, chances = candidate_groups(result.draws, result.probabilities, sample.columns)
-        listed = result.draws[:, selectable(result.probabilities)]
         return Fit(
             probabilities=result.probabilities,
-            false_counts=count_false((listed != 0).toarray()),
-            groups=groups,
-            group_probabilities=chances,
+            **self._error_estimates(result),
             estimate=result.mean,
             ci_low=result.low,
             ci_high=result.high,
             coef=result.mean,
-            converged=result.error <= self.tolerance,
+            converged=result.error <= max(self.tolerance, NOTICEABLE),
             notes=self._notes(result),
         )
+
+    def _error_estimates(self, result: Inference) -> dict[str, Any]:
+        """The fields of the `Fit` by which columns, and groups, are selected."""
+        model, p = result.model, result.model.sample.p
+        draws = thinned(result.draws, math.ceil(DRAWS_NOISE / self.tolerance))
+        targets, weights = single_columns(model), model.weights
+        chances = result.probabilities[model.index]
+        if self.groups:
+            more, their_weights, their_chances = groups.candidate_groups(model, draws)
+            targets = sparse.vstack([targets, more], "csr")
+            weights, chances = np.append(weights, their_weights), np.append(chances, their_chances)
+        evidence = weigh(model, draws, targets, weights, chances)
+
+        counts = evidence.first(len(model.index)).false_counts(LEAST_PROBABILITY)
+        false = np.full((2, p), float(p))
+        false[:, model.index[counts.order]] = np.minimum([counts.expected, counts.remaining], p)
+        fields: dict[str, Any] = {"expected_false": false[0], "remaining_false": false[1]}
+        if self.groups:
+            counts, members = evidence.false_counts(groups.FLOOR), targets.tolil().rows
+            listed = [np.array(members[place]) for place in counts.order]
+            fields |= {
+                "groups": listed,
+                "group_probabilities": chances[counts.order],
+                "group_q_values": groups.group_q_values(listed, counts),
+            }
+        return fields
 
     def _calibrate(
         self, data: Data, sample: Sample, rng: np.random.Generator
     ) -> tuple[Sample, Calibrated]:
         if (where := data.holes) is None:
-            return sample, Calibration(sample, whole=False, fit_nodes=data.fit_nodes)
+            return sample, shared_calibration(data, sample, whole=False)
         headroom = None
         if (censored := data.censored) is not None and censored.any():
             # The least value that was seen stands for the limit.
@@ -87,10 +117,11 @@ class BayesCalibrated:
 
     def _notes(self, result: Inference) -> tuple[str, ...]:
         notes = []
-        if result.error > self.tolerance:
+        if result.error > max(self.tolerance, NOTICEABLE):
             notes.append(
                 f"The sampler had not converged after {self.most_sweeps:,} sweeps: some "
-                f"probabilities may be off by {2 * result.error:.2f} or more. Compare another seed."
+                f"probabilities may be off by {2 * result.error:.2f} or more. That can cost power, "
+                "but the error rate does not rest on them."
             )
         if result.capped:
             notes.append(

@@ -8,10 +8,9 @@ from scipy import linalg
 from simstudy.methods.lassos import blind_lasso
 from simstudy.methods.limits import PROJECTION_MAX_P, check_choice, needs_kernels
 from simstudy.methods.protocol import Data, Fit
-from simstudy.stats.debiasing.score import MIN_RELIABILITY
 from simstudy.stats.knockoffs import KnockoffSampler
 from simstudy.stats.rivals.ranking import blind_slopes, untied
-from simstudy.stats.sample import Array, Sample, as_matrix, rescale
+from simstudy.stats.sample import MIN_RELIABILITY, Array, Sample, as_matrix, rescale
 from simstudy.stats.thresholds import knockoff_q_values
 
 

@@ -13,9 +13,9 @@ import numpy as np
 from simstudy.stats import surrogates
 from simstudy.stats.bayes.calibration import FitNodes
 from simstudy.stats.bayes.nodes import Nodes
-from simstudy.stats.groups import choose_groups
+from simstudy.stats.groups import choose_groups, disjoint_lists
 from simstudy.stats.sample import Array, Sample, as_matrix
-from simstudy.stats.thresholds import posterior_q_values, q_values
+from simstudy.stats.thresholds import counted_q_values, posterior_q_values, q_values
 
 T = TypeVar("T")
 TRUTHS = ("Sigma", "X", "beta", "noise_sd")  # what no analyst has
@@ -205,8 +205,15 @@ class Fit:
     scores         A ranking: larger is stronger.
     false_counts   With `probabilities`, for the rules `holm` and `lr`. Entry [k − 1, v] is the
                    chance that the k most probable columns hold exactly v nulls.
+    expected_false, remaining_false
+                   With `probabilities`, these decide in their place, under every rule. Take the
+                   chance that each variable, were it null, would score at least as high as this
+                   one. The first sums it over all variables. The second sums its odds over those
+                   that do not outrank this one. Both are p for one that is never selected.
     groups         Lists of columns, each said to hold a signal. Alone they are the selection, and
                    disjoint; with `group_probabilities` they are candidates, chosen from at any α.
+    group_q_values With those, the α from which each candidate passes, in rising order. One that
+                   passes replaces a larger one that it overlaps.
     z              Statistics that should be N(0, 1) under the null.
     estimate       With `std_error`, or with the 95% limits `ci_low` and `ci_high`.
     coef           A sparse fit, scored by estimation and prediction error.
@@ -220,8 +227,11 @@ class Fit:
     selected: Any = None
     scores: Array | None = None
     false_counts: Array | None = None
+    expected_false: Array | None = None
+    remaining_false: Array | None = None
     groups: Any = None
     group_probabilities: Array | None = None
+    group_q_values: Array | None = None
     z: Array | None = None
     estimate: Array | None = None
     std_error: Array | None = None
@@ -236,6 +246,8 @@ class Fit:
         """The least α at which each variable is selected; None for a method that has no α."""
         if self.p_values is not None:
             return q_values(self.p_values, rule, delta)
+        if self.expected_false is not None and self.remaining_false is not None:
+            return counted_q_values(self.expected_false, self.remaining_false, rule, delta)
         if self.probabilities is not None:
             return posterior_q_values(self.probabilities, self.false_counts, rule, delta)
         return self.q_values
@@ -244,6 +256,9 @@ class Fit:
         """The places in `groups` of those that are selected; None for a method that has none."""
         if self.groups is None or self.group_probabilities is None:
             return None if self.groups is None else list(range(len(self.groups)))
+        if self.group_q_values is not None:
+            passed = self.groups[: np.count_nonzero(self.group_q_values <= alpha)]
+            return sorted([set(), *disjoint_lists(passed)][-1])
         return choose_groups(self.groups, self.group_probabilities, alpha)
 
     @property

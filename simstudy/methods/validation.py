@@ -10,7 +10,8 @@ from simstudy.stats.sample import Array
 
 SHARES = ("p_values", "probabilities", "q_values")
 DECISIONS = (*SHARES, "selected")
-VECTORS = (*SHARES, "scores", "z", "estimate", "std_error", "ci_low", "ci_high", "coef")
+COUNTS = ("expected_false", "remaining_false")
+VECTORS = (*SHARES, *COUNTS, "scores", "z", "estimate", "std_error", "ci_low", "ci_high", "coef")
 
 
 def validate(fit: Any, p: int) -> Fit:
@@ -37,6 +38,9 @@ def validate(fit: Any, p: int) -> Fit:
         clean["false_counts"] = _false_counts(fit.false_counts, p)
     if (fit.ci_low is None) != (fit.ci_high is None):
         raise ValueError("give both ci_low and ci_high, or neither")
+    counts = [clean[name] for name in COUNTS if name in clean]
+    if counts and (len(counts) < 2 or np.min(counts) < 0 or fit.probabilities is None):
+        raise ValueError(f"give both {' and '.join(COUNTS)}, at least 0, with probabilities")
     if isinstance(fit.notes, str):
         clean["notes"] = (fit.notes,)
     return replace(fit, **clean)
@@ -63,10 +67,15 @@ def _groups(fit: Fit, p: int) -> dict[str, Any]:
         if len({j for group in groups for j in group}) < sum(map(len, groups)):
             raise ValueError("selected groups must not share a column")
         return {"groups": groups}
-    chances = np.asarray(fit.group_probabilities, float)
-    if chances.shape != (len(groups),) or not ((chances >= 0) & (chances <= 1)).all():
-        raise ValueError("group_probabilities must be one number from 0 to 1 for each group")
-    return {"groups": groups, "group_probabilities": chances}
+    clean: dict[str, Any] = {"groups": groups}
+    for name in ("group_probabilities", "group_q_values"):
+        if getattr(fit, name) is not None:
+            clean[name] = shares = np.asarray(getattr(fit, name), float)
+            if shares.shape != (len(groups),) or not ((shares >= 0) & (shares <= 1)).all():
+                raise ValueError(f"{name} must be one number from 0 to 1 for each group")
+    if (np.diff(clean.get("group_q_values", [])) < 0).any():
+        raise ValueError("list the groups in the order of their group_q_values")
+    return clean
 
 
 def _false_counts(values: Any, p: int) -> Array:

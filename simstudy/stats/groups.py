@@ -1,52 +1,91 @@
-"""Small groups of columns that hold a signal, where no one column can be singled out.
+"""Small groups of columns that hold a signal, where no one column can be singled out."""
 
-The choice among groups has the aim of Spector and Janson's BLiP.
-"""
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import sparse
 
+from simstudy.stats.bayes.evidence import IMPROBABLE, FalseCounts
+from simstudy.stats.bayes.model import Model
 from simstudy.stats.sample import Array
 
 LARGEST = 5
-NEIGHBOURS = 8  # of a column, from which its groups grow
-LEAST_CHANCE = 0.02  # a column that is less probable adds nothing to a group
-MOST_COLUMNS = 500
 LEAST_CORRELATION = 0.3  # with the first member, so that a group is of columns that are alike
-FLOOR = 0.5  # as for single columns, nothing is reported that is more likely false than true
+FLOOR = 0.5  # no group is reported that is more likely false than true
+STRIDE = 8  # improbable groups matter only in a sum over many, so one in so many stands for them
 
 
 def candidate_groups(
-    draws: sparse.csr_array, probabilities: Array, columns: Array
-) -> tuple[list[Array], Array]:
-    """Groups that could be reported, and how often a draw of β touches each.
+    model: Model, draws: sparse.csr_array
+) -> tuple[sparse.csr_array, Array, Array]:
+    """Groups as `own_parts` takes them, how many each stands for, and how often a draw touches it.
 
-    `columns` is p × n with unit variances. From each column a group grows by whichever neighbour
-    stands in for it most often.
+    A column is grouped with each of its nearest columns, and with the nearest two, three and so
+    on. That does not depend on the response, so the groups can be counted as hypotheses.
     """
-    order = np.argsort(-probabilities, kind="stable")[:MOST_COLUMNS]
-    index, n = order[probabilities[order] > LEAST_CHANCE], columns.shape[1]
-    inside = (draws[:, index] != 0).toarray().T
-    likeness = np.abs(columns[index] @ columns[index].T) / n
-    least = max(LEAST_CORRELATION, 3 / np.sqrt(n))
-    found = {frozenset([j]): probabilities[column] for j, column in enumerate(index)}
-    for first, row in enumerate(likeness):
-        near = [j for j in np.argsort(-row)[: NEIGHBOURS + 1] if row[j] > least and j != first]
-        members, touched = [first], inside[first]
-        while near and len(members) < LARGEST:
-            gains = (inside[near] & ~touched).mean(axis=1)
-            if gains.max() < LEAST_CHANCE / 2:
-                break
-            members.append(near.pop(int(gains.argmax())))
-            touched = touched | inside[members[-1]]
-            found[frozenset(members)] = touched.mean()
-    kept = {group: chance for group, chance in found.items() if chance > FLOOR}
-    return [np.sort(index[list(group)]) for group in kept], np.array(list(kept.values()))
+    index, p = model.index, model.sample.p
+    nearest, correlations = _nearest(model)
+    alike = np.abs(correlations) > max(LEAST_CORRELATION, 3 / np.sqrt(model.sample.n))
+    steps = np.arange(nearest.shape[1])
+    shapes = np.vstack([steps[1:, None] == steps, steps[2:, None] >= steps]) | (steps == 0)
+    first, shape = np.nonzero((alike[:, None] | ~shapes).all(axis=2))
+    keys = np.sort(np.where(shapes[shape], nearest[first], -1), axis=1)
+    kept = np.sort(np.unique(keys, axis=0, return_index=True)[1])
+    first, inside = first[kept], shapes[shape[kept]]
+    signs = np.sign(correlations[first] * model.calibration.scale[index[first], None])
+    entries = signs[inside], nearest[first][inside], np.append(0, inside.sum(axis=1).cumsum())
+    targets = sparse.csr_array(entries, (len(first), p))
+
+    touches = abs(targets[:, index]) @ abs(draws.T)
+    chances, weights = np.diff(touches.tocsr().indptr) / draws.shape[0], model.weights[first]
+    improbable = np.flatnonzero(chances <= IMPROBABLE)
+    weights[improbable] *= STRIDE * (improbable % STRIDE == 0)
+    return targets[weights > 0], weights[weights > 0], chances[weights > 0]
+
+
+def _nearest(model: Model) -> tuple[Array, Array]:
+    """For each of the model's columns, itself and those most correlated with it; and how much."""
+    sample, nodes, count = model.sample, model.calibration.nodes, min(LARGEST, model.sample.p)
+    if nodes.pools is None:
+        rows = sample.observed_gram[model.index]
+        rows[np.arange(len(rows)), model.index] = 2.0  # before any copy of it
+        nearest = np.argpartition(-np.abs(rows), np.arange(count), axis=1)[:, :count]
+        return nearest, np.take_along_axis(rows, nearest, axis=1)
+    nearest, correlations = np.tile(model.index, (count, 1)).T, np.zeros((len(model.index), count))
+    correlations[:, 0] = 1.0
+    for row, node in enumerate(np.searchsorted(nodes.index, model.index)):
+        pool = nodes.pools[node][1:]
+        found = sample.columns[pool] @ sample.columns[model.index[row]] / sample.n
+        best = np.argsort(-np.abs(found))[: count - 1]
+        nearest[row, 1 : len(best) + 1], correlations[row, 1 : len(best) + 1] = (
+            pool[best],
+            found[best],
+        )
+    return nearest, correlations
+
+
+def group_q_values(groups: Sequence[Array], counts: FalseCounts) -> Array:
+    """`groups` are in the order of `counts`. Only disjoint ones count as discoveries."""
+    found = [len(chosen) for chosen in disjoint_lists(groups)]
+    return np.asarray(np.minimum(np.maximum.accumulate(counts.remaining / found), 1))
+
+
+def disjoint_lists(groups: Sequence[Array]) -> Iterator[set[int]]:
+    """The places of those reported, as each is added. A group replaces a larger one it meets."""
+    chosen: set[int] = set()
+    owners: dict[int, int] = {}
+    for place, group in enumerate(groups):
+        met = chosen.intersection(owners.get(j, -1) for j in group)
+        if not met or (len(met) == 1 and len(group) < len(groups[min(met)])):
+            chosen = chosen - met | {place}
+            owners |= dict.fromkeys(group, place)
+        yield chosen
 
 
 def choose_groups(groups: list[Array], chances: Array, alpha: float) -> list[int]:
     """Disjoint groups with a large Σ chance/size, whose mean of 1 − chance is at most α.
 
+    That is the aim of Spector and Janson's BLiP, for a method that has only probabilities.
     The linear programme's solution is whole but for a few groups, each of which is tried first.
     """
     from scipy.optimize import linprog

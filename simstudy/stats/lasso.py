@@ -48,11 +48,30 @@ def scaled(sample: Sample, gram: Array, level: float) -> tuple[Array, bool]:
     for factor in PENALTY_LADDER:
         coef = np.zeros(sample.p)
         spread = descent.descend_scaled(
-            gram, sample.rho, sample.observed_gram, sample.rho, level * factor, coef, -1, 1.0
+            gram, sample.rho, sample.observed_gram, level * factor, coef, 1.0
         )
         if spread > 0:
             return coef, bool(factor > 1)
     raise DivergenceError("the scaled Lasso diverged at every penalty")
+
+
+def scaled_uncorrected(sample: Sample, level: float) -> Array:
+    """The same for Z taken as exact, on a working set, so that no p × p matrix is formed."""
+    from simstudy.stats.kernels import descent
+
+    coef, work, spread = np.zeros(sample.p), np.empty(0, np.int64), 1.0
+    while True:
+        slopes = (sample.columns @ sample.residual(coef) / sample.n).astype(np.float32)
+        most = max(descent.ENTRANTS, len(work))
+        if not (entrants := descent.violators(slopes, work, level * spread, most)).size:
+            return coef
+        work = np.concatenate([work, entrants])
+        columns, part = sample.columns[work], coef[work]
+        gram = columns @ columns.T / sample.n
+        spread = descent.descend_scaled(gram, sample.rho[work], gram, level, part, spread)
+        if spread < 0:
+            raise DivergenceError("the Lasso did not converge")
+        coef[work] = part
 
 
 def nodewise(gram: Array, penalty: float) -> tuple[Array, bool]:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from simstudy.stats import unprojected
+from simstudy.stats import lasso
 from simstudy.stats.sample import Array, Sample, in_cache
 
 # A row's size counts this many average columns besides its own, or with few it could be near 0.
@@ -58,7 +58,7 @@ def pilot_residual(sample: Sample) -> Array:
 
 def _pilot(sample: Sample) -> Array:
     level = np.sqrt(2 * np.log(max(sample.p, 2)) / sample.effective_n)
-    picked = unprojected.fit_response(sample.with_error(np.zeros(sample.p)), level).coefs.indices
+    picked = np.flatnonzero(lasso.scaled_uncorrected(sample, level))
     coef = np.zeros(sample.p)
     coef[picked] = np.linalg.lstsq(sample.columns[picked].T, sample.y)[0]
     return coef
@@ -81,11 +81,8 @@ def _median_fit(values: Array, weights: Array) -> Array:
     return np.asarray(weights * np.median(values / weights))
 
 
-def normal_noise(sample: Sample) -> tuple[Sample, float]:
-    """The sample with `working_response` for y, about the clear effects of a pilot fit.
-
-    Also returns what to add to the noise variance, so that skew cannot pass for a signal.
-    """
+def normal_noise(sample: Sample) -> Sample:
+    """The sample with `working_response` for y, about the clear effects of a pilot fit."""
     spiky, fitted = _spikiest(sample.columns), np.zeros(sample.n)
     for _ in range(RANK_STEPS):
         intercept = _median_fit(sample.y - fitted, sample.nuisance[:, 0])
@@ -98,7 +95,7 @@ def normal_noise(sample: Sample) -> tuple[Sample, float]:
         fitted, before = scale * (working.y - working.residual(coef * clear)), fitted
         if np.abs(fitted - before).max() < SETTLED:
             break
-    return working, float((inflation - 1) * residual.var())
+    return working
 
 
 def working_response(y: Array, fitted: Array) -> Array:
@@ -136,18 +133,6 @@ def _spikiest(columns: Array) -> Array:
     lengths, fourths = np.hstack([[part.sum(axis=1), np.vecdot(part, part)] for part in parts])
     index = np.argsort(fourths / lengths**2)[-SPIKIEST:]
     return np.asarray(columns[index] / np.sqrt(lengths[index, None]))
-
-
-def least_variance(instruments: Array, residual: Array) -> Array:
-    """A floor for the sandwich variance of each instrument × residual, as if they were independent.
-
-    The sandwich alone is noisy, and is least just when a few rows happen to agree.
-    """
-    squares = np.einsum("ji,ji->j", instruments, instruments)
-    directions = instruments / np.sqrt(np.maximum(squares, 1e-300))[:, None]
-    return np.asarray(
-        squares / len(residual) * residual.var() * tail_inflation(directions, residual)
-    )
 
 
 def tail_inflation(directions: Array, residual: Array) -> Array:

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import linalg, sparse, special
 
+from simstudy.stats.forward import WIDE_P
 from simstudy.stats.sample import Array
-from simstudy.stats.unprojected import WIDE_P
 
 LEAST_FREEDOM, ENOUGH_FREEDOM = 2, 10
 CLEARANCE = 1.5  # error SDs above a detection limit, from where it hardly cuts a subject's repeats

@@ -62,6 +62,30 @@ def q_values(p_values: Array, rule: str = "bh", delta: float = 0.1) -> Array:
     return result
 
 
+def counted_q_values(
+    expected: Array, remaining: Array, rule: str = "bh", delta: float = 0.1
+) -> Array:
+    """The same aims, for statistics whose null laws differ. Both arrays are of `FalseCounts`, and
+    are the number of variables for one that cannot be selected.
+
+    bh    Steps down while `remaining` is at most α times the number selected.
+    holm  Steps down while `remaining` is at most α.
+    by    As for the p-values `expected`/p, which hold on average over the variables.
+    lr    Steps down while `expected` is at most `delta` times one more than α allows to be false.
+    """
+    p, order = len(expected), np.lexsort((remaining, expected))
+    if rule not in ("bh", "holm", "lr"):
+        return q_values(expected / p, rule)
+    ranks = np.arange(1, p + 1)
+    if rule == "lr":
+        levels = np.maximum(np.ceil(expected[order] / delta) - 1, 0) / ranks
+    else:
+        levels = remaining[order] / (ranks if rule == "bh" else 1)
+    result = np.empty(p)
+    result[order] = np.minimum(np.maximum.accumulate(levels), 1.0)
+    return result
+
+
 def posterior_q_values(
     probabilities: Array, false_counts: Array | None, rule: str = "bh", delta: float = 0.1
 ) -> Array:
@@ -73,7 +97,8 @@ def posterior_q_values(
 
     Entry [k − 1, v] of `false_counts` is the chance that the first k hold exactly v nulls.
     """
-    check_posterior_rule(rule)
+    if rule == "by":
+        raise ValueError("the rule `by` needs p-values, and this method has only probabilities")
     order = selectable(probabilities)
     if rule == "bh":
         levels = expected_fdp(probabilities[order])
@@ -88,14 +113,6 @@ def posterior_q_values(
     return result
 
 
-def check_posterior_rule(rule: str) -> None:
-    """Refuse a rule that inclusion probabilities cannot serve."""
-    if rule == "by":
-        raise ValueError("the rule `by` needs p-values; name a method such as dcocolasso_plus")
-    if rule not in RULES:
-        raise ValueError(f"rule must be one of {', '.join(RULES)}, not {rule!r}")
-
-
 def selectable(probabilities: Array) -> Array:
     """Columns above ½, most probable first. With no floor, a sure list is padded with junk."""
     return np.argsort(-probabilities, kind="stable")[: np.count_nonzero(probabilities > 0.5)]
@@ -104,13 +121,6 @@ def selectable(probabilities: Array) -> Array:
 def expected_fdp(ranked: Array) -> Array:
     """The expected share of nulls among the first 1, 2, ... of these inclusion probabilities."""
     return np.asarray(np.cumsum(1 - ranked) / np.arange(1, len(ranked) + 1))
-
-
-def count_false(included: Array) -> Array:
-    """`false_counts`, from posterior draws (rows) of whether each listed column is a signal."""
-    draws, size = included.shape
-    nulls = np.cumsum(~included, axis=1) + (size + 1) * np.arange(size)
-    return np.bincount(nulls.ravel(), minlength=size * (size + 1)).reshape(size, size + 1) / draws
 
 
 def knockoff_q_values(W: Array, offset: float = 1) -> Array:

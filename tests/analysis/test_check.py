@@ -49,7 +49,7 @@ def test_power_is_that_of_a_z_test_where_that_is_the_method():
 def test_the_check_catches_a_method_that_ignores_the_error():
     data = table(*noisy_data(0, n=600, p=12, error_sd=0.8, rho=0.8)[:2])
     blind, right = (
-        analyse(data, "y", error_sd=0.8, method=method, check=20, progress=False)
+        analyse(data, "y", error_sd=0.8, method=method, check=60, progress=False)
         for method in ("dlasso", "bayes_calibrated")
     )
     assert "above its target of 0.1" in blind.warnings[0] and not right.warnings

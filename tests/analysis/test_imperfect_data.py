@@ -121,7 +121,8 @@ def test_counts_and_a_table_of_standard_errors_say_the_same(cli):
 
 def test_groups_are_listed_on_request_and_otherwise_mentioned(cli):
     Z, y, _ = drawn(design="block", block_size=2, rho=0.99, n=150)
-    result = select(Z, y, error_sd=0.5, groups=True)
+    # A larger α is spent on guessing which of a pair it is.
+    result = select(Z, y, error_sd=0.5, groups=True, alpha=0.01)
     assert sorted(result.groups.variables) == [["a", "b"], ["c", "d"]] and not result.selected.size
     assert result.groups["size"].tolist() == [2, 2]
     pairs, chances = (
@@ -130,7 +131,7 @@ def test_groups_are_listed_on_request_and_otherwise_mentioned(cli):
     )
     assert 0.9 <= chances.mean() <= pairs.sum(axis=1).mean() + 0.02
     Z.assign(y=y).to_csv("d.csv", index=False)
-    words = ["select", "d.csv", "--response", "y", "--error-sd", "0.5"]
+    words = ["select", "d.csv", "--response", "y", "--error-sd", "0.5", "--alpha", "0.01"]
     assert "2 further group(s)" in cli(*words).out
     assert "a, b" in cli(*words, "--groups", "--out", "t.csv").out
     assert sorted(pd.read_csv("t-groups.csv").variable) == list("abcd")

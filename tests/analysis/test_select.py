@@ -149,7 +149,6 @@ def test_many_covariates_leave_the_null_calibrated():
         ({"Z": np.exp(Z + 9).mask(Z > 2, 0), "transform": "log1p"}, "has 0 in row .* code"),
         ({"y": (Y + 30).mask(Y.index < 9, 0)}, "response has 0 in row 0.*`zeros` to real"),
         ({"covariates": (Y + 30).mask(Y.index < 9, 0)}, "covariates has 0 in row 0"),
-        ({"rule": "by"}, "needs p-values.*dcocolasso_plus"),
         ({"alpha": 5}, "alpha must be"),
         ({"method": "lasso"}, "method must be"),
     ],
@@ -286,7 +285,7 @@ def test_the_table_and_its_meaning_follow_the_method():
     bayes, plus = (select(Z, Y, error_sd=0.4, **m) for m in ({}, {"method": "dcocolasso_plus"}))
     assert set(bayes.table) - set(plus.table) == {"probability"}
     assert set(plus.table) - set(bayes.table) == {"z", "p_value"}
-    assert "prior" in str(bayes) and "p-values" in str(plus)
+    assert "p-values" not in str(bayes) and "p-values" in str(plus)
     assert np.array_equal(
         FDPSelector(error_sd=0.4).fit(Z, Y).probabilities_, bayes.table.probability
     )

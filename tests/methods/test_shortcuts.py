@@ -11,8 +11,7 @@ from threadpoolctl import threadpool_limits
 from simstudy import select, sensitivity, simulate
 from simstudy.methods.bayes import BayesCalibrated
 from simstudy.methods.protocol import Data, Replicate
-from simstudy.stats.bayes import inference, nodes
-from simstudy.stats.bayes.calibration import Calibration
+from simstudy.stats.bayes import nodes
 from simstudy.stats.bayes.posterior import Regression, Sampler
 from simstudy.stats.bayes.prior import prior_for
 from simstudy.stats.sample import Sample
@@ -21,7 +20,7 @@ from simstudy.stats.threads import own_threads, spread
 
 def narrow(monkeypatch, places):
     monkeypatch.setattr("simstudy.stats.bayes.shortlist.PLACES", places)
-    monkeypatch.setattr("simstudy.stats.unprojected.WIDE_P", places)
+    monkeypatch.setattr("simstudy.stats.forward.WIDE_P", places)
 
 
 def drawn(**keys):
@@ -56,7 +55,7 @@ def test_a_shortlist_keeps_the_probabilities_and_intervals(monkeypatch, keys):
 def test_stand_ins_count_for_the_columns_that_they_represent():
     """Where y says nothing, the number of members follows from the prior alone."""
     weights = np.r_[np.ones(10), np.full(30, 33.0)]
-    prior = prior_for(np.eye(40), 100, weights)._replace(dense_count=1e-9, null_count=400.0)
+    prior = prior_for(np.eye(40), 100, weights)._replace(null_count=400.0)
     sampler = Sampler(prior, 1.0, np.random.default_rng(0))
     draws = sampler.pilot(Regression(np.zeros((40, 40)), np.zeros(40), 100.0, 100), 4000)
     rates = stats.beta(1, 400).ppf(np.linspace(0.0005, 0.9995, 1000))[:, None]
@@ -67,19 +66,10 @@ def test_stand_ins_count_for_the_columns_that_they_represent():
     assert draws.nnz / draws.shape[0] == pytest.approx(expected, rel=0.1)
 
 
-def test_columns_chosen_for_fitting_y_form_no_regions_by_that_alone(monkeypatch):
-    narrow(monkeypatch, 100)
-    sample = drawn(design="identity", s0=0).sample
-    calibration = Calibration(sample, whole=False)
-    index, columns = inference.candidates(sample, calibration)
-    prior = inference.prior_among(index, columns @ columns.T, sample, calibration)
-    assert np.count_nonzero(prior.links) < 15
-
-
 @pytest.mark.parametrize("outcome", ["linear", "logistic"])
 def test_the_number_of_threads_changes_nothing(monkeypatch, outcome):
     narrow(monkeypatch, 20)
-    monkeypatch.setattr("simstudy.stats.unprojected.BLOCK", 8)
+    monkeypatch.setattr("simstudy.stats.forward.PIECE", 4)
     monkeypatch.setattr("simstudy.analysis.selection.MOST_SWEEPS", 1000)
     data, tables = drawn(n=80, p=100, s0=2, outcome=outcome), []
     for threads in (1, 2):

@@ -99,7 +99,7 @@ def test_row_weights_do_not_order_tied_responses():
     rng = np.random.default_rng(0)
     y, weights = rng.exponential(size=200) * (np.arange(200) < 12), rng.uniform(0.7, 1.3, 200)
     sample = Sample.standardise(rng.standard_normal((200, 5)), y, np.zeros(5)).weighted(weights)
-    working = noise.normal_noise(sample)[0]
+    working = noise.normal_noise(sample)
     # Among the ties, all that may remain is the intercept and a constant score.
     _, left, *_ = np.linalg.lstsq(np.c_[weights, np.ones(200)][12:], working.y[12:])
     assert left < 1e-12

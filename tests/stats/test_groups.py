@@ -1,20 +1,14 @@
 import numpy as np
 import pytest
-from scipy import optimize, sparse
+from scipy import optimize
 
-from simstudy.stats.groups import candidate_groups, choose_groups
+from simstudy.stats.groups import choose_groups, disjoint_lists
 
 
-def test_a_pair_that_shares_one_signal_is_a_group_and_a_sure_column_stands_alone():
-    rng = np.random.default_rng(0)
-    columns = rng.standard_normal((4, 500))
-    columns[1] = 0.95 * columns[0] + 0.3 * columns[1]
-    draws = np.tile([[1, 0, 1, 0], [0, 1, 1, 1]], (50, 1))
-    groups, chances = candidate_groups(sparse.csr_array(draws), draws.mean(axis=0), columns)
-    chosen = choose_groups(groups, chances, 0.1)
-    # The last column stands in for the first as well, but is not like it.
-    assert sorted(groups[i].tolist() for i in chosen) == [[0, 1], [2]]
-    assert chances[chosen].tolist() == [1, 1]
+def test_a_group_gives_way_only_to_a_smaller_one_that_meets_no_other():
+    groups = [[0, 1, 2], [3, 4], [2, 3], [0, 1], [0, 1, 5], [2], [3, 6]]
+    lists = [sorted(chosen) for chosen in disjoint_lists(groups)]
+    assert lists == [[0], [0, 1], [0, 1], [1, 3], [1, 3], [1, 3, 5], [1, 3, 5]]
 
 
 @pytest.mark.parametrize("alpha", [0.02, 0.1])

@@ -81,7 +81,7 @@ def test_the_probit_chain_matches_importance_sampling_from_the_prior():
     nuisance, axes = np.ascontiguousarray(columns[:1]), np.ascontiguousarray(columns[1:])
     X = axes * n**0.5
     cases = 0.45 * X[0] + 0.2 * X[1] - 0.5 + rng.standard_normal(n) > 0
-    prior = prior_for(n * np.eye(2), n - 1)._replace(dense_count=1e-9, least_size=0.3)
+    prior = prior_for(n * np.eye(2), n - 1)._replace(least_size=0.3)
     design = Design(2.0 * cases - 1, nuisance, axes[:1], X, n * np.diag([0.2, 1]), np.array([0.8]))
     sampler = binary._LatentSampler(prior, cases, rng)
     sampler.pilot(design, 200)

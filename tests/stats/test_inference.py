@@ -8,9 +8,6 @@ from scipy.linalg import toeplitz
 from simstudy.stats import lasso
 from simstudy.stats.debiasing.debias import Directions, debias, remainder
 from simstudy.stats.debiasing.intervals import double_selection
-from simstudy.stats.debiasing.relaxation import relax
-from simstudy.stats.debiasing.score import leave_one_out_score
-from simstudy.stats.noise import least_variance
 from simstudy.stats.repeats import estimate_error_cov
 from simstudy.stats.sample import Sample, as_matrix
 
@@ -60,24 +57,9 @@ def test_remainder_is_the_papers_delta(fitted):
     )
 
 
-def test_score_equals_a_separate_solve_for_each_variable(fitted):
-    sample, coef, gamma, _ = fitted
-    support, Z, S = np.flatnonzero(coef), sample.columns.T, sample.gram
-    scores = leave_one_out_score(sample, support, Directions.from_nodewise(sample, gamma))
-    whole = np.linalg.solve(S[np.ix_(support, support)], sample.rho[support])
-    for j, theta in enumerate(np.eye(30) - gamma):
-        A = support[support != j]
-        c, d = np.linalg.solve(S[np.ix_(A, A)], sample.rho[A]), theta.copy()
-        d[A] -= np.linalg.solve(S[np.ix_(A, A)], S[A] @ theta)
-        u = (Z @ d) * (sample.y - Z[:, A] @ c) + d @ as_matrix(sample.error)[:, A] @ c
-        floor = least_variance((Z @ d)[None], sample.y - Z[:, support] @ whole)[0]
-        expected = np.sqrt(120 - len(support) - 1) * u.mean() / np.sqrt(max(u.var(), floor))
-        assert scores[j] == pytest.approx(expected, abs=1e-6)
-
-
 def test_double_selection_equals_a_separate_regression_for_each_variable(fitted):
     sample, coef, gamma, _ = fitted
-    estimate, std_error = double_selection(sample, coef, sparse.csr_array(gamma))
+    estimate, std_error = double_selection(sample, np.flatnonzero(coef), sparse.csr_array(gamma))
     for j in range(30):
         B = np.flatnonzero((coef != 0) | (gamma[j] != 0) | (np.arange(30) == j))
         corrected = sample.observed_gram - (1 - len(B) / 120) * as_matrix(sample.error)
@@ -87,15 +69,6 @@ def test_double_selection_equals_a_separate_regression_for_each_variable(fitted)
         freedom = 120 - len(B) - np.count_nonzero(coef) / 2 - 1
         assert estimate[j] == pytest.approx(c[own][0], abs=1e-7)
         assert std_error[j] == pytest.approx(influence.std() * np.sqrt(120) / freedom, rel=1e-6)
-
-
-def test_relaxed_residuals_are_orthogonal_to_their_fits(fitted):
-    sample, _, gamma, _ = fitted
-    relaxed = relax(sample, sparse.csr_array(gamma)).toarray()
-    assert (np.abs(relaxed) > np.abs(gamma)).any()
-    np.testing.assert_allclose(
-        np.diag((np.eye(30) - relaxed) @ sample.gram @ gamma.T), 0, atol=1e-12
-    )
 
 
 def test_repeats_recover_the_error_covariance():

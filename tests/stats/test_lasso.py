@@ -4,7 +4,7 @@ from helpers import noisy_data, reference
 from sklearn.linear_model import Lasso, LassoCV
 
 from simstudy import nearest_psd
-from simstudy.stats import lasso, unprojected
+from simstudy.stats import lasso
 from simstudy.stats.crossval import cross_validate
 from simstudy.stats.sample import Sample
 
@@ -56,22 +56,11 @@ def test_corrected_cross_validation_undoes_the_attenuation():
     np.testing.assert_allclose(tuned.coef * sample.units, beta, atol=0.2)
 
 
-@pytest.mark.parametrize("correlated", [False, True])
-def test_unprojected_fit_meets_its_optimality_conditions(correlated):
+def test_the_fit_on_a_working_set_meets_its_optimality_conditions():
     Z, y, variances, _ = noisy_data(2, n=100, p=300)
-    sample = Sample.standardise(Z, y, np.diag(variances) + 0.01 if correlated else variances)
-    coef = unprojected.fit_response(sample, 0.25).coefs.toarray()[0]
-    slope, penalty = sample.rho - sample.gram @ coef, 0.25 * sample.residual(coef).std()
+    sample = Sample.standardise(Z, y, variances)
+    coef = lasso.scaled_uncorrected(sample, 0.15)
+    assert not {"gram", "observed_gram"} & vars(sample).keys()
+    slope, penalty = sample.rho - sample.observed_gram @ coef, 0.15 * sample.residual(coef).std()
     assert np.abs(slope).max() <= penalty * 1.001
     np.testing.assert_allclose(slope[coef != 0], penalty * np.sign(coef[coef != 0]), rtol=1e-3)
-
-
-def test_wide_nodewise_fits_equal_dense_ones_and_form_no_square_matrix(monkeypatch):
-    Z, y, variances, _ = noisy_data(4, n=100, p=600)
-    dense = unprojected.fit_nodes(Sample.standardise(Z, y, variances), 0.28).coefs
-    monkeypatch.setattr(unprojected, "WIDE_P", 10)
-    sample = Sample.standardise(Z, y, variances)
-    wide = unprojected.fit_nodes(sample, 0.28).coefs
-    assert dense.nnz > 600
-    np.testing.assert_allclose(wide.toarray(), dense.toarray(), atol=1e-3)
-    assert not {"gram", "observed_gram"} & vars(sample).keys()

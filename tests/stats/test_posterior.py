@@ -13,39 +13,23 @@ from simstudy.stats.bayes.prior import prior_for
 OUT = -1
 
 
-def sample(X, y, seed, tolerance, sweeps, own_odds=1.0):
+def sample(X, y, seed, tolerance, sweeps):
     regression = Regression(X.T @ X, X.T @ y, y @ y, len(y))
     sampler = Sampler(prior_for(regression.gram, len(y)), y.var(), np.random.default_rng(seed))
     start = sampler.pilot(regression, 20)
-    return sampler.run(lambda draws: regression, start, tolerance, sweeps, own_odds)
+    return sampler.run(lambda draws: regression, start, tolerance, sweeps)
 
 
-def inherited(region, link):
-    return region if link > 0 else (0, 2, 1)[region]
-
-
-def region_chance(prior, regions):
-    """Exact, since it is a polynomial in the share of dense regions."""
-    roots, weights = special.roots_jacobi(6, prior.null_count - 1, prior.dense_count - 1)
-    share = (roots + 1) / 2
-    for region, parent, link in zip(regions, prior.parents, prior.links, strict=True):
-        fresh = share / 2 if region else 1 - share
-        same = region == inherited(regions[parent], link)
-        weights = weights * (abs(link) * same + (1 - abs(link)) * fresh)
-    return weights.sum()
-
-
-def component_chances(prior, regions, components):
+def component_chances(prior, components):
     """Of each row of `components`, with the rate and the kinds' shares integrated out."""
-    slab, sparse, present = prior.slab, np.array(regions) == 0, components != OUT
-    table = np.c_[np.vstack([slab.within_kind, slab.dense / 2]), [1, 0.5, 0.5]]
-    kinds = np.where(present & sparse, slab.kinds[components], -1)
+    slab, present = prior.slab, components != OUT
+    kinds = np.where(present, slab.kinds[components], -1)
     counts = (kinds[..., None] == np.arange(3)).sum(axis=1)
-    a, b = 1 + counts.sum(axis=1), prior.null_count + (~present & sparse).sum(axis=1)
+    a, b = 1 + counts.sum(axis=1), prior.null_count + (~present).sum(axis=1)
     dirichlet = special.poch(slab.kind_counts, counts).prod(axis=1)
     dirichlet /= special.poch(slab.kind_counts.sum(), counts.sum(axis=1))
     rate = special.beta(a, b) * special.betainc(a, b, 0.5)
-    return table[regions, components].prod(axis=1) * dirichlet * rate
+    return np.append(slab.within_kind, 1)[components].prod(axis=1) * dirichlet * rate
 
 
 def evidence(prior, X, y, components):
@@ -74,36 +58,23 @@ def test_probabilities_match_the_enumeration_of_every_state(beta, attention, mon
     X[:, 2] *= -1
     y = X @ beta + rng.standard_normal(40)
     prior = prior_for(X.T @ X, 40)
-    components = np.array(list(itertools.product(range(OUT, 6), repeat=4)))
-    regions = np.array(list(itertools.product(range(3), repeat=4)))
-    joint = [region_chance(prior, r) * component_chances(prior, r, components) for r in regions]
-    joint = np.array(joint) * [evidence(prior, X, y, row) for row in components]
-    present = components != OUT
+    components = np.array(list(itertools.product(range(OUT, 4), repeat=4)))
+    joint = component_chances(prior, components) * [evidence(prior, X, y, c) for c in components]
+    exact = joint @ (components != OUT) / joint.sum()
 
-    for own_odds in (1.0, 0.25):
-        inside = (np.where(regions > 0, own_odds, 1) * (joint @ present)).sum(axis=0)
-        exact = inside / (inside + joint.sum(axis=0) @ ~present)
-        posterior = sample(X, y, 0, 0.002, 500_000, own_odds)
-        assert np.ptp(exact) > 0.1 and posterior.error <= 0.002
-        assert posterior.probabilities == pytest.approx(exact, abs=0.008)
-        assert (posterior.draws != 0).mean(axis=0) == pytest.approx(exact, abs=0.015)
+    posterior = sample(X, y, 0, 0.002, 500_000)
+    assert np.ptp(exact) > 0.1 and posterior.error <= 0.002
+    assert posterior.probabilities == pytest.approx(exact, abs=0.008)
+    assert (posterior.draws != 0).mean(axis=0) == pytest.approx(exact, abs=0.015)
 
 
 def draw_beta(prior, rng):
-    slab, rate, p = prior.slab, 1.0, len(prior.order)
+    slab, rate, p = prior.slab, 1.0, len(prior.weights)
     while rate >= 0.5:
         rate = rng.beta(1, prior.null_count)
-    share, kinds = rng.beta(prior.dense_count, prior.null_count), rng.dirichlet(slab.kind_counts)
-    mixtures = [kinds[slab.kinds] * slab.within_kind, *slab.dense]
-    size, regions, beta = prior.least_size / abs(rng.standard_normal()), [0] * p, np.zeros(p)
-    for j in prior.order:
-        regions[j] = rng.choice(3, p=[1 - share, share / 2, share / 2])
-        if rng.random() < abs(prior.links[j]):
-            regions[j] = inherited(regions[prior.parents[j]], prior.links[j])
-        if rng.random() < (0.5 if regions[j] else rate):
-            c = rng.choice(6, p=mixtures[regions[j]])
-            beta[j] = size * rng.normal(slab.means[c], slab.spreads[c])
-    return beta
+    chosen = rng.choice(4, p, p=rng.dirichlet(slab.kind_counts)[slab.kinds] * slab.within_kind)
+    size = prior.least_size / abs(rng.standard_normal())
+    return size * rng.normal(slab.means[chosen], slab.spreads[chosen]) * (rng.random(p) < rate)
 
 
 def test_probabilities_and_intervals_are_calibrated_under_the_prior():

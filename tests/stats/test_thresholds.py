@@ -11,7 +11,7 @@ from scipy.linalg import toeplitz
 
 from simstudy.stats.knockoffs import KnockoffSampler, equicorrelated_s, mvr_s
 from simstudy.stats.thresholds import (
-    count_false,
+    counted_q_values,
     knockoff_q_values,
     posterior_q_values,
     q_values,
@@ -47,6 +47,25 @@ def test_step_down_rules_follow_their_critical_values(z, alpha, rule):
     assert (q_values(p_values, rule, delta) <= alpha).sum() == kept
 
 
+@given(statistics, alphas, st.sampled_from(["bh", "by", "holm", "lr"]))
+def test_counts_from_one_null_law_give_the_published_rules(z, alpha, rule):
+    """Those are Gavrilov, Benjamini and Sarkar's for bh, and Lehmann and Romano's with p for lr."""
+    p_values, p = np.sort(two_sided(z)).clip(max=0.999), len(z)
+    ranks = np.arange(1, p + 1)
+    levels = counted_q_values(p * p_values, (p + 1 - ranks) * p_values / (1 - p_values), rule, 0.15)
+    allowed = np.array([int(Fraction(str(alpha)) * int(i)) for i in ranks])
+    critical = {
+        "bh": ranks * alpha / (p + 1 - ranks * (1 - alpha)),
+        "holm": alpha / (p + 1 - ranks + alpha),
+        "lr": (allowed + 1) * 0.15 / p,
+    }
+    if rule == "by":
+        np.testing.assert_allclose(levels, stats.false_discovery_control(p_values, method="by"))
+    else:  # ties aside, since `remaining` then gives the order
+        kept = np.cumprod(p_values <= critical[rule]).sum()
+        assert (levels <= alpha).sum() == kept
+
+
 @pytest.mark.parametrize("case", list(pd.read_csv(REFERENCE / "d_thresholds.csv").itertuples()))
 def test_knockoff_selection_matches_r(case):
     W = pd.read_csv(REFERENCE / "d_W.csv")[case.column].to_numpy()
@@ -62,7 +81,9 @@ def test_posterior_rules_take_the_longest_list_that_the_draws_allow(rule):
     )
     probabilities = included.mean(axis=0)
     order = np.argsort(-probabilities, kind="stable")[: (probabilities > 0.5).sum()]
-    levels = posterior_q_values(probabilities, count_false(included[:, order]), rule, 0.15)
+    nulls = np.cumsum(~included[:, order], axis=1)
+    false_counts = (nulls[..., None] == np.arange(len(order) + 1)).mean(axis=0)
+    levels = posterior_q_values(probabilities, false_counts, rule, 0.15)
     for alpha in (0.011, 0.051, 0.101, 0.301):
         longest = 0
         for k in range(1, len(order) + 1):

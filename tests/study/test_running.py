@@ -21,9 +21,7 @@ def test_every_built_in_method_finds_strong_signals(cli):
     assert result.code == 0
     assert set(summary.base_method) == set(METHODS)
     assert {"dlasso+holm", "dcocolasso_plus+lr"} <= set(summary.method)
-    blank = summary.method.str.fullmatch(r"bayes_\w+\+by")  # it needs p-values
-    assert (summary.failed == 0).all() and (summary.power[~blank] > 0.8).all()
-    assert blank.any() and summary.power[blank].isna().all()
+    assert (summary.failed == 0).all() and (summary.power > 0.8).all()
     assert "The rule lr aims at P(FDP > α) ≤ 0.1" in result.out
     assert max(map(len, result.out.splitlines())) <= 80
 

@@ -3,21 +3,14 @@
 The measurement error only adds to the latent noise, and is taken out when the scale is converted.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse, special
 
-from simstudy.stats.bayes.inference import (
-    PILOT_SWEEPS,
-    TAILS,
-    Calibrated,
-    Inference,
-    candidates,
-    prior_among,
-    summarise,
-    widened,
-)
+from simstudy.stats.bayes.inference import PILOT_SWEEPS, Inference, summarise
+from simstudy.stats.bayes.model import TAILS, Calibrated, Curve, Model
 from simstudy.stats.bayes.posterior import Sampler
 from simstudy.stats.bayes.prior import Prior
 from simstudy.stats.sample import Array, Sample
@@ -42,47 +35,45 @@ def infer_binary(
     """As `infer`, with log odds ratios as coefficients. `cases` is True or False for each row."""
     from simstudy.stats.kernels.probit import STRONGEST, Design
 
-    index, columns = candidates(sample, calibration)
-
+    model = Model.of_shortlist(sample, calibration)
+    index, columns = model.index, model.columns
     by_row = columns @ calibration.basis.T
-    plain_gram = columns @ columns.T
 
     def design(draws: sparse.csr_array | None = None) -> Any:
         extra, turn = np.empty(0), np.empty((columns.shape[1], 0))
         if draws is not None:
-            extra, turn = linalg.eigh(calibration.uncertainty(widened(draws, index, sample.p)))
+            extra, turn = linalg.eigh(calibration.uncertainty(model.widened(draws)))
             extra, turn = extra[extra > NEGLIGIBLE], turn[:, extra > NEGLIGIBLE]
         doubts = extra / (1 + extra)
         doubted = columns @ (turn * np.sqrt(doubts))
         parts = sample.nuisance.T, turn.T @ calibration.basis.T, by_row
-        gram = plain_gram - doubted @ doubted.T
+        gram = model.gram - doubted @ doubted.T
         return Design(2.0 * cases - 1, *map(np.ascontiguousarray, (*parts, gram, doubts)))
 
     plain, share = design(), cases.mean()
     # A yes or no tells less than the latent value would, so a typical effect must be larger.
     information = np.exp(-(special.ndtri(share) ** 2)) / (2 * np.pi * share * (1 - share))
-    prior = prior_among(index, plain.gram, sample, calibration)
+    prior = model.prior()
     sampler = _LatentSampler(
         prior._replace(least_size=prior.least_size / information**0.5), cases, rng
     )
     posterior = sampler.run(design, sampler.pilot(plain, WARM_UP), tolerance, sweeps)
 
-    draws, fitted = widened(posterior.draws, index, sample.p), sampler.mean_index
+    draws, fitted = model.widened(posterior.draws), sampler.mean_index
     ratio = _logit_per_probit(fitted)
     error_shares = np.minimum(calibration.unexplained(draws), MOST_ERROR_SHARE)
     factors = ratio / np.sqrt(1 - error_shares)
+    linear = _linearised(model, cases, ratio * fitted)
     return summarise(
-        posterior,
+        linear,
+        replace(posterior, draws=posterior.draws * (ratio / linear.sample.y_scale)),
         sparse.csr_array(draws * factors[:, None]),
-        index,
-        calibration,
         1 / sample.column_scale,
         lambda given: (
             _score_limits(sample, cases, calibration, columns[given[index]], ratio * fitted)
             * np.median(factors)
             / ratio
         ),
-        prior,
         rng,
         separated=bool(((fitted > 0) == cases).all() or fitted.std() > STRONGEST / 2),
     )
@@ -105,6 +96,19 @@ class _LatentSampler(Sampler):
             lambda means, state: advance_probit(design, efforts, means, *state), self._means, states
         )
         self.mean_index += weight * (np.mean(probits, axis=0) - self.mean_index)
+
+
+def _linearised(model: Model, cases: Array, logits: Array) -> Model:
+    """The response whose regression is a step of Fisher scoring, with one weight for all rows."""
+    weight = max(np.mean(special.expit(logits) * special.expit(-logits)), 1e-4)
+    working = logits + (cases - special.expit(logits)) / weight
+    sample = model.sample.with_response(working / model.sample.y_scale)
+
+    def residuals(changes: Array) -> tuple[Array, Array]:
+        chances, unit = special.expit(logits + sample.y_scale * changes), weight * sample.y_scale
+        return (cases - chances) / unit, chances * (1 - chances) / unit**2
+
+    return Model(sample, model.calibration, model.index, Curve(residuals))
 
 
 def _logit_per_probit(index: Array) -> float:

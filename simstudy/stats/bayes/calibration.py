@@ -24,6 +24,7 @@ class Calibration:
     columns  Their X̂' in the coordinates of `basis`. X is scaled to unit variances, and each
              column turned to correlate positively with y, so that its units change nothing.
     basis    n × r, orthonormal.
+    measured The sample with the Σ_w that was used: Z'Z/n less that estimates Z'X/n.
 
     These have an entry for each of the sample's columns, as do draws of coefficients:
 
@@ -35,7 +36,8 @@ class Calibration:
     def __init__(self, sample: Sample, whole: bool = True, fit_nodes: FitNodes = Nodes) -> None:
         error, self._doubt = _moderated(sample.error, sample.error_uncertainty)
         self._mixing: Array | None = None
-        self._independent = sample.with_error(error)
+        self.measured = replace(sample.with_error(error), error_uncertainty=self._doubt)
+        self._independent = self.measured
         if error.ndim == 2:
             (self._independent, self._mixing), whole = _decorrelated(self._independent), True
         self.nodes = fit_nodes(self._independent, whole)

@@ -5,17 +5,19 @@ the holes from them. A value below a detection limit is drawn from the normal la
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
 from simstudy.stats.bayes.calibration import Calibration, FitNodes
 from simstudy.stats.bayes.nodes import Nodes
-from simstudy.stats.sample import Array, Sample
+from simstudy.stats.sample import Array, Sample, as_matrix, rescale
 
-FORGOTTEN = 0.03  # of the first filling's pull on a correlation, when the rounds are first kept
-MOST_ROUNDS = 12
+# Of the first filling's pull on a correlation, when the rounds are first kept. Its pull on a
+# total's regression on many parts fades several times more slowly.
+FORGOTTEN = 1e-8
+MOST_ROUNDS = 16
 SWEEPS_TO_DRAW, SWEEPS_TO_MEAN = 2, 4
 
 
@@ -31,7 +33,8 @@ class FilledCalibration:
     """What `Calibration` offers, for a sample whose holes are filled with any stand-in.
 
     `sample` is the last completion, whose scale the columns have. They are averaged over
-    `completions` of them.
+    `completions` of them. `measured` has the missing values' conditional means. Those carry their
+    neighbours' errors in place of their own, so its `error` is a matrix, and not symmetric.
     """
 
     def __init__(
@@ -45,7 +48,8 @@ class FilledCalibration:
         shares = holes.where.mean(axis=1)
         pull = 1 - (1 - np.quantile(shares[shares > 0], 0.75)) ** 2
         rounds = min(int(np.ceil(np.log(FORGOTTEN) / np.log(pull))), MOST_ROUNDS)
-        start, shifts, total = sample, np.zeros(holes.where.shape), np.zeros(holes.where.shape)
+        start, (shifts, total, means) = sample, np.zeros((3, *holes.where.shape))
+        error = np.zeros((sample.p, sample.p))
         limits = np.where(holes.where, np.inf if holes.headroom is None else holes.headroom, np.nan)
         for round_ in range(rounds + completions):
             sample = start.shifted(shifts)
@@ -59,6 +63,9 @@ class FilledCalibration:
             if calibration is not None:
                 own = precision if reusable else calibration.nodes.precision()
                 total += calibration.applied_to(sample.columns + to_mean, own) * relative
+                means += (sample.columns + to_mean) * relative
+                lost = to_mean @ (to_mean - calibration.applied_to(to_mean, own)).T / sample.n
+                error += rescale(as_matrix(calibration.measured.error) - lost, relative[:, 0])
         assert calibration is not None
         self.sample, self._last, self.index = sample, calibration, calibration.index
         self.scale, self.capped, self.stretch = (
@@ -70,6 +77,11 @@ class FilledCalibration:
         self._unseen = -to_mean / self.scale[:, None]
         columns = total / completions / relative / self.scale[:, None]
         columns -= columns @ sample.nuisance @ sample.nuisance.T
+        self.measured = replace(
+            calibration.measured,
+            columns=sample.residualised(means.T).T / completions / relative,
+            error=rescale(error / completions, 1 / relative[:, 0]),
+        )
         wide = sample.p >= sample.effective_n - 1
         self.basis = calibration.basis if wide else np.linalg.qr(columns.T)[0]
         self.columns, self._turn = columns @ self.basis, self.basis.T @ calibration.basis

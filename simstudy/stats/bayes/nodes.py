@@ -1,9 +1,10 @@
 """Node-wise regressions of each observed column on the others: ZΩ, for Ω the precision of Z.
 
 Column j of ZΩ is that regression's residual over its variance τ_j². Its coefficients have normal
-priors: wide for common factors and for the neighbours that a Lasso finds, and of variance τ_j²/λ
-for all other columns, with λ chosen for each node by marginal likelihood. All is done in the basis
-of Z's left singular vectors, where the ridge is diagonal and leaving out j is a rank-one update.
+priors: wide for common factors and for the neighbours that forward selection finds, and of variance
+τ_j²/λ for all other columns, with λ chosen for each node by marginal likelihood. All is done in the
+basis of Z's left singular vectors, where the ridge is diagonal and leaving out j is a rank-one
+update.
 """
 
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import sparse
 
-from simstudy.stats import unprojected
+from simstudy.stats import forward
 from simstudy.stats.bayes.shortlist import shortlist
 from simstudy.stats.sample import Array, Sample
 from simstudy.stats.threads import pieces, spread
@@ -23,7 +24,6 @@ MOST_FACTORS = 30
 FACTOR_WIDTH = 4.0
 PIECE = 256  # nodes fitted at once, which bounds the memory
 PROBES = 64  # nodes of a shortlist that show whether removing factors makes the graph sparser
-CLOSE = 0.75  # of a column's strongest correlation with a neighbour
 GRAM_PIECES = 8  # of very many columns, whose parts of ZZ' are summed
 MEMO_BYTES = 300e6
 
@@ -39,6 +39,8 @@ class Nodes:
     columns     Those columns, in that basis.
     scores      A row for each: its column of ZΩ.
     precisions  1/τ_j².
+    factors     n × k: the common factors.
+    pools       Among very many columns, for each node, those that might be its neighbours.
     """
 
     def __init__(self, sample: Sample, whole: bool = True) -> None:
@@ -49,7 +51,8 @@ class Nodes:
         factors = self.basis[:, : _factor_count(sample, spectrum)]
         self.shortlist = shortlist(sample, factors)
         self.index = np.arange(sample.p) if whole else self.shortlist.index
-        self._factors, picks, self._ties = _structure(sample, factors, self.index)
+        self._factors, rest, picks, self.pools = _structure(sample, factors, self.index)
+        self.factors = factors[:, : self._factors]
         held = np.append(self.index, np.setdiff1d(picks.indices, self.index))
         places = np.empty(sample.p, np.int64)
         places[held] = np.arange(len(held))
@@ -61,7 +64,7 @@ class Nodes:
             places[picks.indices],
             # A neighbour that barely entered, as those picked by chance do, is barely fitted. A
             # strong correlation vouches for one too.
-            2 * (picks.data + 0.02) ** 2 + 0.3 * self._ties.data**4,
+            2 * (picks.data + 0.02) ** 2 + 0.3 * _ties(rest, self.index, picks) ** 4,
         )
         count, self._rows, self._options = (
             len(self.index),
@@ -99,13 +102,6 @@ class Nodes:
             terms *= np.repeat(np.sqrt(weights[nodes]), self._term_counts(nodes))[:, None]
             total += terms.T @ terms
         return total
-
-    def close(self, columns: Array) -> Array:
-        """For each pair of these fitted columns, whether either is among the other's closest."""
-        places, closest = np.searchsorted(self.index, columns), self._ties.max(axis=1).toarray()
-        ties = self._ties[places][:, columns].toarray()
-        is_close = ties > CLOSE * closest[places, None]
-        return np.asarray(is_close | is_close.T)
 
     def rough_residuals(self, columns: Array) -> tuple[Array, Array]:
         """For columns that were not fitted: their residuals on the factors alone, and τ²."""
@@ -163,7 +159,7 @@ class NodesMemo:
 def _row_space(sample: Sample) -> tuple[Array, Array]:
     """Z's left singular vectors and squared singular values, largest first."""
     columns, wide = sample.columns, sample.p >= sample.n
-    parts = pieces(sample.p, max(unprojected.WIDE_P, -(-sample.p // GRAM_PIECES)))
+    parts = pieces(sample.p, max(forward.WIDE_P, -(-sample.p // GRAM_PIECES)))
     if wide:
         gram = np.sum(spread(lambda part: columns[part].T @ columns[part], parts), axis=0)
     values, vectors = np.linalg.eigh(gram if wide else sample.observed_gram * sample.n)
@@ -183,41 +179,43 @@ def _factor_count(sample: Sample, spectrum: Array) -> int:
 
 def _structure(
     sample: Sample, factors: Array, index: Array
-) -> tuple[int, sparse.csr_array, sparse.csr_array]:
-    """The number of common factors, which must make the graph sparser; its picks and ties."""
+) -> tuple[int, Sample, sparse.csr_array, list[Array] | None]:
+    """The number of common factors, which must make the graph sparser; the sample without them;
+    and its picks and pools.
+    """
     if not factors.size:
-        picks = _picks(sample, index)
-        return 0, picks, _ties(sample, index, picks)
+        return 0, sample, *_picks(sample, index)
     rest = Sample.standardise(sample.columns.T, sample.y, np.zeros(sample.p), factors)
     probes = index if len(index) == sample.p else index[:: -(-len(index) // PROBES)]
     options = [(0, sample), (factors.shape[1], rest)]
     graphs = [_picks(option, probes) for _, option in options]
-    best = int(graphs[1].nnz < graphs[0].nnz)
+    best = int(graphs[1][0].nnz < graphs[0][0].nnz)
     count, chosen = options[best]
-    picks = graphs[best] if probes is index else _picks(chosen, index)
-    return count, picks, _ties(chosen, index, picks)
+    return count, chosen, *(graphs[best] if probes is index else _picks(chosen, index))
 
 
-def _picks(sample: Sample, index: Array) -> sparse.csr_array:
-    """For each column in `index`, the size of the greater coefficient in its pair with each other.
-
-    The coefficients are those of the scaled Lassos of the columns in `index`.
+def _picks(sample: Sample, index: Array) -> tuple[sparse.csr_array, list[Array] | None]:
+    """For each column in `index`, how far the greater coefficient in its pair with each other
+    exceeds what chance would give; and the pools that they came from.
     """
-    level = np.sqrt(2 * np.log(max(sample.p, 2)) / sample.effective_n)
-    sizes = abs(unprojected.fit_nodes(sample, level, index).coefs)
+    fits, pools = forward.regress_nodes(sample, index)
+    sizes, counts = abs(fits.near), np.diff(fits.near.indptr)
+    chance = np.repeat(forward.threshold(sample) * fits.values.std(axis=1), counts)
+    sizes.data = np.maximum(sizes.data - chance, 1e-9) * (sizes.indices != np.repeat(index, counts))
+    sizes.eliminate_zeros()
     among = sparse.csr_array((sizes if len(index) == sample.p else sizes[:, index]).T)
     mirrored = sparse.csr_array((among.data, index[among.indices], among.indptr), sizes.shape)
-    return sparse.csr_array(sizes.maximum(mirrored))
+    return sparse.csr_array(sizes.maximum(mirrored)), pools
 
 
-def _ties(sample: Sample, index: Array, picks: sparse.csr_array) -> sparse.csr_array:
-    """The size of the correlation of each pair in `picks`."""
+def _ties(sample: Sample, index: Array, picks: sparse.csr_array) -> Array:
+    """The correlation of each pair in `picks`."""
     own, other = np.repeat(index, np.diff(picks.indptr)), picks.indices
-    if sample.p <= unprojected.WIDE_P:
+    if sample.p <= forward.WIDE_P:
         correlations = sample.observed_gram[own, other]
     else:
         correlations = np.empty(len(own))
         for part in pieces(len(own), PIECE):
             correlations[part] = np.vecdot(sample.columns[own[part]], sample.columns[other[part]])
         correlations /= sample.n
-    return sparse.csr_array((np.abs(correlations), picks.indices, picks.indptr), picks.shape)
+    return correlations

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from simstudy.stats.bayes.prior import OWN_ODDS, Prior
+from simstudy.stats.bayes.prior import Prior
 from simstudy.stats.sample import Array
 from simstudy.stats.threads import pieces, spread
 
@@ -53,7 +53,7 @@ class Sampler:
     def __init__(self, prior: Prior, variance: float, rng: np.random.Generator) -> None:
         from simstudy.stats.kernels.chain import OUT, Chain, scratch_for
 
-        p = len(prior.order)
+        p = len(prior.weights)
         rate = min(0.25, 5 / (p + prior.unsampled))
         starts = np.ones(len(STARTS)) if p + prior.unsampled > CHOICE * prior.most else STARTS
         self._prior, self._rng = prior, rng
@@ -61,8 +61,7 @@ class Sampler:
             Chain(
                 np.zeros(p),
                 np.full(p, OUT),
-                np.zeros(p, np.int64),
-                np.array([share * variance, 0.3 * np.sqrt(variance), rate, rate]),
+                np.array([share * variance, 0.3 * np.sqrt(variance), rate]),
                 prior.slab.kind_counts / prior.slab.kind_counts.sum(),
             )
             for share in starts
@@ -83,23 +82,21 @@ class Sampler:
         start: sparse.csr_array,
         tolerance: float,
         most_sweeps: int,
-        own_odds: float = OWN_ODDS,
     ) -> Posterior:
         """Sample until no probability's standard error exceeds `tolerance`, or for `most_sweeps`.
 
         The regression may depend on β: it is built from the draws `start`, and again from those so
-        far whenever the run is extended. Each column is judged with its own prior odds in
-        dense regions multiplied by `own_odds`, and for itself, not for those that it stands for.
+        far whenever the run is extended. A column's probability is its own, and not that of all
+        the columns that it stands for.
         """
-        chances = np.empty((0, len(STARTS), 2, len(self._chances)), np.float32)  # for each block
+        chances = np.empty((0, len(STARTS), len(self._chances)), np.float32)  # for each block
         draws, blocks = start[:0], np.empty(0, int)  # and the block of each draw
         room = most_sweeps // (len(STARTS) * BLOCK)
         length, longest = 1, max(room // (BATCHES + 1), (room - LONGEST_BURN_IN) // BATCHES, 1)
         shortest = min(math.ceil(PATIENCE / tolerance - 1e-9), longest) if tolerance else longest
-        kept = start
-        shares = np.array([1 / self._prior.weights, np.full(len(self._chances), own_odds)])
+        kept, weights = start, self._prior.weights
         while True:
-            regression = regression_given(_thinned(kept, MOST_PLUGGED_IN))
+            regression = regression_given(thinned(kept, MOST_PLUGGED_IN))
             parts, burn_in = [(draws, chances, blocks)], min(length, LONGEST_BURN_IN)
             for new in pieces(burn_in + BATCHES * length - len(chances), MOST_BLOCKS):
                 numbers = len(chances) + np.arange(new.start, new.stop)
@@ -111,19 +108,19 @@ class Sampler:
             batches = np.vstack(
                 [part.mean(0, float) for part in np.split(chances[burn_in:], BATCHES)]
             )
-            error = _discounted(batches, shares).std(axis=0, ddof=1).max() / len(batches) ** 0.5
+            error = _own(batches, weights).std(axis=0, ddof=1).max() / len(batches) ** 0.5
             kept = draws[blocks >= burn_in]
             if (error <= tolerance and length >= shortest) or length == longest:
                 break
             growth = np.clip(error**2 / max(tolerance**2, 1e-300), LEAST_GROWTH, MOST_GROWTH)
             length = min(max(math.ceil(length * growth), shortest), longest)
 
-        kept = _thinned(kept, MOST_DRAWS)
+        kept = thinned(kept, MOST_DRAWS)
         plain = batches.mean(axis=0)
-        probabilities = _discounted(plain, shares)
+        probabilities = _own(plain, weights)
         probabilities[probabilities > CERTAIN] = 1.0
-        # Thinning makes the draws agree with the discounted probabilities.
-        luck = self._rng.random(kept.nnz) * plain.sum(axis=0)[kept.indices]
+        # Thinning makes the draws agree with those probabilities.
+        luck = self._rng.random(kept.nnz) * plain[kept.indices]
         kept.data[luck > probabilities[kept.indices]] = 0
         kept.eliminate_zeros()
         return Posterior(probabilities, kept, float(error))
@@ -131,7 +128,7 @@ class Sampler:
     def _advance(self, regression: Any, sweeps: int, blocks: int) -> tuple[sparse.csr_array, Array]:
         """`blocks` of `sweeps`: the draws, chain after chain, and the chances of inclusion.
 
-        Those are block × chain × (in a sparse region, in a dense one) × column.
+        Those are block × chain × column.
         """
         from simstudy.stats.kernels.chain import empty_trace, focus_on
 
@@ -142,7 +139,7 @@ class Sampler:
         self._move(regression, [(self._prior, focus, *state) for state in states], weight)
 
         chances = np.stack([trace.sums for trace in traces], axis=1) / sweeps
-        self._chances += weight * (chances.sum(axis=2).mean(axis=(0, 1)) - self._chances)
+        self._chances += weight * (chances.mean(axis=(0, 1)) - self._chances)
         self._sweeps += count
         shape = count, len(self._chances)
         draws = [sparse.csr_array(trace[:3], shape) for trace in traces]
@@ -155,14 +152,13 @@ class Sampler:
         spread(lambda state: advance(*regression, *state), states)
 
 
-def _thinned(draws: sparse.csr_array, most: int) -> sparse.csr_array:
+def thinned(draws: sparse.csr_array, most: int) -> sparse.csr_array:
     return draws[:: -(-draws.shape[0] // most)].sorted_indices()
 
 
-def _discounted(chances: Array, shares: Array) -> Array:
-    """Bayes' rule again, for each column in turn, with `shares` of its odds in each region."""
-    kept = (shares * chances).sum(axis=-2)
-    return np.asarray(kept / (kept + np.maximum(1 - chances.sum(axis=-2), 0)))
+def _own(chances: Array, weights: Array) -> Array:
+    """Bayes' rule again, with the prior odds of one column."""
+    return np.asarray(chances / (chances + weights * np.maximum(1 - chances, 0)))
 
 
 def quantiles(draws: sparse.csr_array, *levels: float) -> Array:

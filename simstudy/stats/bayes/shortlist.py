@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simstudy.stats import noise
+from simstudy.stats import forward, noise
 from simstudy.stats.sample import Array, Sample
 
-PLACES = 2500
+PLACES = 1250
 STAND_INS = 0.3  # their share of the places
 
 
@@ -22,12 +22,16 @@ class Shortlist:
     weights: Array  # how many columns each stands for, itself included
 
 
+def is_needed(sample: Sample) -> bool:
+    return sample.p > forward.WIDE_P
+
+
 def shortlist(sample: Sample, factors: Array) -> Shortlist:
     """Columns take turns by their correlation with y and with a Lasso's residual.
 
     Both count again without the orthonormal `factors`, which would drown a signal's own part.
     """
-    if sample.p <= PLACES:
+    if not is_needed(sample):
         return Shortlist(np.arange(sample.p), np.ones(sample.p))
     targets = [sample.y, noise.pilot_residual(sample)]
     if factors.size:

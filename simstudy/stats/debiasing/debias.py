@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from simstudy.stats.noise import least_variance
-from simstudy.stats.sample import Array, Sample, as_variances
-from simstudy.stats.unprojected import compressed
+from simstudy.stats.forward import compressed
+from simstudy.stats.sample import Array, Sample
 
 
 @dataclass(frozen=True)
@@ -54,16 +53,6 @@ def debias(sample: Sample, coef: Array, directions: Directions) -> Debiased:
     return Debiased(
         numerator / directions.tau2, spread / np.abs(directions.tau2), numerator / spread
     )
-
-
-def guarded_z(sample: Sample, coef: Array, directions: Directions) -> Array:
-    """z, with a floor under its variance, and what estimating the other error variances adds."""
-    debiased = debias(sample, coef, directions)
-    sandwich = (debiased.std_error * directions.tau2) ** 2
-    floor = least_variance(directions.instruments, sample.residual(coef)) / sample.effective_n
-    effects = (coef * as_variances(sample.error)) ** 2
-    added = np.maximum(directions.theta**2 @ effects - effects, 0) * sample.error_uncertainty
-    return np.asarray(debiased.z * np.sqrt(sandwich / (np.maximum(sandwich, floor) + added)))
 
 
 def remainder(sample: Sample, estimate: Array, directions: Directions, beta: Array) -> Array:

@@ -6,11 +6,13 @@ from scipy import sparse
 from simstudy.stats.sample import Array, Sample, as_variances
 
 
-def double_selection(sample: Sample, coef: Array, gamma: sparse.csr_array) -> tuple[Array, Array]:
-    """Corrected least squares on {j} ∪ support(β̂) ∪ support(γ̂_j), with a sandwich variance."""
+def double_selection(
+    sample: Sample, support: Array, neighbours: sparse.csr_array
+) -> tuple[Array, Array]:
+    """Corrected least squares on j, `support` and j's `neighbours`, with a sandwich variance."""
     from simstudy.stats.kernels.subsets import fit_subsets
 
-    support, out = np.flatnonzero(coef), np.empty((4, sample.p))
+    out = np.empty((4, sample.p))
     fit_subsets(
         sample.columns,
         sample.y,
@@ -19,8 +21,8 @@ def double_selection(sample: Sample, coef: Array, gamma: sparse.csr_array) -> tu
         np.ascontiguousarray(sample.error) if sample.error.ndim == 2 else np.empty((0, 0)),
         support,
         sample.columns @ sample.columns[support].T / sample.n,
-        gamma.indptr.astype(np.int64),
-        gamma.indices.astype(np.int64),
+        neighbours.indptr.astype(np.int64),
+        neighbours.indices.astype(np.int64),
         out,
     )
     estimate, variance, size, sensitivity = out

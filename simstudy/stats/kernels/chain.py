@@ -10,7 +10,7 @@ from simstudy.stats.kernels import step
 from simstudy.stats.sample import Array
 
 OUT = -1  # the component of a column that is not in the support
-NOISE, SIZE, RATE, DENSE_SHARE = range(4)  # places in Chain.levels
+NOISE, SIZE, RATE = range(3)  # places in Chain.levels
 # A column is visited with chance ATTENTION × the root of its probability, or at least LEAST_VISITS.
 ATTENTION, LEAST_VISITS = 3.0, 0.02
 LEAST_UNREST = 0.15  # of a member that is sure of its place
@@ -20,8 +20,7 @@ LONGEST_PERIOD = 25  # sweeps between those that visit all columns, and so find 
 class Chain(NamedTuple):
     coef: Array
     components: Array  # of the slab, for each column, or OUT
-    regions: Array  # 0 for sparse; 1 and 2 for dense, and positive or negative
-    levels: Array  # the noise variance, typical size, sparse rate and share of dense regions
+    levels: Array  # the noise variance, the typical size and the rate of signals
     kinds: Array  # the shares of the slab's kinds of component
 
 
@@ -40,7 +39,7 @@ class Trace(NamedTuple):
     values: Array
     columns: Array
     starts: Array
-    sums: Array  # block × 2 × p: conditional probabilities, while in a sparse and a dense region
+    sums: Array  # block × p: conditional probabilities
 
 
 class Support(NamedTuple):
@@ -76,8 +75,7 @@ class Scratch(NamedTuple):
     fit: Support
     entry: Entry
     places: Array  # of each column among those visited, or OUT
-    region_odds: Array  # [region, c]: the prior chance of component c over that of being left out
-    below: Array  # p × 3
+    odds: Array  # the prior chance of each component over that of being left out
     labels: Array  # 2 × the most members
     spare: Array  # 3 rows, each with room for every pair of components and one more
 
@@ -91,37 +89,29 @@ def focus_on(probabilities: Array) -> Focus:
 
 
 def empty_trace(prior: Prior, sweeps: int, blocks: int) -> Trace:
-    room, sums = sweeps * prior.most, np.zeros((blocks, 2, len(prior.order)))
+    room, sums = sweeps * prior.most, np.zeros((blocks, len(prior.weights)))
     return Trace(np.empty(room), np.empty(room, np.int32), np.zeros(sweeps + 1, np.int32), sums)
 
 
 def scratch_for(prior: Prior) -> Scratch:
-    p, most, parts = len(prior.order), prior.most, len(prior.slab.means)
+    p, most, parts = len(prior.weights), prior.most, len(prior.slab.means)
     listed = np.empty(p, np.int64), np.empty(most, np.int64)
     fitted = np.empty(most), np.empty((most, most)), np.empty((most, p))
     return Scratch(
         Support._make([*listed, *fitted, *np.empty((3, p)), np.empty(most)]),
         Entry._make([*np.empty((2, parts)), *np.empty((2, parts, p)), 1.0]),
         np.empty(p, np.int64),
-        np.empty((3, parts)),
-        np.empty((p, 3)),
+        np.empty(parts),
         np.empty((2, most), np.int64),
         np.empty((3, parts**2 + 1)),
     )
 
 
 @step
-def set_region_odds(chain: Chain, slab: Slab, odds: Array) -> None:
+def set_odds(chain: Chain, slab: Slab, odds: Array) -> None:
     rate = chain.levels[RATE]
     for c in range(len(slab.means)):
-        odds[0, c] = chain.kinds[slab.kinds[c]] * slab.within_kind[c] * rate / (1 - rate)
-        odds[1, c], odds[2, c] = slab.dense[0, c], slab.dense[1, c]
-
-
-@step
-def weight_of(column: int, regions: Array, weights: Array) -> float:
-    """The factor on a column's prior odds, for the others that it stands for."""
-    return 1.0 if regions[column] else float(weights[column])
+        odds[c] = chain.kinds[slab.kinds[c]] * slab.within_kind[c] * rate / (1 - rate)
 
 
 @step
@@ -140,7 +130,7 @@ STATE = tuple(
         (
             _prior,
             focus_on(_reals),
-            Chain(_reals, _whole, _whole, _reals, _reals),
+            Chain(_reals, _whole, _reals, _reals),
             scratch_for(_prior),
             empty_trace(_prior, 1, 1),
             np.random.default_rng(0),

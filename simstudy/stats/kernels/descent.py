@@ -16,7 +16,7 @@ MAX_ROUNDS = 100
 FLOOR = -1.0
 TOLERANCE = 1e-7
 SCALE_TOLERANCE = 1e-4
-NODE_TOLERANCE = 1e-5  # there are p such fits, and their scale is known no better
+ENTRANTS, NEAR_MISS = 40, 0.75  # so many join a working set at once, from this share of the penalty
 
 
 @kernel(OUT_VECTOR, INT)
@@ -105,30 +105,23 @@ def descend(
     return False
 
 
-@kernel(MATRIX, VECTOR, MATRIX, VECTOR, FLOAT, OUT_VECTOR, INT, FLOAT)
+@kernel(MATRIX, VECTOR, MATRIX, FLOAT, OUT_VECTOR, FLOAT)
 def descend_scaled(
-    gram: Array,
-    target: Array,
-    observed: Array,
-    observed_target: Array,
-    level: float,
-    coef: Array,
-    skip: int,
-    spread: float,
+    gram: Array, target: Array, observed: Array, level: float, coef: Array, spread: float
 ) -> float:
     """Descend with penalty = level × the SD of the observed residual, iterated from `spread`.
 
     The response has unit variance. Returns that SD at the fixed point, or −1 on divergence.
     """
-    support, tol = np.empty(len(coef), np.int64), NODE_TOLERANCE if skip >= 0 else TOLERANCE
+    support = np.empty(len(coef), np.int64)
     for _ in range(MAX_ROUNDS):
-        if not descend(gram, target, level * spread, coef, skip, FLOOR, tol):
+        if not descend(gram, target, level * spread, coef, -1, FLOOR, TOLERANCE):
             return -1.0
         count = 0
         variance = 1.0
         for j in range(len(coef)):
             if coef[j] != 0:
-                variance += coef[j] * (coef[j] * observed[j, j] - 2 * observed_target[j])
+                variance += coef[j] * (coef[j] * observed[j, j] - 2 * target[j])
                 for k in support[:count]:
                     variance += 2 * coef[j] * coef[k] * observed[j, k]
                 support[count] = j
@@ -149,27 +142,15 @@ def descend_nodes(gram: Array, nodes: Array, penalty: float, coefs: Array, statu
         status[row] = 1.0 if converged else -1.0
 
 
-@kernel(MATRIX, MATRIX, INDEX, FLOAT, OUT_MATRIX, OUT_VECTOR)
-def descend_nodes_scaled(
-    gram: Array, observed: Array, nodes: Array, level: float, coefs: Array, spreads: Array
-) -> None:
-    for row, j in enumerate(nodes):
-        spreads[row] = descend_scaled(
-            gram, gram[j], observed, observed[j], level, coefs[row], j, 1.0
-        )
-
-
-@kernel(types.float32[::1], INDEX, INT, FLOAT, INT)
-def violators(slope: Array, work: Array, skip: int, penalty: float, limit: int) -> Array:
+@kernel(types.float32[::1], INDEX, FLOAT, INT)
+def violators(slope: Array, work: Array, penalty: float, limit: int) -> Array:
     """The columns to add to `work`: none if it is complete, else the `limit` likeliest."""
     for j in work:
         slope[j] = 0
-    if skip >= 0:
-        slope[skip] = 0
     sizes = np.empty(len(slope))
     count = 0
     for j in range(len(slope)):
         # Near misses come along, since they often enter later and each later check is costly.
-        sizes[j] = abs(slope[j]) - 0.75 * penalty
+        sizes[j] = abs(slope[j]) - NEAR_MISS * penalty
         count += abs(slope[j]) > penalty
     return strongest(sizes, limit) if count else np.empty(0, np.int64)

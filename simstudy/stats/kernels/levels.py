@@ -5,11 +5,10 @@ from numpy.random import Generator
 
 from simstudy.stats.bayes.prior import Prior, Slab
 from simstudy.stats.kernels import step
-from simstudy.stats.kernels.chain import DENSE_SHARE, NOISE, OUT, RATE, SIZE, Chain
+from simstudy.stats.kernels.chain import NOISE, OUT, RATE, SIZE, Chain
 from simstudy.stats.kernels.steps import accepts, pick, quick_exp, total_of
 from simstudy.stats.sample import Array
 
-MIRROR = (0, 2, 1)  # a region, seen across a negative correlation
 LEAP = 1.5  # in the log typical size: about the step between the slab's kinds
 
 
@@ -63,50 +62,6 @@ def _beta(first: float, second: float, rng: Generator) -> float:
 
 
 @step
-def draw_regions(
-    chain: Chain, prior: Prior, odds: Array, below: Array, parts: Array, rng: Generator
-) -> None:
-    """All regions at once, up the tree and down again; then the share of dense ones.
-
-    `below` gets each subtree's likelihood, over that with a fresh region.
-    """
-    regions, parents, links, slab = chain.regions, prior.parents, prior.links, prior.slab
-    share, size = chain.levels[DENSE_SHARE], chain.levels[SIZE]
-    fresh, absent = (1 - share, share / 2, share / 2), 1 - chain.levels[RATE]
-    for j in range(len(regions)):
-        below[j, 0], below[j, 1], below[j, 2] = absent, prior.borders[j] / 2, prior.borders[j] / 2
-        if chain.coef[j]:
-            below[j, 0] *= prior.weights[j]
-            for region in range(3):
-                below[j, region] *= densities(
-                    chain.coef[j] / size, slab.means, slab.spreads, odds[region], parts
-                )
-    for place in range(len(regions) - 1, -1, -1):
-        j = prior.order[place]
-        parent, stay = parents[j], abs(links[j])
-        scale = 1 / (fresh[0] * below[j, 0] + fresh[1] * (below[j, 1] + below[j, 2]))
-        plain, up, down = below[j, 0] * scale, below[j, 1] * scale, below[j, 2] * scale
-        below[j, 0], below[j, 1], below[j, 2] = plain, up, down
-        below[parent, 0] *= 1 - stay + stay * plain
-        below[parent, 1] *= 1 - stay + stay * (up if links[j] > 0 else down)
-        below[parent, 2] *= 1 - stay + stay * (down if links[j] > 0 else up)
-
-    sparse, dense = prior.fresh_unsampled, 0  # among the fresh regions
-    for j in prior.order:
-        inherited = regions[parents[j]]
-        if inherited and links[j] <= 0:
-            inherited = MIRROR[inherited]
-        stay = abs(links[j])
-        luck = rng.random() * (1 + stay / (1 - stay) * below[j, inherited])
-        regions[j] = inherited if luck >= 1 else 0
-        sparse += luck < 1
-        if (luck < 1) & (luck >= fresh[0] * below[j, 0]):
-            regions[j] = 1 if 1 - luck < fresh[1] * below[j, 1] else 2
-            sparse, dense = sparse - 1, dense + 1
-    chain.levels[DENSE_SHARE] = _beta(prior.dense_count + dense, prior.null_count + sparse, rng)
-
-
-@step
 def _label(
     members: Array,
     size: float,
@@ -125,15 +80,13 @@ def _label(
     for kind in range(len(slab.kind_counts)):
         counts[kind] = slab.kind_counts[kind]
     for i in range(len(members)):
-        region = chain.regions[members[i]]
         for c in range(len(parts)):
-            sparse = counts[slab.kinds[c]] * slab.within_kind[c] / seen
-            odds[c] = slab.dense[region - 1, c] if region else sparse
+            odds[c] = counts[slab.kinds[c]] * slab.within_kind[c] / seen
         total = densities(chain.coef[members[i]] / size, slab.means, slab.spreads, odds, parts)
         if labels[i] == OUT:
             labels[i] = pick(parts, total, rng)
-        counts[slab.kinds[labels[i]]] += region == 0
-        seen += region == 0
+        counts[slab.kinds[labels[i]]] += 1
+        seen += 1
         weight += np.log(total / size)
     return weight
 
@@ -153,12 +106,9 @@ def draw_components(
     Large and small effects can pass for typical and faint, or for huge and typical, and no small
     step leads from one reading to the other.
     """
-    size, slab, parts = chain.levels[SIZE], prior.slab, spare[0, : odds.shape[1]]
+    size, slab, parts = chain.levels[SIZE], prior.slab, spare[0, : len(odds)]
     for i in range(len(members)):
-        j = members[i]
-        total = densities(
-            chain.coef[j] / size, slab.means, slab.spreads, odds[chain.regions[j]], parts
-        )
+        total = densities(chain.coef[members[i]] / size, slab.means, slab.spreads, odds, parts)
         labels[0, i], labels[1, i] = pick(parts, total, rng), OUT
     jump = LEAP * rng.standard_normal()
     other = size * np.exp(jump)
@@ -172,19 +122,15 @@ def draw_components(
 
 @step
 def draw_shares(members: Array, chain: Chain, prior: Prior, rng: Generator) -> None:
-    """The kinds' shares and the rate, from the sparse regions."""
-    kinds, present, sparse = chain.kinds, 0, prior.unsampled
-    for j in range(len(chain.regions)):
-        sparse += chain.regions[j] == 0
+    """The kinds' shares and the rate."""
+    kinds, present, columns = chain.kinds, len(members), len(chain.coef) + prior.unsampled
     for kind in range(len(kinds)):
         kinds[kind] = prior.slab.kind_counts[kind]
     for j in members:
-        if chain.regions[j] == 0:
-            kinds[prior.slab.kinds[chain.components[j]]] += 1
-            present += 1
+        kinds[prior.slab.kinds[chain.components[j]]] += 1
     for kind in range(len(kinds)):
         kinds[kind] = rng.standard_gamma(kinds[kind]) + 1e-60  # never quite ruled out
-    total, absent = total_of(kinds), prior.null_count + sparse - present
+    total, absent = total_of(kinds), prior.null_count + columns - present
     for kind in range(len(kinds)):
         kinds[kind] /= total
 

@@ -24,8 +24,7 @@ from simstudy.stats.kernels.chain import (
     Scratch,
     Trace,
     record,
-    set_region_odds,
-    weight_of,
+    set_odds,
 )
 from simstudy.stats.kernels.levels import densities
 from simstudy.stats.kernels.spike_slab import sweep, visit
@@ -109,8 +108,7 @@ def _toggle(
 ) -> None:
     """Offer column j a change of side; a newcomer is a prior draw."""
     total, slab = total_of(odds), prior.slab
-    weight = weight_of(j, chain.regions, prior.weights)
-    component, change, gain = OUT, -chain.coef[j], -np.log(total * weight)
+    component, change, gain = OUT, -chain.coef[j], -np.log(total * prior.weights[j])
     if chain.components[j] == OUT:
         component = pick(odds, total, rng)
         change = slab.means[component] + slab.spreads[component] * rng.standard_normal()
@@ -133,15 +131,15 @@ def _hand_over(
     rng: Generator,
 ) -> None:
     """Offer a member's coefficient to a correlated column."""
-    coef, sign, regions = chain.coef[old], np.copysign(1.0, design.gram[old, new]), chain.regions
+    coef, sign = chain.coef[old], np.copysign(1.0, design.gram[old, new])
     value, slab, change = coef / chain.levels[SIZE], prior.slab, rows.change
-    weight = weight_of(new, regions, prior.weights) / weight_of(old, regions, prior.weights)
-    before = densities(value, slab.means, slab.spreads, odds[regions[old]], parts)
-    after = densities(sign * value, slab.means, slab.spreads, odds[regions[new]], parts)
+    total = densities(sign * value, slab.means, slab.spreads, odds, parts)  # the slab is symmetric
     for i in range(len(change)):
         change[i] = sign * design.columns[new, i] - design.columns[old, i]
-    if _shifts(design.signs, rows, coef, change, np.log(weight * after / before), rng):
-        chain.components[old], chain.components[new] = OUT, pick(parts, after, rng)
+    if _shifts(
+        design.signs, rows, coef, change, np.log(prior.weights[new] / prior.weights[old]), rng
+    ):
+        chain.components[old], chain.components[new] = OUT, pick(parts, total, rng)
         chain.coef[old], chain.coef[new] = 0.0, sign * coef
 
 
@@ -160,8 +158,8 @@ def _move_by_signs(
 
     Returns the size of the support, which `room.fit.members` lists.
     """
-    components, slab, odds = chain.components, prior.slab, room.region_odds
-    set_region_odds(chain, slab, odds)
+    components, slab, odds = chain.components, prior.slab, room.odds
+    set_odds(chain, slab, odds)
     _set_tangents(design.signs, rows)
     due, parts = rng.random(), room.spare[0, : len(slab.means)]
     for j in range(len(efforts)):
@@ -169,7 +167,7 @@ def _move_by_signs(
         while due >= 1:
             due -= 1
             count -= components[j] != OUT
-            _toggle(design, j, count == prior.most, chain, prior, odds[chain.regions[j]], rows, rng)
+            _toggle(design, j, count == prior.most, chain, prior, odds, rows, rng)
             count += components[j] != OUT
             other = relative(j, prior.parents, rng)
             if (components[j] == OUT) != (components[other] == OUT):

@@ -18,12 +18,10 @@ from simstudy.stats.kernels.chain import (
     Scratch,
     Trace,
     record,
-    set_region_odds,
-    weight_of,
+    set_odds,
 )
 from simstudy.stats.kernels.levels import (
     draw_components,
-    draw_regions,
     draw_scales,
     draw_shares,
     stretch,
@@ -32,7 +30,6 @@ from simstudy.stats.kernels.support import move_support
 from simstudy.stats.sample import Array
 
 NOISE_FLOOR = 1e-9  # of y's sum of squares: an exact fit leaves only rounding error
-REGION_DRAWS = 4  # in a focus's period; each costs about a quarter of a sweep over all columns
 
 
 @step
@@ -40,7 +37,7 @@ def visit(
     turn: int, focus: Focus, chain: Chain, prior: Prior, room: Scratch, rng: Generator
 ) -> int:
     """Choose this sweep's columns and set their prior odds. Returns how many there are."""
-    visited, places, region_odds = room.fit.visited, room.places, room.region_odds
+    visited, places, odds = room.fit.visited, room.places, room.odds
     size, wait, whole = 0, rng.standard_exponential(), turn % focus.period == 0
     for j in range(len(places)):
         places[j], wait = OUT, wait - focus.hazards[j]
@@ -48,12 +45,12 @@ def visit(
             visited[size], places[j], size = j, size, size + 1
             if wait < 0 and not whole:
                 wait = rng.standard_exponential()
-    set_region_odds(chain, prior.slab, region_odds)
+    set_odds(chain, prior.slab, odds)
     for place in range(size):
         j = visited[place]
-        boost = weight_of(j, chain.regions, prior.weights) / (1.0 if whole else focus.visits[j])
-        for c in range(region_odds.shape[1]):
-            room.entry.prior_odds[c, place] = boost * region_odds[chain.regions[j], c]
+        boost = prior.weights[j] / (1.0 if whole else focus.visits[j])
+        for c in range(len(odds)):
+            room.entry.prior_odds[c, place] = boost * odds[c]
     return size
 
 
@@ -79,9 +76,7 @@ def sweep(
     for i in range(count):
         members[i] = room.fit.visited[members[i]]
     rss = squares - stretch(gram, cross, members, chain, prior.least_size, rng)
-    if turn % -(-focus.period // REGION_DRAWS) == 0:
-        draw_regions(chain, prior, room.region_odds, room.below, room.spare[0], rng)
-    draw_components(members, chain, prior, room.region_odds, room.labels, room.spare, rng)
+    draw_components(members, chain, prior, room.odds, room.labels, room.spare, rng)
     draw_shares(members, chain, prior, rng)
     draw_scales(members, max(rss, 0.0) + squares * NOISE_FLOOR, rows, chain, prior, rng)
     return count

@@ -140,7 +140,7 @@ def _flip_each(
         total = 0.0
         for other in range(len(odds)):
             total += odds[other, j]
-        sums[min(chain.regions[column], 1), column] += total / (1 + total)
+        sums[column] += total / (1 + total)
         # Metropolis' rule changes side more often than a draw from the conditional would.
         luck = rng.random()
         if c == OUT and luck < total:
@@ -293,16 +293,14 @@ def move_support(
         visited, members, mean, inverse, products, variance, covariance, row[:size], weights
     )
     centres, widths, prior_odds, odds, _ = room.entry
-    noise, dense, parts = chain.levels[NOISE], 0, 0
+    noise = chain.levels[NOISE]
     for j in range(size):
         variance[j], covariance[j] = gram[visited[j], visited[j]], cross[visited[j]]
         chain.coef[visited[j]] = 0.0
-        dense += chain.regions[visited[j]] > 0
     for c in range(len(centres)):
         centres[c] = slab.means[c] * chain.levels[SIZE]
         widths[c] = (slab.spreads[c] * chain.levels[SIZE]) ** 2 / noise
-        parts += dense + slab.within_kind[c] > 0  # the last ones serve only dense regions
-    entry = Entry(centres, widths, prior_odds, odds[:parts], noise)
+    entry = Entry(centres, widths, prior_odds, odds, noise)
 
     count = 0  # refitted from nothing, as the prior has changed; rounding error goes too
     for j in range(size):
@@ -315,7 +313,7 @@ def move_support(
         _relocate(gram, fit, count, components, entry, unrest, rng)
     due = rng.random()
     for j in range(size):
-        due += PAIR_EFFORT * prior.links[visited[j]] ** 8  # the correlation, squared
+        due += PAIR_EFFORT * prior.correlations[visited[j]] ** 2
         if due >= 1:
             due -= 1
             other = room.places[relative(visited[j], prior.parents, rng)]

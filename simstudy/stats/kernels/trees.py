@@ -7,12 +7,12 @@ from simstudy.stats.kernels import MATRIX, VECTOR, kernel
 from simstudy.stats.sample import Array
 
 
-@kernel(MATRIX, VECTOR, numba.int64[::1], numba.int64[::1])
-def grow_tree(gram: Array, scale: Array, order: Array, parents: Array) -> None:
-    """Of greatest |gram| × both `scale`s, from column 0. `order` and `parents` start as zeros."""
-    pull = np.zeros(len(gram))  # of the tree on each column outside it, and −1 inside
-    for place in range(1, len(gram)):
-        newest = best = order[place - 1]
+@kernel(MATRIX, VECTOR, numba.int64[::1])
+def grow_tree(gram: Array, scale: Array, parents: Array) -> None:
+    """Of greatest |gram| × both `scale`s, from column 0. `parents` starts as zeros."""
+    pull, best = np.zeros(len(gram)), 0  # of the tree on each column outside it, and −1 inside
+    for _ in range(1, len(gram)):
+        newest = best
         pull[newest] = -1.0
         for j in range(len(gram)):
             strength = abs(gram[newest, j]) * scale[j] * scale[newest]
@@ -20,4 +20,3 @@ def grow_tree(gram: Array, scale: Array, order: Array, parents: Array) -> None:
                 pull[j], parents[j] = strength, newest
             if pull[j] > pull[best]:
                 best = j
-        order[place] = best

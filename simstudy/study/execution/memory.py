@@ -9,7 +9,7 @@ import psutil
 
 from simstudy.errors import StudyError
 from simstudy.scenarios.parts import own_parts
-from simstudy.stats.unprojected import WIDE_P
+from simstudy.stats.forward import WIDE_P
 
 # Upper estimates of peak use, in arrays of doubles.
 INTERPRETER_BYTES = 300e6

@@ -40,7 +40,13 @@ class Outcome:
         fit = self.fit
         arrays = {
             name: getattr(fit, name)
-            for name in (*VECTORS, "selected", "false_counts", "group_probabilities")
+            for name in (
+                *VECTORS,
+                "selected",
+                "false_counts",
+                "group_probabilities",
+                "group_q_values",
+            )
         }
         arrays |= {"beta": self.beta} if self.beta is not None else {"is_signal": self.is_signal}
         from_z = fit.z is not None and np.array_equal(fit.p_values, two_sided(fit.z))  # type: ignore[arg-type]

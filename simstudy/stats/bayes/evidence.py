@@ -1,0 +1,89 @@
+"""An estimate of the number of false selections that needs no prior; see docs/bayes-calibrated.md.
+
+A hypothesis's statistic T is its chance of a signal given the rest of the data, times the Bayes
+factor of its own z. Under the null that z is standard normal and independent of the rest, so the
+chance that T reaches any threshold is known, whatever the other effects are.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse, special
+
+from simstudy.stats.bayes.model import Model
+from simstudy.stats.bayes.own_z import Sizes, own_parts, own_tests
+from simstudy.stats.bayes.prior import LEAST_SIZE
+from simstudy.stats.sample import Array
+
+# A hypothesis that is less probable matters only in a sum over many, so few draws serve.
+IMPROBABLE, FEW_DRAWS = 0.02, 6
+SIZES = 24  # on the grid, of each sign
+SEEN_SHARE = 0.7  # of the prior on sizes that follows the draws; the rest is normal
+CLEAREST = 20.0  # a mean of z beyond which exp would overflow, and nothing is in doubt
+
+
+@dataclass(frozen=True)
+class FalseCounts:
+    """`order` has the hypotheses that may be selected, from the greatest statistic down.
+
+    At each one's statistic, `expected` sums the chances that a null would reach it, over all
+    hypotheses. `remaining` sums their odds, over those that do not precede it.
+    """
+
+    order: Array
+    expected: Array
+    remaining: Array
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A row for each hypothesis. T(z) is Σ chances·exp(means·z − means²/2)."""
+
+    z: Array
+    chances: Array
+    means: Array
+    nulls: Array  # the chance of the null, given the rest
+    weights: Array  # how many hypotheses each stands for
+
+    def first(self, count: int) -> "Evidence":
+        return Evidence(*(values[:count] for values in vars(self).values()))
+
+    def false_counts(self, least_probability: float) -> FalseCounts:
+        """A hypothesis cannot be selected unless its probability, T/(T + nulls), is that high."""
+        from simstudy.stats.kernels.cavity import null_masses
+
+        exponents = self.means * (self.z[:, None] - self.means / 2)
+        levels = special.logsumexp(exponents + np.log(self.chances + 1e-300), axis=1)
+        floors = np.log(self.nulls + 1e-300) + special.logit(least_probability)
+        order = np.flatnonzero(levels >= floors)
+        order = order[np.argsort(-levels[order], kind="stable")]
+        ranks, totals = np.full(len(levels), len(order)), np.zeros((2, len(order)))
+        ranks[order] = np.arange(len(order))
+        null_masses(self.chances, self.means, floors, self.weights, ranks, levels[order], totals)
+        return FalseCounts(order, *totals)
+
+
+def weigh(
+    model: Model, draws: sparse.csr_array, targets: sparse.csr_array, weights: Array, chances: Array
+) -> Evidence:
+    """`chances` are the hypotheses' posterior probabilities of a signal."""
+    strides = np.where(chances > IMPROBABLE, 1, np.int64(max(draws.shape[0] // FEW_DRAWS, 1)))
+    sizes = _sizes(model, draws)
+    tests = own_tests(model, own_parts(model, targets), draws, sizes, strides)
+    means = np.outer(tests.slopes, sizes.grid).clip(-CLEAREST, CLEAREST)
+    cavities = tests.cavities / np.diff(targets.indptr)[:, None]  # a group is worth 1/its size
+    return Evidence(tests.z, cavities[:, :-1].copy(), means, cavities[:, -1], weights)
+
+
+def _sizes(model: Model, draws: sparse.csr_array) -> Sizes:
+    """What the draws say of the sizes of signals. It bears on power alone."""
+    noise = max(np.square(model.residual(draws.mean(axis=0))).sum(), 1e-9) / model.rows
+    least, seen = LEAST_SIZE * np.sqrt(noise / model.rows), np.abs(draws.data)
+    count = draws.shape[0]  # a quarter of a signal, of the least size, joins each draw
+    typical = np.sqrt((seen @ seen + count * least**2 / 4) / (len(seen) + count / 4))
+    half = np.geomspace(typical / 8, max(3 * typical, 1.2 * seen.max(initial=0)), SIZES)
+    chances = special.softmax(np.log(half) - (half / typical) ** 2 / 2)
+    if seen.size:
+        near = special.softmax(-((np.log(half[:, None] / seen) / 0.15) ** 2) / 2, axis=0)
+        chances += SEEN_SHARE * (near.mean(axis=1) - chances)
+    return Sizes(np.append(-half, half), np.log(np.tile(chances, 2) / 2 + 1e-300))

@@ -1,0 +1,117 @@
+"""The regression of a response on X̂, in the coordinates of the calibration."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg, sparse, special
+
+from simstudy.stats.bayes.calibration import Calibration
+from simstudy.stats.bayes.holes import FilledCalibration
+from simstudy.stats.bayes.posterior import Regression
+from simstudy.stats.bayes.prior import Prior, prior_for
+from simstudy.stats.sample import Array, Sample
+
+Calibrated = Calibration | FilledCalibration
+TAILS = (0.025, 0.975)
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The true model behind a response that only stands for another."""
+
+    # From changes to the fitted values, a row each, to the residuals there and their variances.
+    residuals: Callable[[Array], tuple[Array, Array]]
+
+    def at_null(self, directions: Array, effects: Array) -> tuple[Array, Array]:
+        """What makes a score test along each unit direction, of which the fit has `effects`.
+
+        That is a shift of the linear score, and a factor on its variance.
+        """
+        fitted, variances = self.residuals(np.zeros(directions.shape[1]))
+        null, null_variances = self.residuals(-effects[:, None] * directions)
+        factors = np.vecdot(directions**2, null_variances) / max(variances.mean(), 1e-300)
+        return np.vecdot(directions, null - fitted) - effects, factors
+
+
+class Model:
+    """`columns` is X̂' for the columns in `index`. Draws of β have an entry for each of those."""
+
+    def __init__(
+        self, sample: Sample, calibration: Calibrated, index: Array, curve: Curve | None = None
+    ) -> None:
+        self.sample, self.calibration, self.index, self.curve = sample, calibration, index, curve
+        self.rows = sample.effective_n - 1
+        self.columns = calibration.columns[np.searchsorted(calibration.index, index)]
+        self.y = sample.y @ calibration.basis
+        self.beyond = float(max(sample.n - self.y @ self.y, 0))  # what no column can explain
+
+    @classmethod
+    def of_shortlist(cls, sample: Sample, calibration: Calibrated) -> "Model":
+        """Sorted by correlation with y, so that a chain does not depend on the order given."""
+        listed = cls(sample, calibration, calibration.nodes.shortlist.index)
+        strengths = np.abs(listed.columns @ listed.y) / np.linalg.norm(listed.columns, axis=1)
+        return cls(sample, calibration, listed.index[np.argsort(-strengths)])
+
+    @cached_property
+    def gram(self) -> Array:
+        return self.columns @ self.columns.T
+
+    @property
+    def weights(self) -> Array:
+        """How many columns each of a shortlist stands for."""
+        shortlist = self.calibration.nodes.shortlist
+        return shortlist.weights[np.searchsorted(shortlist.index, self.index)]
+
+    def prior(self) -> Prior:
+        return prior_for(self.gram, self.rows, self.weights)
+
+    def widened(self, draws: sparse.csr_array) -> sparse.csr_array:
+        """With a column for each of the sample's."""
+        entries = draws.data.copy(), self.index[draws.indices], draws.indptr
+        return sparse.csr_array(entries, (draws.shape[0], self.sample.p))
+
+    def on_sample(self, coef: Array) -> Array:
+        """As coefficients of all the sample's own columns."""
+        whole = np.zeros(self.sample.p)
+        whole[self.index] = coef / self.calibration.scale[self.index]
+        return whole
+
+    def residual(self, coef: Array) -> Array:
+        return np.asarray(self.sample.y - self.calibration.basis @ (coef @ self.columns))
+
+    def noise_root(self, draws: sparse.csr_array) -> Array:
+        """The Cholesky factor of the noise's correlation, with the error in X̂β counted as noise."""
+        squares = np.square(self.y - draws @ self.columns).sum(axis=1).mean()
+        variance = max((self.beyond + squares) / self.rows, 1e-9)
+        extra = self.calibration.uncertainty(self.widened(draws)) / variance
+        return np.asarray(linalg.cholesky(np.eye(len(extra)) + extra, lower=True))
+
+    def whitened(self, root: Array) -> tuple[Array, Array]:
+        """`columns` and `y`."""
+        white = linalg.solve_triangular(root, np.vstack([self.columns, self.y]).T, lower=True)
+        return white[:, :-1].T, white[:, -1]
+
+    def plain_regression(self) -> Regression:
+        """With X̂ taken as exact."""
+        y = self.y
+        return Regression(self.gram, self.columns @ y, self.beyond + y @ y, self.rows)
+
+    def regression(self, draws: sparse.csr_array) -> Regression:
+        columns, y = self.whitened(self.noise_root(draws))
+        return Regression(columns @ columns.T, columns @ y, self.beyond + y @ y, self.rows)
+
+    def least_squares_limits(self, given: Array) -> Array:
+        """95% limits for each column's coefficient, were it added to those in the mask `given`."""
+        span = np.linalg.qr(self.columns[given[self.index]].T)[0]
+        y = self.y - span @ (span.T @ self.y)
+        freedom = max(self.rows - span.shape[1], 1)
+        reach = special.stdtrit(freedom, TAILS) * np.sqrt((self.beyond + y @ y) / freedom)
+
+        def limits(columns: Array) -> Array:
+            lengths = np.einsum("jr,jr->j", columns, columns)
+            lengths = np.maximum(lengths - np.square(columns @ span).sum(axis=1), 1e-12 * lengths)
+            return np.asarray(columns @ y / lengths + np.outer(reach, lengths**-0.5))
+
+        return self.calibration.for_all_columns(limits)

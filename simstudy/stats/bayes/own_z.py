@@ -1,0 +1,167 @@
+"""The own z: a test that some columns have no effect, which holds whatever the others' effects are.
+
+It is u'y over its standard error, for u the columns' own part, once a support that leaves them out
+has been projected off both. The support only lowers the noise, so it need not be right.
+"""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import sparse, special
+
+from simstudy.stats.bayes.guards import (
+    from_estimated_error,
+    from_miscalibration,
+    from_uneven_noise,
+)
+from simstudy.stats.bayes.model import Model
+from simstudy.stats.forward import Residuals, regress
+from simstudy.stats.noise import tail_inflation
+from simstudy.stats.sample import Array
+from simstudy.stats.threads import pieces, spread
+
+if TYPE_CHECKING:
+    from simstudy.stats.kernels.cavity import Products
+
+# Of z in a standardised coefficient. Below it the columns have no own part that the data can show.
+LEAST_SLOPE = 0.1
+# A support is partly chosen for fitting the noise beside the tested column. That thickens the far
+# tails of t about as keeping only this share of its degrees of freedom would.
+FREEDOM_SHARE = 0.4
+PIECE = 500  # hypotheses worked on at once
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """A prior on a signal's coefficient."""
+
+    grid: Array
+    log_chances: Array
+
+
+@dataclass(frozen=True)
+class OwnTests:
+    """An entry, or a row, for each hypothesis."""
+
+    z: Array
+    slopes: Array  # the mean of z, for each unit of a member's coefficient
+    # The posterior given all the data but the own z: for each of the sizes, and last for the null.
+    cavities: Array
+
+
+NO_SIZES = Sizes(np.empty(0), np.empty(0))
+
+
+def single_columns(model: Model) -> sparse.csr_array:
+    """The hypotheses that each of the model's columns is null, as `own_parts` takes them."""
+    signs, count = np.sign(model.calibration.scale[model.index]), len(model.index)
+    return sparse.csr_array((signs, model.index, np.arange(count + 1)), (count, model.sample.p))
+
+
+def own_parts(model: Model, targets: sparse.csr_array) -> Residuals:
+    """What the other true columns do not predict of each target, a sum of columns with signs.
+
+    That is uncorrelated with each of them, and so with the response unless it has an effect.
+    """
+    measured, nodes = model.calibration.measured, model.calibration.nodes
+    if nodes.pools is None or measured.error.ndim == 2:
+        return regress(measured, targets, nodes.factors)
+    members = np.split((fitted := targets[:, nodes.index]).indices, fitted.indptr[1:-1])
+    pools = [np.concatenate([nodes.pools[node] for node in row]) for row in members]
+    return regress(measured, targets, nodes.factors, pools)
+
+
+def own_tests(
+    model: Model,
+    parts: Residuals,
+    draws: sparse.csr_array,
+    sizes: Sizes = NO_SIZES,
+    strides: Array | None = None,
+) -> OwnTests:
+    """Each is averaged over the supports of `draws`, or over one in `strides` of them."""
+    from simstudy.stats.kernels.cavity import weigh_draws
+
+    count, mean = len(parts.values), draws.mean(axis=0)
+    strides = np.ones(count, np.int64) if strides is None else strides
+    products, residual = _Products(model, draws), model.residual(mean)
+    supports = np.searchsorted(products.active, draws.indices).astype(np.int64)
+    signed = parts.targets[:, model.index] * np.sign(model.calibration.scale[model.index])
+    signed, cavities = sparse.csr_array(signed), np.zeros((count, len(sizes.grid) + 2))
+    cavities[:, -1] = -1e300
+
+    def test(part: slice) -> Array:
+        values, sums = parts.values[part], np.zeros((part.stop - part.start, 5))
+        weigh_draws(
+            products.of(signed[part], values),
+            draws.indptr.astype(np.int64),
+            supports,
+            strides[part],
+            model.rows,
+            model.sample.p,
+            sizes.grid,
+            sizes.log_chances,
+            sums,
+            cavities[part],
+        )
+        scores, slopes, noises, squares = sums[:, 1:].T / sums[:, 0]
+        unit = values / np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-300)
+        inflation = tail_inflation(unit, residual)
+        if model.curve is None:
+            inflation = np.maximum(inflation, from_uneven_noise(unit, residual))
+        else:
+            shifts, unevenness = model.curve.at_null(unit, slopes * (signed[part] @ mean))
+            scores, inflation = scores + shifts, inflation * unevenness
+        return np.array([scores, slopes, noises * inflation, squares])
+
+    scores, slopes, variances, squares = np.hstack(spread(test, pieces(count, PIECE)))
+    variances += from_estimated_error(model, parts, mean) / squares
+    variances += from_miscalibration(model, parts, mean, len(model.index))
+    freedom = max(FREEDOM_SHARE * (model.rows - draws.nnz / draws.shape[0] - 1), 1)
+    # Where the p-value underflows, so do all differences of note.
+    tails = special.stdtr(freedom, -np.abs(scores) / np.sqrt(variances)).clip(1e-300)
+    chances = cavities[:, :-1]
+    return OwnTests(
+        np.copysign(special.ndtri(tails), scores),
+        np.maximum(slopes / np.sqrt(variances), LEAST_SLOPE),
+        chances / np.maximum(chances.sum(axis=1, keepdims=True), 1e-300),
+    )
+
+
+class _Products:
+    """What the kernel needs of the whitened regression."""
+
+    def __init__(self, model: Model, draws: sparse.csr_array) -> None:
+        self.active = np.unique(draws.indices)
+        self._model, self._root = model, model.noise_root(draws)
+        self._columns, self._y = model.whitened(self._root)
+        self._with_active = self._columns @ self._columns[self.active].T
+        self._places = np.full(len(model.index), -1)
+        self._places[self.active] = np.arange(len(self.active))
+
+    def of(self, signed: sparse.csr_array, values: Array) -> "Products":
+        """`signed` has each hypothesis's signs on the model's columns; `values` its own part."""
+        from simstudy.stats.kernels.cavity import MEMBERS, OWN, RESPONSE, Products
+
+        counts, y, active = np.diff(signed.indptr), self._y, self._columns[self.active]
+        filled = np.arange(counts.max()) < counts[:, None]
+        members, signs = np.zeros(filled.shape, np.int64), np.zeros(filled.shape)
+        members[filled], signs[filled] = signed.indices, signed.data
+        # Whitening u too would turn it towards its neighbours. This leaves u'y as it is.
+        parts = values @ self._model.calibration.basis @ self._root
+        variables = np.empty((len(parts), MEMBERS + filled.shape[1], len(y)))
+        variables[:, OWN], variables[:, RESPONSE] = parts, y
+        variables[:, MEMBERS:] = self._columns[members]
+        own = variables @ variables.mT
+        own[:, RESPONSE, RESPONSE] += self._model.beyond
+        return Products(
+            own,
+            counts.astype(np.int64),
+            members,
+            self._places[members],
+            signs,
+            parts @ active.T,
+            self._with_active,
+            self._with_active[self.active],
+            active @ y,
+        )

@@ -1,0 +1,163 @@
+"""Corrected regressions of a column, or a sum of columns, on the others, with no penalty.
+
+The terms are:
+
+- any common factors;
+- single columns, by forward selection;
+- one sum of all the other columns that plainly correlate with it, as those of its block do.
+
+A result is the *direction* d for which Z·d is the residual. Shrinking it, as a Lasso would, leaves
+the residual correlated with the terms, and misses a total's parts.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from simstudy.stats.sample import Array, Sample, as_matrix
+from simstudy.stats.threads import pieces, spread
+
+# Beyond this many columns, with a diagonal Σ_w, no p × p matrix is formed.
+WIDE_P = 2500
+MOST_NEIGHBOURS = 100  # and no more than a quarter of the rows
+PIECE, PIECE_VALUES = 256, 25_000_000  # regressions worked on at once; and their slopes, at most
+SEARCHES = 3  # of very many columns, for those that correlate with what is left of a node
+
+
+@dataclass(frozen=True)
+class Residuals:
+    targets: sparse.csr_array
+    values: Array  # Z·d, a row for each
+    near: sparse.csr_array  # d is this, plus `common` times `loadings`
+    common: Array
+    loadings: Array
+
+    def directions(self) -> Array:
+        return np.asarray(self.near.toarray() + self.common @ self.loadings)
+
+    def directions_times(self, vector: Array) -> Array:
+        return np.asarray(self.near @ vector + self.common @ (self.loadings @ vector))
+
+
+def threshold(sample: Sample) -> float:
+    """The partial correlation that chance seldom gives any of the columns."""
+    return float(np.sqrt(-np.expm1(-2 * np.log(max(sample.p, 2)) / (sample.effective_n - 1))))
+
+
+def regress(
+    sample: Sample,
+    targets: sparse.csr_array,
+    factors: Array | None = None,
+    pools: Sequence[Array] | None = None,
+) -> Residuals:
+    """A row of `targets` has the signs of the columns in a sum. `factors` is n × k.
+
+    With `pools`, each takes its single terms from its own. The sample's `error` need not be
+    symmetric: entry [l, k] is what Z_l'Z_k/n has over Z_l'X_k/n.
+    """
+    problem = _Problem(sample, np.empty((sample.n, 0)) if factors is None else factors)
+    whole = problem.matrices(slice(None)) if pools is None else None
+
+    def solve(part: slice) -> sparse.csr_array:
+        if whole is not None:
+            return compressed(problem.solve(whole, targets[part].toarray()))
+        return problem.solve_each(targets[part], (pools or [])[part])
+
+    both = sparse.vstack(spread(solve, pieces(targets.shape[0], PIECE)), "csr")
+    near, common = both[:, : sample.p], both[:, sample.p :].toarray()
+    values = near @ sample.columns + common @ problem.factors
+    return Residuals(targets, values, near, common, problem.loadings)
+
+
+def regress_nodes(sample: Sample, index: Array) -> tuple[Residuals, list[Array] | None]:
+    """The regressions of the columns in `index`; and among very many columns, their pools."""
+    targets = sparse.csr_array(
+        (np.ones(len(index)), index, np.arange(len(index) + 1)), (len(index), sample.p)
+    )
+    if sample.p <= WIDE_P:
+        return regress(sample, targets), None
+    screen, level = sample.columns.astype(np.float32), threshold(sample)  # it only nominates
+
+    def search(part: slice) -> list[Array]:
+        from simstudy.stats.kernels.descent import ENTRANTS, violators
+
+        pools, residuals = list(index[part, None]), sample.columns[index[part]]
+        problem, pending = _Problem(sample, np.empty((sample.n, 0))), np.arange(len(pools))
+        for turn in range(SEARCHES):
+            if turn:
+                fits = problem.solve_each(targets[part][pending], [pools[i] for i in pending])
+                residuals = fits @ sample.columns
+            scaled = residuals / (np.sqrt(sample.n) * np.linalg.norm(residuals, axis=1)[:, None])
+            grew = []
+            for i, slopes in zip(pending, scaled.astype(np.float32) @ screen.T, strict=True):
+                entrants = violators(slopes, pools[i], level, ENTRANTS)
+                pools[i] = np.append(pools[i], entrants)
+                grew.append(len(entrants) > 0)
+            if not (pending := pending[grew]).size:
+                break
+        return pools
+
+    parts = pieces(len(index), min(2 * PIECE, PIECE_VALUES // sample.p))
+    pools = [pool for found in spread(search, parts) for pool in found]
+    return regress(sample, targets, pools=pools), pools
+
+
+def compressed(matrix: Array) -> sparse.csr_array:
+    """As `csr_array(matrix)`, several times faster, since a mask is quick to search."""
+    places, (rows, p) = np.flatnonzero(matrix != 0), matrix.shape
+    starts = np.searchsorted(places, p * np.arange(rows + 1))
+    return sparse.csr_array((matrix.ravel()[places], places % p, starts), matrix.shape)
+
+
+class _Problem:
+    """The factors are further columns, after the sample's."""
+
+    def __init__(self, sample: Sample, factors: Array) -> None:
+        self._sample, error = sample, sample.error
+        loadings = (sample.columns @ factors).T
+        self.loadings = loadings = loadings / np.linalg.norm(loadings, axis=1, keepdims=True)
+        self.factors = loadings @ sample.columns
+        self._from_factors = loadings * error if error.ndim == 1 else loadings @ error
+        self._to_factors = self._from_factors.T if error.ndim == 1 else error @ loadings.T
+        self._among = self.factors @ self.factors.T / sample.n, self._from_factors @ loadings.T
+
+    def matrices(self, pool: Array | slice) -> tuple[Array, Array, Array]:
+        """The Gram matrix and Σ_w of these columns and the factors; and their loadings."""
+        sample, columns = self._sample, self._sample.columns[pool]
+        gram = sample.observed_gram if isinstance(pool, slice) else columns @ columns.T / sample.n
+        error = (
+            as_matrix(sample.error[pool]) if sample.error.ndim == 1 else sample.error[pool][:, pool]
+        )
+        if len(self.factors):
+            cross = self.factors @ columns.T / sample.n
+            gram = np.block([[gram, cross.T], [cross, self._among[0]]])
+            error = np.block(
+                [[error, self._to_factors[pool]], [self._from_factors[:, pool], self._among[1]]]
+            )
+        return gram, np.ascontiguousarray(error), np.ascontiguousarray(self.loadings[:, pool])
+
+    def solve(self, matrices: tuple[Array, Array, Array], targets: Array) -> Array:
+        from simstudy.stats.kernels.orthogonal import orthogonalise
+
+        rows, directions = self._sample.effective_n - 1, np.zeros((len(targets), len(matrices[0])))
+        directions[:, : targets.shape[1]] = targets
+        most = min(rows // 4, MOST_NEIGHBOURS, targets.shape[1])
+        orthogonalise(*matrices, threshold(self._sample) ** 2, rows, most, directions)
+        return directions
+
+    def solve_each(self, targets: sparse.csr_array, pools: Sequence[Array]) -> sparse.csr_array:
+        p, count = self._sample.p, len(self.factors)
+        values, columns = [], []
+        for row, pool in enumerate(pools):
+            own = slice(*targets.indptr[row : row + 2])
+            pool = np.union1d(pool, targets.indices[own])
+            target = np.zeros((1, len(pool)))
+            target[0, np.searchsorted(pool, targets.indices[own])] = targets.data[own]
+            values.append(self.solve(self.matrices(pool), target)[0])
+            columns.append(np.append(pool, p + np.arange(count)))
+        entries = np.concatenate(values), np.concatenate(columns), np.cumsum([0, *map(len, values)])
+        found = sparse.csr_array(entries, (len(values), p + count))
+        found.eliminate_zeros()
+        return found
