@@ -31,16 +31,19 @@ def contents(folder="out"):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
-def test_a_released_store_loads_with_its_numbers_and_stays_untouched():
-    shutil.copytree(OLD, "out")
+@pytest.mark.parametrize("old", [OLD, REFERENCE / "format_2"], ids=lambda path: path.name)
+def test_a_released_store_loads_with_its_numbers_and_stays_untouched(old):
+    shutil.copytree(old, "out")
     before, results = contents(), simstudy.load("out")
     assert contents() == before
     for name in ("summary", "replicates"):
         getattr(results, name).to_csv(f"{name}.csv", index=False, float_format="%.12g")
-        expected = pd.read_csv(OLD / f"{name}.csv").drop(columns=REDEFINED, errors="ignore")
+        expected = pd.read_csv(old / f"{name}.csv")
+        expected = expected.drop(columns=REDEFINED * (old == OLD), errors="ignore")
         found = pd.read_csv(f"{name}.csv")[expected.columns]
         pd.testing.assert_frame_equal(found, expected, rtol=1e-10)
-    assert simstudy.load("out", run=1).summary.method.unique().tolist() == ["lasso"]
+    if old == OLD:
+        assert simstudy.load("out", run=1).summary.method.unique().tolist() == ["lasso"]
 
 
 def test_a_released_folder_migrates_in_place_and_takes_new_measures_and_runs(cli):
