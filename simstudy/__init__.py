@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from simstudy.analysis.estimators import CoCoLasso as CoCoLasso
     from simstudy.analysis.estimators import FDPSelector as FDPSelector
     from simstudy.analysis.example import example_data as example_data
-    from simstudy.analysis.result import Selection as Selection
+    from simstudy.analysis.present.selection import Selection as Selection
     from simstudy.analysis.robustness import sensitivity as sensitivity
     from simstudy.analysis.selection import select as select
     from simstudy.api import MethodFailedError as MethodFailedError
@@ -32,7 +32,7 @@ else:
         "analysis.analysis": ("Analysis", "analyse"),
         "analysis.estimators": ("CoCoLasso", "FDPSelector"),
         "analysis.example": ("example_data",),
-        "analysis.result": ("Selection",),
+        "analysis.present.selection": ("Selection",),
         "analysis.robustness": ("sensitivity",),
         "analysis.selection": ("select",),
         "api": ("MethodFailedError", "load", "merge", "run", "simulate"),

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from simstudy.errors import StudyError, blamed_on
 from simstudy.scenarios.dataset import Dataset
+from simstudy.seeds import global_generators_kept
 from simstudy.study.config import changes
 from simstudy.study.config.arguments import call_text, make_request
 from simstudy.study.config.plan import (
@@ -19,7 +20,6 @@ from simstudy.study.config.plan import (
 )
 from simstudy.study.config.settings import load_config
 from simstudy.study.execution.fitting import CellRunner
-from simstudy.study.seeds import global_generators_kept
 from simstudy.study.store.database import open_store
 
 if TYPE_CHECKING:

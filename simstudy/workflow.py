@@ -168,8 +168,8 @@ def merge_folders(out: Path, folders: list[Path]) -> Results:
     return results
 
 
-def _source(folder: Path, store: Store) -> merging.Source:
+def _source(folder: Path, store: Store) -> merging.Contribution:
     """Its latest run, with any measures that `report` has added to that."""
     latest, shown = store.manifest(), store.shown()
     measures = shown.measures if shown.run == latest.run else latest.measures
-    return merging.Source(folder, store, replace(latest, measures=measures))
+    return merging.Contribution(folder, store, replace(latest, measures=measures))

@@ -14,7 +14,7 @@ settings.load_profile("seeded")
 
 
 @dataclass
-class Outcome:
+class StoredFit:
     code: int
     out: str
     err: str
@@ -32,7 +32,7 @@ def cli(tmp_path, monkeypatch, capfd):
                 patch.setattr("simstudy.report.figures.scenario_figures", lambda *_: [])
                 patch.setattr("simstudy.report.figures.lead_figures", lambda *_: [])
             code = main()
-        return Outcome(code, *capfd.readouterr())
+        return StoredFit(code, *capfd.readouterr())
 
     return run
 

@@ -10,7 +10,7 @@ from scipy.linalg import toeplitz
 
 from simstudy.measures.fits import Fits
 from simstudy.study.manifest import Cell
-from simstudy.study.store.record import Outcome, Record, Status
+from simstudy.study.store.record import Record, Status, StoredFit
 
 REFERENCE = Path(__file__).parent / "reference"
 ROOT = Path(__file__).parent.parent
@@ -49,6 +49,6 @@ def table(name="summary", folder="out"):
 
 def stored(beta, *fits):
     beta = np.array(beta, float)
-    packed = (Outcome(fit, beta != 0, beta, {}).pack() for fit in fits)
+    packed = (StoredFit(fit, beta != 0, beta, {}).pack() for fit in fits)
     records = [Record("", "", 0, rep, Status.OK, packed=one) for rep, one in enumerate(packed)]
     return Fits(records, Cell("", {}, "", ""), 0.1)

@@ -8,17 +8,17 @@ from typing import Any
 
 import pandas as pd
 
-from simstudy.analysis.account import Part
 from simstudy.analysis.check import Check, checked_reps, rehearse
-from simstudy.analysis.files.choosing import as_list
-from simstudy.analysis.files.layout import Layout
 from simstudy.analysis.marginal import marginal_associations
+from simstudy.analysis.present.account import Part
+from simstudy.analysis.present.saving import check_destinations, save
+from simstudy.analysis.present.selection import Selection
 from simstudy.analysis.problem import pose
-from simstudy.analysis.progress import working
-from simstudy.analysis.result import Selection
+from simstudy.analysis.read.choosing import as_list
+from simstudy.analysis.read.layout import Arrangement
 from simstudy.analysis.robustness import SCALES, Sensitivity, rescaled
-from simstudy.analysis.saving import check_destinations, save
 from simstudy.analysis.selection import Procedure
+from simstudy.display.progress import working
 from simstudy.tables.reading import Source
 
 
@@ -90,8 +90,8 @@ def analyse(
         data, {"response": response} | options | {k: v for k, v in extras.items() if v}
     )
     procedure, reps = Procedure.taken_from(options), checked_reps(check)
-    about_tables = [field.name for field in fields(Layout) if field.name in options]
-    layout = Layout(data, response, **{name: options.pop(name) for name in about_tables})
+    about_tables = [field.name for field in fields(Arrangement) if field.name in options]
+    layout = Arrangement(data, response, **{name: options.pop(name) for name in about_tables})
     paths = [Path(path) for path in as_list(out)]
     check_destinations(paths, layout.sources)
 

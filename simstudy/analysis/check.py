@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis.account import Part, as_text
+from simstudy.analysis.present.account import Part, as_text
+from simstudy.analysis.present.selection import Selection
 from simstudy.analysis.problem import Problem
-from simstudy.analysis.progress import working
-from simstudy.analysis.rehearsal import Plan, Rehearsal
-from simstudy.analysis.result import Selection
+from simstudy.analysis.rehearsal import Rehearsal, Variation
 from simstudy.analysis.selection import Procedure
+from simstudy.display.progress import working
 from simstudy.methods.protocol import Data
 from simstudy.methods.registry import built_in
 from simstudy.stats.sample import Array
@@ -23,11 +23,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 REPS, FEWEST_REPS, MOST_REPS = 100, 10, 10_000
-PLANS = (
-    Plan("As it is"),
-    Plan("Twice the subjects", subjects=2),
-    Plan("Twice the repeats", repeats=2),
-    Plan("Response shuffled", has_signals=False),
+VARIATIONS = (
+    Variation("As it is"),
+    Variation("Twice the subjects", subjects=2),
+    Variation("Twice the repeats", repeats=2),
+    Variation("Response shuffled", has_signals=False),
 )
 THREADED_VALUES = 2_000_000  # larger data sets are fitted one at a time, to bound the memory
 
@@ -54,7 +54,7 @@ class Check:
     @property
     def warnings(self) -> tuple[str, ...]:
         """A miss in a larger study says nothing against this one."""
-        own = self._missed[self._missed.study.isin([PLANS[0].name, PLANS[-1].name])]
+        own = self._missed[self._missed.study.isin([VARIATIONS[0].name, VARIATIONS[-1].name])]
         return tuple(
             f"In simulations on these data ({row.study.lower()}), the {self.rate_name} was "
             f"{row.rate:.3f} (standard error {row.rate_mcse:.3f}), above its target of "
@@ -63,7 +63,7 @@ class Check:
         )
 
     def plot(self) -> "Figure":
-        from simstudy.analysis.plots import power_figure
+        from simstudy.analysis.present.plots import power_figure
 
         return power_figure(self.power, self.unit)
 
@@ -112,9 +112,9 @@ def rehearse(
     rehearsal = Rehearsal(problem, real.table.selected.to_numpy()[problem.inputs.used])
     sizes, method = rehearsal.sizes, built_in(procedure.method)
 
-    def trial(task: tuple[Plan, int], done: Callable[[], None]) -> Array:
+    def trial(task: tuple[Variation, int], done: Callable[[], None]) -> Array:
         """The share of false selections, then the share found of the signals of each size."""
-        rng = np.random.default_rng([procedure.seed, task[1]])  # so plans share their signals
+        rng = np.random.default_rng([procedure.seed, task[1]])  # so variations share their signals
         replicate, kinds = rehearsal.draw(task[0], rng)
         levels = method.fit(Data(replicate), rng).levels(procedure.rule, procedure.delta)
         assert levels is not None
@@ -123,18 +123,22 @@ def rehearse(
         done()
         return np.array([(kinds[chosen] < 0).sum() / max(chosen.sum(), 1), *found])
 
-    tasks = [(plan, rep) for rep in range(reps) for plan in PLANS]
+    tasks = [(variation, rep) for rep in range(reps) for variation in VARIATIONS]
     each: Callable[..., Any] = spread if problem.inputs.Z.size <= THREADED_VALUES else map
     with own_threads(), working("Simulating", len(tasks), progress) as advance:
         trials = list(each(partial(trial, done=advance), tasks))
 
-    outcomes = np.reshape(trials, (reps, len(PLANS), -1))
+    outcomes = np.reshape(trials, (reps, len(VARIATIONS), -1))
     name, target, rates = _bounded(procedure, outcomes[..., 0])
-    errors = pd.DataFrame({"study": [plan.name for plan in PLANS]} | _mean("rate", rates))
+    errors = pd.DataFrame(
+        {"study": [variation.name for variation in VARIATIONS]} | _mean("rate", rates)
+    )
     power = pd.concat(
-        pd.DataFrame({"study": plan.name, "effect": sizes} | _mean("power", outcomes[:, i, 1:]))
-        for i, plan in enumerate(PLANS)
-        if plan.has_signals
+        pd.DataFrame(
+            {"study": variation.name, "effect": sizes} | _mean("power", outcomes[:, i, 1:])
+        )
+        for i, variation in enumerate(VARIATIONS)
+        if variation.has_signals
     )
     is_binary = problem.replicate.cases is not None
     unit = f"change in the {'log odds' if is_binary else 'response'} for one SD of a true variable"

@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis import copies
-from simstudy.analysis.error_model import ErrorModel, state_error
-from simstudy.analysis.independence import check_rows_are_independent
-from simstudy.analysis.inputs import DATA, Inputs, prepare
-from simstudy.analysis.plausibility import Contradiction, contradiction
-from simstudy.analysis.suspects import check_independent
+from simstudy.analysis.checks import copies
+from simstudy.analysis.checks.independence import check_rows_are_independent
+from simstudy.analysis.checks.plausibility import Contradiction, contradiction
+from simstudy.analysis.checks.suspects import check_independent
+from simstudy.analysis.read.errors import ErrorModel, state_error
+from simstudy.analysis.read.rows import DATA, Inputs, prepare
 from simstudy.methods.protocol import Replicate
 from simstudy.stats.bayes.nodes import NodesMemo
 from simstudy.stats.repeats import LEAST_FREEDOM

@@ -20,7 +20,7 @@ TINY = 1e-6  # an error variance that stands in for none
 
 
 @dataclass(frozen=True)
-class Plan:
+class Variation:
     """A study: the user's own, with more subjects or more measurements of each."""
 
     name: str
@@ -76,24 +76,24 @@ class Rehearsal:
         X = (left * kept) @ (left.T @ Z)
         return np.asarray(X / X.std(axis=0))
 
-    def draw(self, plan: Plan, rng: np.random.Generator) -> tuple[Replicate, Array]:
+    def draw(self, variation: Variation, rng: np.random.Generator) -> tuple[Replicate, Array]:
         """A data set, and for each column the place of its effect in `sizes`, or −1 for a null."""
         real, (n, p) = self._real, self._X.shape
         kinds = np.full(p, -1)
-        if not plan.has_signals:
+        if not variation.has_signals:
             return replace(real, y=rng.permutation(real.y), work={}, fit_nodes=Nodes), kinds
         signals = rng.choice(p, self.signals, replace=False)
         kinds[signals] = (rng.integers(len(self.sizes)) + np.arange(self.signals)) % len(self.sizes)
         effects = self.sizes[kinds[signals]] * rng.choice([-1, 1], self.signals)
 
-        rows = np.tile(np.arange(n), plan.subjects)
+        rows = np.tile(np.arange(n), variation.subjects)
         y = self._response(self._unit[:, signals][rows] @ effects, rng)
-        errors = self._errors(len(rows), rng) / np.sqrt(plan.repeats)
+        errors = self._errors(len(rows), rng) / np.sqrt(variation.repeats)
         uneven = None if self._uneven is None else self._uneven[rows]
         Z, censored = self._holed(
             self._X[rows] + (errors if uneven is None else errors * np.sqrt(uneven)), rows
         )
-        error = self._stated_error(rng) / plan.repeats
+        error = self._stated_error(rng) / variation.repeats
         replicate = Replicate(
             Z,
             y,

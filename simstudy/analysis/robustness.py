@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis.account import Account, Part
+from simstudy.analysis.present.account import Account, Part
+from simstudy.analysis.present.selection import Selection
 from simstudy.analysis.problem import Problem, pose
-from simstudy.analysis.progress import tracked
-from simstudy.analysis.result import Selection
 from simstudy.analysis.selection import DEFAULT_METHOD, Procedure
+from simstudy.display.progress import tracked
 from simstudy.stats.threads import own_threads
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Sensitivity(Account):
         return wide.loc[ranks[ranks.misses < wide.shape[1]].sort_values(["misses", "worst"]).index]
 
     def plot(self) -> "Figure":
-        from simstudy.analysis.plots import sensitivity_figure
+        from simstudy.analysis.present.plots import sensitivity_figure
 
         return sensitivity_figure(self.q_values, self.alpha)
 

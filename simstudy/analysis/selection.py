@@ -9,10 +9,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis.inputs import Inputs
 from simstudy.analysis.lookalikes import lookalikes
+from simstudy.analysis.present.selection import Selection
 from simstudy.analysis.problem import Problem, pose
-from simstudy.analysis.result import Selection
+from simstudy.analysis.read.rows import Inputs
 from simstudy.methods.bayes import BayesCalibrated
 from simstudy.methods.limits import BINARY, check_choice, check_outcome, check_width
 from simstudy.methods.protocol import Data, Fit, Replicate

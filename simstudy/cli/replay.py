@@ -49,21 +49,21 @@ def main(arguments: list[str]) -> int:
         try:
             if export:
                 _export(replay, export)
-            outcome = replay.fit(alpha)
+            kept = replay.fit(alpha)
         except FileExistsError:
             raise
         except (Exception, SystemExit):
             traceback.print_exc()
             return 1
 
-    record = Record("", "", alpha, args.rep, Status.OK, packed=outcome.pack())
+    record = Record("", "", alpha, args.rep, Status.OK, packed=kept.pack())
     fits, setting = Fits([record], replay.cell, manifest.delta), Setting(alpha, manifest.rules[0])
     selected = fits.stack("selected", setting)
     fdp, power = (fits.measure(STANDARD[name], setting)[0] for name in ("fdr", "power"))
     print(f"selected: {[] if selected is None else selected[0].tolist()}")
-    print(f"signals:  {np.flatnonzero(outcome.is_signal).tolist()}")
+    print(f"signals:  {np.flatnonzero(kept.is_signal).tolist()}")
     print(f"FDP {fdp:.3f} and power {power:.3f} at α = {alpha:g}")
-    for warning in outcome.fit.notes:
+    for warning in kept.fit.notes:
         print(f"warning: {warning}")
     return 0
 

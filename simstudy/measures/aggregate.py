@@ -162,7 +162,7 @@ class Aggregator:
         for rule in rules:
             for alpha in alphas:
                 row: dict[str, Any] = where | {"method": under_rule(spec.label, rule)}
-                row |= {"alpha": alpha, "reps": attempted, "failed": attempted - len(fits.outcomes)}
+                row |= {"alpha": alpha, "reps": attempted, "failed": attempted - len(fits.stored)}
                 values = self._values(variant, fits, Setting(alpha, rule or "bh"))
                 for name, measure in self._measures.items():
                     key = (name, values[name].tobytes())  # most do not change with α
@@ -177,8 +177,8 @@ class Aggregator:
                 row |= with_errors("delivered_power", montecarlo.mean(scores["delivered_power"]))
                 row |= with_errors("matched_power", matched[alpha])
                 row |= {
-                    "unconverged": sum(not outcome.fit.converged for outcome in fits.outcomes),
-                    "warned": sum(bool(outcome.fit.notes) for outcome in fits.outcomes),
+                    "unconverged": sum(not one.fit.converged for one in fits.stored),
+                    "warned": sum(bool(one.fit.notes) for one in fits.stored),
                     "missing": len(self.manifest.replicates(scenario, fits.cell)) - attempted,
                     "base_method": spec.label,
                     "variant": variant,
@@ -200,9 +200,9 @@ class Aggregator:
                 values[name] = values[OF_GROUPS[name]]
                 continue
             # A store of format 1 has these numbers in place of the estimates behind them.
-            kept = [o.scored.get(measure.function.__name__, np.nan) for o in fits.outcomes]
+            kept = [o.scored.get(measure.function.__name__, np.nan) for o in fits.stored]
             is_kept = not np.isnan(kept).all()
-            needs_beta = "beta" in measure.parameters and any(o.beta is None for o in fits.outcomes)
+            needs_beta = "beta" in measure.parameters and any(o.beta is None for o in fits.stored)
             values[name] = (
                 np.array(kept) if is_kept or needs_beta else fits.measure(measure, setting)
             )
@@ -264,7 +264,7 @@ class Aggregator:
 
 
 def _fit_table(fits: Fits) -> dict[str, Array]:
-    outcomes = {r.rep: o.fit for r, o in zip(fits.succeeded, fits.outcomes, strict=True)}
+    by_rep = {r.rep: o.fit for r, o in zip(fits.succeeded, fits.stored, strict=True)}
     rows = [
         (
             r.rep,
@@ -274,7 +274,7 @@ def _fit_table(fits: Fits) -> dict[str, Array]:
             " | ".join(fit.notes) if fit else r.message,
         )
         for r in fits.records
-        for fit in [outcomes.get(r.rep)]
+        for fit in [by_rep.get(r.rep)]
     ]
     kinds = (int, object, object, float, object)
     return {

@@ -12,7 +12,7 @@ from simstudy.methods.protocol import Fit
 from simstudy.scenarios.dataset import Dataset
 from simstudy.scenarios.parts import required
 from simstudy.study.manifest import Cell
-from simstudy.study.store.record import Outcome, Record
+from simstudy.study.store.record import Record, StoredFit
 
 
 class Setting(NamedTuple):
@@ -20,7 +20,7 @@ class Setting(NamedTuple):
     rule: str = "bh"
 
 
-Redraw = Callable[[Cell, int, Outcome], Dataset]
+Redraw = Callable[[Cell, int, StoredFit], Dataset]
 AT_A_SETTING = ("selected", "is_selected", "q_values", "groups", "alpha")
 FROM_THE_FIT = ("p_values", "probabilities", "scores", "z", "estimate", "std_error", "coef")
 SCORED = ("remainder", "prediction_error")
@@ -43,27 +43,26 @@ class Fits:
     ) -> None:
         self.records, self.cell, self._delta, self._redraw = records, cell, delta, redraw
         self.succeeded = [record for record in records if record.packed is not None]
-        self.outcomes = [Outcome.unpack(record.packed or b"") for record in self.succeeded]
+        self.stored = [StoredFit.unpack(record.packed or b"") for record in self.succeeded]
         self.refusals: dict[str, str] = {}  # why a rule does not apply to this method
         self._known: dict[Any, Any] = {}
-        if len({len(outcome.is_signal) for outcome in self.outcomes}) > 1:
+        if len({len(kept.is_signal) for kept in self.stored}) > 1:
             raise ValueError("the number of columns changes between replicates")
 
     @property
     def takes_rules(self) -> bool:
-        fits = (outcome.fit for outcome in self.outcomes)
+        fits = (kept.fit for kept in self.stored)
         return any(fit.p_values is not None or fit.probabilities is not None for fit in fits)
 
     @property
     def uses_alpha(self) -> bool:
         return self.takes_rules or any(
-            o.fit.q_values is not None or o.fit.group_probabilities is not None
-            for o in self.outcomes
+            o.fit.q_values is not None or o.fit.group_probabilities is not None for o in self.stored
         )
 
     @property
     def has_groups(self) -> bool:
-        return any(outcome.fit.groups is not None for outcome in self.outcomes)
+        return any(kept.fit.groups is not None for kept in self.stored)
 
     def stack(self, name: str, setting: Setting = USUAL) -> Array | None:
         """A row for each fit; None unless all of them offer it."""
@@ -85,7 +84,7 @@ class Fits:
         keys = {
             k: v for k, v in self.cell.values.items() if k in measure.parameters.keys() - OFFERS
         }
-        values = np.full(len(self.outcomes), np.nan)
+        values = np.full(len(self.stored), np.nan)
         if set(needed) - {*OFFERS, *keys}:  # a key that only other cells have
             return values
         places = range(len(values))
@@ -110,22 +109,22 @@ class Fits:
 
     def _offer(self, name: str, setting: Setting) -> list[Any]:
         if name == "alpha":
-            return [setting.alpha] * len(self.outcomes)
+            return [setting.alpha] * len(self.stored)
         key = (
             name,
             setting.rule if name == "q_values" else setting if name in AT_A_SETTING else "",
         )
         if key not in self._known:
-            self._known[key] = [self._one(name, i, setting) for i in range(len(self.outcomes))]
+            self._known[key] = [self._one(name, i, setting) for i in range(len(self.stored))]
         values: list[Any] = self._known[key]
         return values
 
     def _one(self, name: str, i: int, setting: Setting) -> Any:
-        outcome = self.outcomes[i]
-        fit = outcome.fit
+        kept = self.stored[i]
+        fit = kept.fit
         match name:
             case "is_signal":
-                return outcome.is_signal
+                return kept.is_signal
             case "q_values":
                 try:
                     return fit.levels(setting.rule, self._delta)
@@ -133,7 +132,7 @@ class Fits:
                     self.refusals[setting.rule] = str(error)
                     return None
             case "is_selected" if fit.selected is not None:
-                return np.bincount(fit.selected, minlength=len(outcome.is_signal)) > 0
+                return np.bincount(fit.selected, minlength=len(kept.is_signal)) > 0
             case "is_selected":
                 levels = self._offer("q_values", setting)[i]
                 return None if levels is None else levels <= setting.alpha
@@ -154,13 +153,13 @@ class Fits:
             case "seconds":
                 return self.succeeded[i].seconds
             case "beta":
-                return self._redrawn(i, [name])[name] if outcome.beta is None else outcome.beta
-        return outcome.scored.get(name) if name in SCORED else getattr(fit, name)
+                return self._redrawn(i, [name])[name] if kept.beta is None else kept.beta
+        return kept.scored.get(name) if name in SCORED else getattr(fit, name)
 
     def _redrawn(self, i: int, names: list[str]) -> dict[str, Any]:
         if not names or self._redraw is None:
             return dict.fromkeys(names)
-        data = self._redraw(self.cell, self.succeeded[i].rep, self.outcomes[i])
+        data = self._redraw(self.cell, self.succeeded[i].rep, self.stored[i])
         return {name: getattr(data, name) for name in names}
 
 

@@ -14,7 +14,7 @@ def ranked_intervals(fits: Fits) -> Array | None:
     The order is by distance from β in half-widths, so those that miss it come last. They are
     mirrored where β is negative, so a bias towards zero is always negative.
     """
-    if any(outcome.beta is None for outcome in fits.outcomes):
+    if any(kept.beta is None for kept in fits.stored):
         return None
     if (low := fits.stack("ci_low")) is None:
         return None

@@ -12,7 +12,7 @@ from simstudy.report import formats, saved, standings, text
 from simstudy.report.ownership import FOLDERS, check_free, replace_report
 from simstudy.report.results import Results
 from simstudy.report.tables import scenario_tables
-from simstudy.study.seeds import digest
+from simstudy.seeds import digest
 from simstudy.study.store.database import Store
 from simstudy.study.store.locks import claimed
 from simstudy.tables.writing import write_csv

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from simstudy.home import CONF, PACKAGE
 from simstudy.report.ownership import own_files
+from simstudy.seeds import digest
 from simstudy.study.code.files import text_digest
 from simstudy.study.code.targets import plug_ins
 from simstudy.study.manifest import Manifest
-from simstudy.study.seeds import digest
 from simstudy.study.store.database import Store
 
 FILE_NAME = ".screen.json"

@@ -1,4 +1,4 @@
-"""From a file or a data frame to a `Table`."""
+"""From a file or a data frame to a `DataTable`."""
 
 import csv
 import io
@@ -25,7 +25,7 @@ from simstudy.tables.numerals import (
     parsed,
     tidied,
 )
-from simstudy.tables.table import Table, folded
+from simstudy.tables.table import DataTable, folded
 from simstudy.tables.workbooks import Sheet, Workbook
 from simstudy.wording import listing
 
@@ -72,7 +72,7 @@ class Reader:
         if self.skip_rows is not None and self.skip_rows < 0:
             raise ValueError(f"`skip_rows` must be at least 0, not {self.skip_rows}")
 
-    def read(self, source: Source, role: str, ids: Collection[Hashable] = ()) -> Table:
+    def read(self, source: Source, role: str, ids: Collection[Hashable] = ()) -> DataTable:
         """`book.xlsx:Name` is one sheet. The columns named in `ids` are also kept as written."""
         if not isinstance(source, str | PathLike):
             if not (is_frame(source) or isinstance(source, pd.Series)):
@@ -163,7 +163,9 @@ class Reader:
         csv.writer(content := io.StringIO()).writerows(rows)
         return _Text(content.getvalue().encode()), mark
 
-    def _table(self, text: _Text, sep: str, mark: str | None, name: str, ids: set[str]) -> Table:
+    def _table(
+        self, text: _Text, sep: str, mark: str | None, name: str, ids: set[str]
+    ) -> DataTable:
         rows = _preview(islice(_rows(text, sep), self.skip_rows, None))
         if not any(cell for row in rows for cell in row):
             raise ValueError(f"{name} is empty")
@@ -204,7 +206,7 @@ class Reader:
         numbered = pd.RangeIndex(1, filled.sum() + 1)
         frame = frame if filled.all() else frame[filled]
         frame = (frame if len(used) == len(names) else frame[used]).set_axis(numbered)
-        return Table(
+        return DataTable(
             frame.set_axis(pd.Index([names[j] for j in used], object), axis=1),
             name,
             self._layout_advice(),
@@ -256,14 +258,16 @@ def _named(path: Path, names: Collection[str], part: str | None, kind: str = "ta
     return found
 
 
-def _from_frame(given: Any, role: str) -> Table:
+def _from_frame(given: Any, role: str) -> DataTable:
     """An index that is more than a row number becomes the first column, as in a saved file."""
     frame = as_pandas(given)
     index, names = frame.index, []
     if index.names != [None] or index.dtype.kind not in "iu":
         names = ["" if name is None else name for name in index.names]
         frame = frame.reset_index(names=names)
-    return Table(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), role, id_columns=tuple(names))
+    return DataTable(
+        frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), role, id_columns=tuple(names)
+    )
 
 
 def _separator(text: _Text) -> str:

@@ -15,7 +15,7 @@ from simstudy.wording import listing
 
 
 @dataclass(frozen=True)
-class Table:
+class DataTable:
     frame: pd.DataFrame  # numbers, text and NaN; rows count from 1
     name: str
     advice: str = ""  # on reading the file another way
@@ -78,7 +78,7 @@ class Table:
         """Whether a column has no numbers."""
         return not are_numbers(self.frame[name]).any()
 
-    def transposed(self) -> "Table":
+    def transposed(self) -> "DataTable":
         """The first column of text, or else the first, names the new columns.
 
         The old names become the first column.
@@ -96,7 +96,7 @@ class Table:
         rows = pd.RangeIndex(1, body.shape[1] + 1)
         frame = pd.DataFrame(body.to_numpy().T, rows, list(names)).infer_objects()
         ids = pd.Series(body.columns, rows, name="")
-        return Table(pd.concat([ids, frame], axis=1), self.name, self.advice, id_columns=("",))
+        return DataTable(pd.concat([ids, frame], axis=1), self.name, self.advice, id_columns=("",))
 
 
 def label(value: Any) -> str:

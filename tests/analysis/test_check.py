@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from simstudy import analyse
 from simstudy.analysis.marginal import marginal_associations
 from simstudy.analysis.problem import pose
-from simstudy.analysis.rehearsal import Plan, Rehearsal
+from simstudy.analysis.rehearsal import Rehearsal, Variation
 
 
 def table(Z, y):
@@ -23,13 +23,13 @@ def test_a_rehearsal_has_the_users_design_error_holes_and_effects():
     rng, nothing = np.random.default_rng(0), np.zeros(6, bool)
     rehearsal, Sigma = Rehearsal(pose(Z, y, error_sd=1), nothing), toeplitz(0.8 ** np.arange(6))
     for repeats in (1, 2):
-        drawn, _ = rehearsal.draw(Plan("", subjects=2, repeats=repeats), rng)
+        drawn, _ = rehearsal.draw(Variation("", subjects=2, repeats=repeats), rng)
         assert len(drawn.y) == 40_000
         np.testing.assert_allclose(2 * np.cov(drawn.Z.T), Sigma + np.eye(6) / repeats, atol=0.06)
         np.testing.assert_allclose(2 * drawn.error_cov, 1 / repeats, atol=0.03)
     holed = np.where(Z < -2, np.nan, Z)[:500]
     problem = pose(holed, y[:500] > 2, error_sd=1, missing="censored")
-    drawn, _ = Rehearsal(problem, nothing).draw(Plan(""), rng)
+    drawn, _ = Rehearsal(problem, nothing).draw(Variation(""), rng)
     assert (drawn.holes.sum(axis=0) == np.isnan(holed).sum(axis=0)).all()
     assert drawn.y.mean() == pytest.approx(np.mean(y[:500] > 2), abs=0.05)
 

@@ -53,7 +53,7 @@ def test_messages_name_flags_here_and_keywords_in_python(cli):
 
 def test_long_work_shows_progress_apart_from_the_result(cli, monkeypatch):
     DATA.to_csv("d.csv", index=False)
-    monkeypatch.setattr("simstudy.analysis.progress.LOG_EVERY_SECONDS", 0.002)
+    monkeypatch.setattr("simstudy.display.progress.LOG_EVERY_SECONDS", 0.002)
     result = cli(*QUICK, "--check", "10")
     assert re.search(r"Simulating: \d+ of 40", result.err) and "Simulating" not in result.out
 

@@ -9,7 +9,7 @@ from helpers import TINY, table
 
 import simstudy
 from simstudy.study.store.merging import _same
-from simstudy.study.store.record import Outcome, Record, Status
+from simstudy.study.store.record import Record, Status, StoredFit
 
 PLUGIN = """
 def f(Z, y, error_cov, alpha, rng, k=0): return rng.choice(12, int(open('k').read()) + k, False)
@@ -73,7 +73,7 @@ def test_a_conflict_is_refused_by_name_and_nothing_is_written(cli, write, change
 def test_fits_from_two_processors_are_one_fit_unless_their_data_differ():
     def record(shift=0.0, data_sum=50.0):
         beta, z = np.array([1.0, 0, 0]), np.array([6, 1e-4, -1]) + shift
-        outcome = Outcome(simstudy.Fit(scores=z), beta != 0, beta, {}, data_sum)
+        outcome = StoredFit(simstudy.Fit(scores=z), beta != 0, beta, {}, data_sum)
         return Record("", "", 0, 0, Status.OK, packed=outcome.pack())
 
     assert _same(record(), record(5e-6), is_users=True)

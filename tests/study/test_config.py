@@ -9,11 +9,11 @@ import pytest
 import yaml
 from helpers import ROOT, TINY, table
 
+from simstudy.seeds import never_a_number
 from simstudy.study.config.overrides import apply_overrides
 from simstudy.study.config.plan import make_plan, new_code
 from simstudy.study.config.request import Request
 from simstudy.study.execution import memory
-from simstudy.study.seeds import never_a_number
 
 PARTS = """
 def shifted(shape, rng): return rng.chisquare(3, shape)

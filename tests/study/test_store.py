@@ -14,7 +14,7 @@ from helpers import REFERENCE, TINY, table
 
 import simstudy
 from simstudy.study.store import locks
-from simstudy.study.store.record import Outcome
+from simstudy.study.store.record import StoredFit
 
 OLD = REFERENCE / "format_1"
 RUN = [*TINY, "methods=[]", "+method.a._target_=plugin.pick"]
@@ -124,6 +124,6 @@ def test_a_file_system_without_locks_still_takes_one_run_at_a_time(cli, monkeypa
 def test_what_decides_a_selection_is_kept_exactly_and_estimates_to_13_digits():
     scores, estimate = np.random.default_rng(0).lognormal(0, 50, (2, 100)) * np.tile([-1, 1], 50)
     fit = simstudy.Fit(scores=scores, estimate=estimate)
-    kept = Outcome.unpack(Outcome(fit, scores > 0, None, {}).pack()).fit
+    kept = StoredFit.unpack(StoredFit(fit, scores > 0, None, {}).pack()).fit
     assert (kept.scores == scores).all()
     np.testing.assert_allclose(kept.estimate, estimate, rtol=1e-13)

@@ -12,15 +12,15 @@ from typing import Any
 import numpy as np
 
 from simstudy.home import PACKAGE
+from simstudy.seeds import digest
 from simstudy.study.code.files import file_state, is_users, package_state, text_digest
 from simstudy.study.code.inputs import PACKAGE_PREFIX
-from simstudy.study.seeds import digest
 
-Source = tuple[str, bytes, bool]  # a module's path and text, and whether it is a package
+ModuleText = tuple[str, bytes, bool]  # a module's path and text, and whether it is a package
 # What every fit runs through, and what only a plug-in can reach.
 NUMERICS = (
     *("stats/**/*.py", "scenarios/**/*.py", "methods/**/*.py"),
-    *("study/seeds.py", "study/execution/fitting.py", "study/code/targets.py"),
+    *("seeds.py", "study/execution/fitting.py", "study/code/targets.py"),
     "study/code/in_memory.py",
 )
 ANALYSIS = ("analysis/**/*.py",)
@@ -58,7 +58,7 @@ def own_bytes() -> str:
     return digest(list(map(text_digest, _texts(NUMERICS + ANALYSIS))), _numpy_streams())
 
 
-def gather(names: Iterable[str], sources: dict[str, Source]) -> dict[str, str]:
+def gather(names: Iterable[str], sources: dict[str, ModuleText]) -> dict[str, str]:
     """The digest or version of each module that `names` lead to through import statements.
 
     The text of the user's own modules is taken from `sources`, or added to it.
@@ -69,7 +69,7 @@ def gather(names: Iterable[str], sources: dict[str, Source]) -> dict[str, str]:
     return found
 
 
-def _gather(dotted: str, sources: dict[str, Source], found: dict[str, str]) -> None:
+def _gather(dotted: str, sources: dict[str, ModuleText], found: dict[str, str]) -> None:
     steps = dotted.replace(":", ".").split(".")
     if steps[0] in ("simstudy", "numpy", "__main__") or steps[0] in sys.stdlib_module_names:
         return
@@ -134,7 +134,7 @@ class _TextLoader(SourceFileLoader):
 class Finder:
     """Imports the modules in `sources` from there, and the user's others afresh into it."""
 
-    def __init__(self, sources: dict[str, Source], scratch: Path | None = None) -> None:
+    def __init__(self, sources: dict[str, ModuleText], scratch: Path | None = None) -> None:
         self._sources, self._scratch = sources, scratch
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
@@ -149,5 +149,5 @@ class Finder:
         return importlib.util.spec_from_file_location(name, origin, loader=loader)
 
 
-def _read(path: str, spec: ModuleSpec) -> Source:
+def _read(path: str, spec: ModuleSpec) -> ModuleText:
     return path, Path(path).read_bytes(), spec.submodule_search_locations is not None

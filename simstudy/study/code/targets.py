@@ -15,11 +15,11 @@ import psutil
 
 from simstudy.errors import StudyError
 from simstudy.methods.adapters import Adapter, adapt
+from simstudy.seeds import digest
 from simstudy.study.code import in_memory, objects, sources
 from simstudy.study.code.files import is_users
 from simstudy.study.code.inputs import PACKAGE_PREFIX
-from simstudy.study.code.sources import Finder, Source
-from simstudy.study.seeds import digest
+from simstudy.study.code.sources import Finder, ModuleText
 
 BUILT_IN = ("simstudy.methods.", "simstudy.measures.", "simstudy.paper.")
 
@@ -29,7 +29,7 @@ BY_NAME = 'put it in a file, and name it by a string such as "my_file.my_functio
 @dataclass
 class Code:
     folders: list[str]  # the working folder, then any config folder
-    sources: dict[str, Source] = field(default_factory=dict)  # the user's modules, as first read
+    sources: dict[str, ModuleText] = field(default_factory=dict)  # the user's, as first read
     packed: dict[str, objects.Packed] = field(default_factory=dict)  # objects from a script
     also: list[str] = field(default_factory=list)  # further folders to import from
     # By target, the values that the caller has set in the modules behind it.

@@ -10,11 +10,11 @@ from simstudy.errors import StudyError, blamed_on, unknown
 from simstudy.scenarios.design_file import read_design
 from simstudy.scenarios.keys import CORE_KEYS, KEYS, naming_values
 from simstudy.scenarios.parts import SLOTS, Part, catalogue, own_parts
+from simstudy.seeds import digest, never_a_number
 from simstudy.study.code.sources import own_fingerprint
 from simstudy.study.code.targets import Code, plain_name, without_numbers
 from simstudy.study.config.files import resolve
 from simstudy.study.manifest import Cell
-from simstudy.study.seeds import digest, never_a_number
 
 # A law is a part of the cell only if the part before it asks for its draws.
 DRAWS_FROM = {"noise_law": ("outcome", "noise"), "error_law": ("corruption", "errors")}

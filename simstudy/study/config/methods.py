@@ -8,11 +8,11 @@ from typing import Any
 from simstudy.errors import StudyError, blamed_on
 from simstudy.home import CONF
 from simstudy.methods.registry import arguments
+from simstudy.seeds import digest
 from simstudy.study.code.targets import Code, plain_name, short_name
 from simstudy.study.config.request import SWEEP, as_list
 from simstudy.study.manifest import MethodSpec
 from simstudy.study.naming import variant_name
-from simstudy.study.seeds import digest
 
 
 def count_variants(config: dict[str, Any]) -> int:

@@ -9,6 +9,7 @@ from typing import Any
 from simstudy.errors import StudyError, blamed_on
 from simstudy.methods.registry import arguments
 from simstudy.scenarios.parts import SLOTS
+from simstudy.seeds import digest
 from simstudy.study.code.sources import own_fingerprint
 from simstudy.study.code.targets import Code, plain_name
 from simstudy.study.config.cells import count_cells, expand, identify_cell
@@ -20,7 +21,6 @@ from simstudy.study.config.request import Request, as_list, check_count
 from simstudy.study.config.settings import Config, load_config, sweeps
 from simstudy.study.manifest import Cell, Manifest, MeasureSpec, MethodSpec, Scenario
 from simstudy.study.naming import find_variant
-from simstudy.study.seeds import digest
 
 PACKAGES = ("simstudy", "numpy", "scipy", "numba", "scikit-learn", "pandas", "joblib", "hydra-core")
 USUAL_BASELINE = "dcocolasso"

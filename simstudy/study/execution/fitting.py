@@ -16,13 +16,13 @@ from simstudy.methods.protocol import NEEDS, Data, Replicate
 from simstudy.methods.validation import validate
 from simstudy.scenarios.dataset import Dataset
 from simstudy.scenarios.simulator import simulator
+from simstudy.seeds import seeded_generator
 from simstudy.stats.repeats import estimate_error_cov
 from simstudy.stats.sample import as_matrix
 from simstudy.stats.surrogates import mean_filled, multiplicative
 from simstudy.study.code.targets import Code
 from simstudy.study.manifest import Cell, MethodSpec
-from simstudy.study.seeds import seeded_generator
-from simstudy.study.store.record import Outcome, storable
+from simstudy.study.store.record import StoredFit, storable
 
 MOST_NOTES = 5
 
@@ -105,7 +105,7 @@ class CellRunner:
 
     def fit(
         self, replicate: Replicate, rep: int, spec: MethodSpec, adapter: Adapter, alpha: float
-    ) -> tuple[Outcome, float]:
+    ) -> tuple[StoredFit, float]:
         """The outcome and its seconds. Raises whatever the method raises."""
         rng = seeded_generator(self.seed, self.cell.stream, rep, spec.stream)
         data = Data(replicate, adapter.needs, spec.key, adapter.takes_missing)
@@ -131,7 +131,7 @@ class CellRunner:
         said = [f"{warning.category.__name__}: {warning.message}" for warning in caught]
         notes = tuple(dict.fromkeys(storable(str(note)) for note in (*fit.notes, *said)))
         fit = replace(fit, notes=notes[:MOST_NOTES])
-        return Outcome(fit, beta != 0, beta, scored, data_sum(replicate)), seconds
+        return StoredFit(fit, beta != 0, beta, scored, data_sum(replicate)), seconds
 
 
 def data_sum(data: Replicate | Dataset) -> float:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from simstudy.scenarios.parts import SLOTS, own_parts
+from simstudy.seeds import digest
 from simstudy.study.code import sources
 from simstudy.study.code.files import SEEN, existing, quoted
 from simstudy.study.code.ledger import Surroundings
@@ -15,7 +16,6 @@ from simstudy.study.code.targets import Code, plug_ins, targets_in
 from simstudy.study.config.request import GROUPS
 from simstudy.study.execution.worker import Job, stated_outcome
 from simstudy.study.manifest import Cell, Manifest, MethodSpec
-from simstudy.study.seeds import digest
 
 # Keys whose text is a choice among ours, even if a folder happens to have that name.
 CHOICES = (*SLOTS, "signs")

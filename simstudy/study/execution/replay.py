@@ -4,6 +4,7 @@ import numpy as np
 
 from simstudy.errors import StudyError, blamed_on, unknown
 from simstudy.scenarios.dataset import Dataset
+from simstudy.seeds import global_generators_kept, never_a_number
 from simstudy.study.code.targets import Code, short_name, targets_in
 from simstudy.study.config.cells import identify_cell
 from simstudy.study.config.methods import method_key
@@ -11,8 +12,7 @@ from simstudy.study.execution.fitting import CellRunner, data_sum
 from simstudy.study.execution.jobs import cell_targets
 from simstudy.study.manifest import ANY_ALPHA, Cell, Manifest
 from simstudy.study.naming import find_variant
-from simstudy.study.seeds import global_generators_kept, never_a_number
-from simstudy.study.store.record import Outcome
+from simstudy.study.store.record import StoredFit
 
 
 def _check_at_hand(manifest: Manifest, code: Code, targets: list[str]) -> None:
@@ -30,14 +30,14 @@ class Redraw:
         self._manifest, self._code = manifest, code
         self._runner: CellRunner | None = None
 
-    def __call__(self, cell: Cell, rep: int, outcome: Outcome) -> Dataset:
+    def __call__(self, cell: Cell, rep: int, kept: StoredFit) -> Dataset:
         _check_at_hand(self._manifest, self._code, cell_targets(cell.values))
         with global_generators_kept():
             if self._runner is None or self._runner.cell != cell:
                 self._runner = CellRunner(cell, self._manifest.seed, self._code)
             data = self._runner.dataset(rep)
-        same = outcome.data_sum is None or np.isclose(data_sum(data), outcome.data_sum, rtol=1e-9)
-        if not (same and np.array_equal(data.beta != 0, outcome.is_signal)):
+        same = kept.data_sum is None or np.isclose(data_sum(data), kept.data_sum, rtol=1e-9)
+        if not (same and np.array_equal(data.beta != 0, kept.is_signal)):
             raise StudyError(f"cell {cell.name} no longer draws the data that were fitted")
         return data
 
@@ -71,7 +71,7 @@ class Replay:
     def dataset(self) -> Dataset:
         return self._runner.dataset(self.rep)
 
-    def fit(self, alpha: float) -> Outcome:
+    def fit(self, alpha: float) -> StoredFit:
         stored = alpha if self.spec.per_alpha else ANY_ALPHA
         replicate = self._runner.draw(self.rep)
         return self._runner.fit(replicate, self.rep, self.spec, self._adapter, stored)[0]

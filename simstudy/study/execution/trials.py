@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from simstudy.errors import StudyError, blamed_on
 from simstudy.methods.limits import check_outcome, check_width
+from simstudy.seeds import global_generators_kept
 from simstudy.study.config.plan import Plan
 from simstudy.study.execution import memory
 from simstudy.study.execution.fitting import CellRunner
@@ -11,7 +12,6 @@ from simstudy.study.execution.jobs import Jobs, cell_targets
 from simstudy.study.execution.sandbox import close_sandboxes, run_trial
 from simstudy.study.execution.worker import Drawn, Task, trial
 from simstudy.study.manifest import Cell
-from simstudy.study.seeds import global_generators_kept
 
 TRIAL_REPLICATES = (0, 2, 4)
 REMEDIES = {"repeats": "set scenario.repeats, or return them in the generator's Dataset"}

@@ -14,8 +14,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 from simstudy.errors import StudyError
+from simstudy.seeds import digest
 from simstudy.study.manifest import Manifest
-from simstudy.study.seeds import digest
 from simstudy.study.store import migration
 from simstudy.study.store.locks import claimed, has_locks
 from simstudy.study.store.record import Record, Status

@@ -10,17 +10,17 @@ from simstudy.study.code.inputs import in_words, shared
 from simstudy.study.code.targets import plug_ins, targets_in
 from simstudy.study.manifest import Manifest, Scenario
 from simstudy.study.store.database import Series, Store
-from simstudy.study.store.record import Outcome, Record
+from simstudy.study.store.record import Record, StoredFit
 
 
 @dataclass(frozen=True)
-class Source:
+class Contribution:
     folder: Path
     store: Store
     manifest: Manifest
 
 
-def joint_manifest(sources: list[Source]) -> Manifest:
+def joint_manifest(sources: list[Contribution]) -> Manifest:
     """Every scenario, cell, method, α and rule of any source. The rest is the first's."""
     _check_agreement(sources)
     manifests = [source.manifest for source in sources]
@@ -52,7 +52,7 @@ def joint_manifest(sources: list[Source]) -> Manifest:
     )
 
 
-def _check_agreement(sources: list[Source]) -> None:
+def _check_agreement(sources: list[Contribution]) -> None:
     seen: dict[str, tuple[Any, Path]] = {}
     for source in sources:
         manifest = source.manifest
@@ -73,13 +73,13 @@ def _agree(seen: dict[str, tuple[Any, Path]], what: str, value: Any, folder: Pat
         raise StudyError(f"cannot merge {place} and {folder}: they differ in {what}")
 
 
-def joint_fits(sources: list[Source]) -> Iterator[tuple[Record, Source]]:
+def joint_fits(sources: list[Contribution]) -> Iterator[tuple[Record, Contribution]]:
     """Each fit once. A success outranks a failure, as it does after a retry."""
     files: dict[str, tuple[Any, Path]] = {}
     specs = [spec for source in sources for spec in source.manifest.methods.values()]
     users = {spec.key for spec in specs if plug_ins([spec.target, *targets_in(spec.settings)])}
     for series, (title, places) in _series(sources).items():
-        chosen: dict[int, tuple[Record, Source]] = {}
+        chosen: dict[int, tuple[Record, Contribution]] = {}
         for source, reps in places:
             for record in source.store.records(series, reps, source.manifest.run):
                 for name, state in shared(record.inputs).items():
@@ -102,12 +102,14 @@ def _same(one: Record, other: Record, is_users: bool) -> bool:
     """
     if one.packed is None or other.packed is None or one.packed == other.packed:
         return True
-    first, second = Outcome.unpack(one.packed), Outcome.unpack(other.packed)
+    first, second = StoredFit.unpack(one.packed), StoredFit.unpack(other.packed)
     return first.has_data_of(second) and (not is_users or first.agrees_with(second))
 
 
-def _series(sources: list[Source]) -> dict[Series, tuple[str, list[tuple[Source, range]]]]:
-    found: dict[Series, tuple[str, list[tuple[Source, range]]]] = {}
+def _series(
+    sources: list[Contribution],
+) -> dict[Series, tuple[str, list[tuple[Contribution, range]]]]:
+    found: dict[Series, tuple[str, list[tuple[Contribution, range]]]] = {}
     for source in sources:
         manifest = source.manifest
         for scenario in manifest.scenarios:
@@ -120,7 +122,7 @@ def _series(sources: list[Source]) -> dict[Series, tuple[str, list[tuple[Source,
     return found
 
 
-def merge_into(store: Store, sources: list[Source], manifest: Manifest) -> Manifest:
+def merge_into(store: Store, sources: list[Contribution], manifest: Manifest) -> Manifest:
     with store.transaction():
         accepted = store.accepted(store.manifest().run) if store.runs() else []
         manifest = store.add_run(manifest, accepted)

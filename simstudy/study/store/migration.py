@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simstudy.methods.protocol import Fit
+from simstudy.seeds import never_a_number
 from simstudy.study.code.files import file_state
 from simstudy.study.manifest import Manifest
-from simstudy.study.seeds import never_a_number
-from simstudy.study.store.record import Outcome, Record, Status, storable
+from simstudy.study.store.record import Record, Status, StoredFit, storable
 
 if TYPE_CHECKING:
     from simstudy.study.store.database import Store
@@ -96,7 +96,7 @@ def _record(row: tuple[Any, ...], p: int) -> Record:
             notes=tuple(map(storable, facts.pop("warnings"))),
         )
         is_signal = np.isin(np.arange(p), facts.pop("signals"))
-        packed = Outcome(fit, is_signal, None, scored=facts).pack()
+        packed = StoredFit(fit, is_signal, None, scored=facts).pack()
     return Record(cell, method, alpha, rep, Status(status), seconds, message, packed)
 
 

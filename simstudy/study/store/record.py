@@ -26,7 +26,7 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class StoredFit:
     """What a successful fit leaves for the measures."""
 
     fit: Fit  # its notes include any Python warnings
@@ -73,7 +73,7 @@ class Outcome:
         return b"".join([*blocks, packer.flush()])
 
     @classmethod
-    def unpack(cls, packed: bytes) -> "Outcome":
+    def unpack(cls, packed: bytes) -> "StoredFit":
         line, _, numbers = zlib.decompress(packed).partition(b"\n")
         header = json.loads(line)
         values = np.frombuffer(numbers, "u1").reshape(8, -1).T.ravel().view("<f8")
@@ -92,11 +92,11 @@ class Outcome:
         fit = Fit(**arrays, converged=header["converged"], notes=tuple(header["notes"]))
         return cls(fit, is_signal, beta, header["scored"], header["data_sum"])
 
-    def has_data_of(self, other: "Outcome") -> bool:
+    def has_data_of(self, other: "StoredFit") -> bool:
         same_signals = np.array_equal(self.is_signal, other.is_signal)
         return same_signals and _close(self.data_sum, other.data_sum, DATA_TOLERANCE)
 
-    def agrees_with(self, other: "Outcome") -> bool:
+    def agrees_with(self, other: "StoredFit") -> bool:
         """As far as an iterative solver does on two processors."""
         pairs = ((getattr(self.fit, k), getattr(other.fit, k)) for k in VECTORS)
         same_selection = np.array_equal(self.fit.selected, other.fit.selected)
@@ -121,7 +121,7 @@ class Record:
     status: Status
     seconds: float = 0.0
     message: str = ""
-    packed: bytes | None = None  # the Outcome, if it succeeded
+    packed: bytes | None = None  # the StoredFit, if it succeeded
     inputs: dict[str, str] = field(default_factory=dict)  # the user's files that it read
     id: int = 0  # in the store
 

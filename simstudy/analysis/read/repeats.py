@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis import covariates as adjusting
+from simstudy.analysis.checks.independence import REMEDY
+from simstudy.analysis.checks.suspects import check_outliers
 from simstudy.analysis.frames import as_frame, check_names
-from simstudy.analysis.independence import REMEDY
-from simstudy.analysis.inputs import Inputs
-from simstudy.analysis.suspects import check_outliers
+from simstudy.analysis.read import covariates as adjusting
+from simstudy.analysis.read.rows import Inputs
 from simstudy.stats.repeats import within_subjects
 from simstudy.stats.sample import Array
 from simstudy.tables.frames import is_frame

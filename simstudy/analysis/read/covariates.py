@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from simstudy.analysis.checks.suspects import check_codes, check_outliers, check_zeros, is_constant
 from simstudy.analysis.frames import numbers, place
-from simstudy.analysis.holes import NO_LABEL, spelled
-from simstudy.analysis.suspects import check_codes, check_outliers, check_zeros, is_constant
+from simstudy.analysis.read.missing import NO_LABEL, spelled
 from simstudy.stats.sample import Array
 from simstudy.tables.numerals import are_numbers
 from simstudy.tables.table import as_labels, as_word

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from simstudy.tables.table import Table, folded
+from simstudy.tables.table import DataTable, folded
 from simstudy.wording import listing
 
 # `select`'s argument for each word in a column's name. The first that is found counts.
@@ -21,7 +21,7 @@ MOST_TRIED = 20  # columns, in search of the variables' names
 
 
 def stated_error(
-    table: Table, features: list[Hashable], adjusted: list[Hashable], column: Hashable | None
+    table: DataTable, features: list[Hashable], adjusted: list[Hashable], column: Hashable | None
 ) -> dict[str, Any]:
     ours = {folded(name): name for name in features + adjusted}
     exact = {str(name): name for name in features + adjusted}
@@ -59,7 +59,7 @@ def _words(name: Hashable) -> str:
     return " ".join(re.findall("[a-z]+", folded(name).replace("%", " percent ")))
 
 
-def _measure(table: Table, column: Hashable | None) -> tuple[Hashable, str]:
+def _measure(table: DataTable, column: Hashable | None) -> tuple[Hashable, str]:
     """Unless it is chosen, its name must say nothing more: `total_sd` is not the error's SD."""
     names = table.frame.columns if column is None else table.require([column])
     form = r"(error |qc |percent )?({})( percent| pct)?" if column is None else r"(.* )?({})( .*)?"

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from simstudy.analysis.checks.suspects import check_codes, check_zeros
 from simstudy.analysis.frames import numbers, place
-from simstudy.analysis.holes import blanked
-from simstudy.analysis.suspects import check_codes, check_zeros
+from simstudy.analysis.read.missing import blanked
 from simstudy.methods.limits import check_choice
 from simstudy.stats.sample import Array
 

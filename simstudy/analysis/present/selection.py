@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis.account import Account, Part
+from simstudy.analysis.present.account import Account, Part
 from simstudy.stats.sample import Array
 from simstudy.stats.thresholds import RULES
 from simstudy.wording import listing
@@ -78,7 +78,7 @@ class Selection(Account):
 
     def plot(self) -> "Figure":
         """The leading estimates with intervals, and the q-values by number selected."""
-        from simstudy.analysis.plots import selection_figure
+        from simstudy.analysis.present.plots import selection_figure
 
         return selection_figure(self.ranked().dropna(subset="q_value"), self.alpha)
 

@@ -8,14 +8,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis import covariates as adjusting
-from simstudy.analysis.copies import exact_copies
+from simstudy.analysis.checks.copies import exact_copies
+from simstudy.analysis.checks.suspects import check_codes, check_outliers, check_zeros, is_constant
 from simstudy.analysis.frames import LABELLED, aligned, as_frame, numbers
-from simstudy.analysis.holes import Explanation, explain, scarce
-from simstudy.analysis.response import answered, as_outcome, check_kind, trimmed
-from simstudy.analysis.subjects import Subjects
-from simstudy.analysis.suspects import check_codes, check_outliers, check_zeros, is_constant
-from simstudy.analysis.transforms import Scale
+from simstudy.analysis.read import covariates as adjusting
+from simstudy.analysis.read.missing import Explanation, explain, scarce
+from simstudy.analysis.read.response import answered, as_outcome, check_kind, trimmed
+from simstudy.analysis.read.subjects import Subjects
+from simstudy.analysis.read.transforms import Scale
 from simstudy.stats.sample import Array, Sample
 from simstudy.stats.surrogates import mean_filled
 from simstudy.wording import counted, listing

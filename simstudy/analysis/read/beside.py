@@ -5,16 +5,16 @@ from typing import Any
 
 import pandas as pd
 
-from simstudy.analysis.files.summary_rows import check_rows_are_observations
-from simstudy.tables.table import Table
+from simstudy.analysis.checks.summary_rows import check_rows_are_observations
+from simstudy.tables.table import DataTable
 
 
 def stated_repeats(
-    table: Table,
+    table: DataTable,
     features: list[Hashable],
     adjusted: list[Hashable],
     repeat_id: Hashable | None,
-    described: Callable[[Table], Table],
+    described: Callable[[DataTable], DataTable],
 ) -> dict[str, Any]:
     """`described` adds what a sample sheet says of the rows, such as their batch."""
     first = table.labels(table.frame.columns[0])
@@ -28,7 +28,7 @@ def stated_repeats(
     return {"repeats": pd.concat([values, known], axis=1), "repeat_ids": ids}
 
 
-def stated_sds(table: Table, data: Table, features: list[Hashable]) -> pd.DataFrame:
+def stated_sds(table: DataTable, data: DataTable, features: list[Hashable]) -> pd.DataFrame:
     spreads = _of(table, features)
     if len(spreads) != len(data.frame):
         raise ValueError(f"{table.name} has {len(spreads)} rows, and the data {len(data.frame)}")
@@ -39,5 +39,5 @@ def stated_sds(table: Table, data: Table, features: list[Hashable]) -> pd.DataFr
     return spreads
 
 
-def _of(table: Table, names: list[Hashable]) -> pd.DataFrame:
+def _of(table: DataTable, names: list[Hashable]) -> pd.DataFrame:
     return table.frame[table.require(names)].set_axis(names, axis=1)

@@ -9,8 +9,8 @@ import pandas as pd
 from scipy import linalg
 
 from simstudy.analysis.frames import as_frame, check_names, numbers
-from simstudy.analysis.inputs import Inputs
-from simstudy.analysis.repeats import read_repeats
+from simstudy.analysis.read.repeats import read_repeats
+from simstudy.analysis.read.rows import Inputs
 from simstudy.methods.limits import DENSE_MAX_P
 from simstudy.methods.protocol import Replicate
 from simstudy.stats.repeats import LEAST_FREEDOM, pooled_covariance

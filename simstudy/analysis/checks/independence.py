@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis.inputs import Inputs
+from simstudy.analysis.read.rows import Inputs
 from simstudy.stats.sample import Array
 
 PROBED_COLUMNS, PROBED_ROWS = 300, 1000

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis.files.beside import stated_repeats, stated_sds
-from simstudy.analysis.files.choosing import (
+from simstudy.analysis.checks.summary_rows import check_rows_are_observations
+from simstudy.analysis.read.beside import stated_repeats, stated_sds
+from simstudy.analysis.read.choosing import (
     ChosenRows,
     Conditions,
     Names,
@@ -19,11 +20,10 @@ from simstudy.analysis.files.choosing import (
     columns_named,
     named_in,
 )
-from simstudy.analysis.files.error_file import stated_error
-from simstudy.analysis.files.sample_sheet import join, with_sheet
-from simstudy.analysis.files.summary_rows import check_rows_are_observations
+from simstudy.analysis.read.error_file import stated_error
+from simstudy.analysis.read.sample_sheet import join, with_sheet
 from simstudy.tables.reading import WITH_PARTS, Reader, Source
-from simstudy.tables.table import Table
+from simstudy.tables.table import DataTable
 from simstudy.wording import counted, listing
 
 TEXT_OPTIONS = ("sep", "decimal", "encoding")
@@ -53,7 +53,7 @@ class Arranged(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class Arrangement:
     """The arguments of `analyse` that are about tables."""
 
     data: Source
@@ -146,7 +146,7 @@ class Layout:
             arguments["error_sd"] = spreads.set_axis(names)[rows]
         return Arranged(arguments, facts + left_out, doubts)
 
-    def _read(self, file: str) -> Table:
+    def _read(self, file: str) -> DataTable:
         source = getattr(self, file)
         settings: dict[str, Any] = {
             option: value
@@ -168,14 +168,14 @@ class Layout:
         reader = Reader(**settings, settable=tuple(settable), prefix=prefix)
         return reader.read(source, FILES[file], ids)
 
-    def _like_data(self, file: str) -> Table:
+    def _like_data(self, file: str) -> DataTable:
         table = self._read(file)
         if not self.transpose:
             return table
         check_rows_are_observations(table.frame.iloc[:, 1:], table.name)
         return table.transposed()
 
-    def _roles(self, table: Table) -> Roles:
+    def _roles(self, table: DataTable) -> Roles:
         if table.find(self.response) is None and self.samples is None:
             if str(self.response) in set(table.labels(table.frame.columns[0])):
                 raise ValueError(
@@ -200,7 +200,7 @@ class Layout:
         return roles
 
     def _features(
-        self, own: Table, table: Table, roles: Roles, chosen: ChosenRows, key: Hashable
+        self, own: DataTable, table: DataTable, roles: Roles, chosen: ChosenRows, key: Hashable
     ) -> tuple[list[Hashable], list[str]]:
         """The variables, and a sentence on the columns that have no part at all."""
         for role in ("response", "adjust"):
@@ -241,7 +241,7 @@ def _per_file(option: str, stated: PerFile) -> dict[str, str]:
     return plain | named
 
 
-def _check_no_counter(table: Table, features: list[Hashable]) -> None:
+def _check_no_counter(table: DataTable, features: list[Hashable]) -> None:
     top = table.frame.iloc[:3][features].select_dtypes("number")
     steps = np.diff(top.to_numpy(float, na_value=np.nan), axis=0)
     for name in top.columns[(steps == 1).all(axis=0)]:
@@ -249,11 +249,11 @@ def _check_no_counter(table: Table, features: list[Hashable]) -> None:
             raise ValueError(f"column {name!r} counts the rows; `exclude` it, or `adjust` for it")
 
 
-def _labels(table: Table, index: pd.Index, name: Hashable) -> pd.Series:
+def _labels(table: DataTable, index: pd.Index, name: Hashable) -> pd.Series:
     return table.labels(*table.require([name])).set_axis(index)
 
 
-def _row_names(table: Table) -> Hashable | None:
+def _row_names(table: DataTable) -> Hashable | None:
     """The first column, if it never repeats and is unnamed, text, or padded with zeros."""
     first = table.frame.columns[0]
     labels = table.labels(first)
@@ -261,7 +261,7 @@ def _row_names(table: Table) -> Hashable | None:
     return first if is_label and labels[labels != ""].is_unique else None
 
 
-def _named_rows(table: Table, key: Hashable | None, transposed: bool) -> pd.Index:
+def _named_rows(table: DataTable, key: Hashable | None, transposed: bool) -> pd.Index:
     if key is None:
         return table.frame.index
     ids = table.labels(key)

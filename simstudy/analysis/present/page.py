@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import jinja2
 import pandas as pd
 
-from simstudy.analysis import plots
+from simstudy.analysis.present import plots
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

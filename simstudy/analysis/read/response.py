@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis.holes import BELOW_LIMIT, NO_LABEL, UNKNOWN, spelled
+from simstudy.analysis.read.missing import BELOW_LIMIT, NO_LABEL, UNKNOWN, spelled
 from simstudy.methods.limits import check_choice
 from simstudy.stats.sample import Array
 from simstudy.tables.numerals import are_numbers, tidied

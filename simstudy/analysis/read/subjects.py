@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from simstudy.analysis.suspects import is_constant
+from simstudy.analysis.checks.suspects import is_constant
 from simstudy.stats.repeats import censored_means, clear_of_limit, subject_means, within_subjects
 from simstudy.stats.sample import Array
 from simstudy.tables.table import as_labels, as_word

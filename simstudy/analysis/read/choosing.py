@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis.holes import NO_LABEL, UNKNOWN, spelled
+from simstudy.analysis.read.missing import NO_LABEL, UNKNOWN, spelled
 from simstudy.stats.sample import Array
-from simstudy.tables.table import Table, as_word, folded, label
+from simstudy.tables.table import DataTable, as_word, folded, label
 from simstudy.wording import counted, listing
 
 Names = Hashable | Iterable[Hashable] | None
@@ -38,7 +38,7 @@ class ChosenRows:
     facts: list[str]
 
 
-def choose_rows(table: Table, qc: Conditions, where: Conditions) -> ChosenRows:
+def choose_rows(table: DataTable, qc: Conditions, where: Conditions) -> ChosenRows:
     marks, filters = _conditions(table, qc, "qc"), _conditions(table, where, "where")
     is_qc = np.all([np.full(len(table.frame), bool(marks)), *(c.holds for c in marks)], axis=0)
     if marks and not is_qc.any():
@@ -74,7 +74,7 @@ def as_list(names: Any) -> list[Any]:
     return list(names) if is_many else [] if names is None else [names]
 
 
-def columns_named(table: Table, words: Names) -> list[Hashable]:
+def columns_named(table: DataTable, words: Names) -> list[Hashable]:
     """Commas separate names too, and * and ? are wild, unless a column's own name has them."""
     found: list[Hashable] = []
     for word in as_list(words):
@@ -90,7 +90,7 @@ def columns_named(table: Table, words: Names) -> list[Hashable]:
     return list(dict.fromkeys(found))
 
 
-def _conditions(table: Table, stated: Conditions, option: str) -> list[Condition]:
+def _conditions(table: DataTable, stated: Conditions, option: str) -> list[Condition]:
     if isinstance(stated, Mapping):
         parts = [(name, "=", as_list(values)) for name, values in stated.items()]
     else:
@@ -98,7 +98,7 @@ def _conditions(table: Table, stated: Conditions, option: str) -> list[Condition
     return [_condition(table, *part, option) for part in parts]
 
 
-def _split(table: Table, text: str, option: str) -> tuple[Hashable, str, list[Any]]:
+def _split(table: DataTable, text: str, option: str) -> tuple[Hashable, str, list[Any]]:
     splits = [(text[: m.start()].strip(), m[0], text[m.end() :]) for m in RELATION.finditer(text)]
     if not splits:
         raise ValueError(f"`{option}` takes a condition such as Class=A,B or age>=40, not {text!r}")
@@ -108,7 +108,7 @@ def _split(table: Table, text: str, option: str) -> tuple[Hashable, str, list[An
 
 
 def _condition(
-    table: Table, name: Hashable, relation: str, values: list[Any], option: str
+    table: DataTable, name: Hashable, relation: str, values: list[Any], option: str
 ) -> Condition:
     (column,), wanted = table.require([name]), [label(value) for value in values]
     text, labels = f"{column}{relation}{','.join(wanted)}", table.labels(column)

@@ -39,7 +39,7 @@ def save(analysis: "Analysis", paths: list[Path]) -> tuple[Path, ...]:
         try:
             with staged(path.parent) as scratch:
                 if path.suffix.lower() == ".html":
-                    from simstudy.analysis.page import render
+                    from simstudy.analysis.present.page import render
 
                     (scratch / path.name).write_text(render(analysis), encoding="utf-8")
                 else:
@@ -52,7 +52,7 @@ def save(analysis: "Analysis", paths: list[Path]) -> tuple[Path, ...]:
 
 
 def _write_tables(analysis: "Analysis", path: Path) -> None:
-    from simstudy.analysis.plots import saved
+    from simstudy.analysis.present.plots import saved
 
     for tag, table, drawn in _tables(analysis):
         _write_table(table, path.with_stem(path.stem + tag))

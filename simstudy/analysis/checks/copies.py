@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping
 
 import numpy as np
 
-from simstudy.analysis.plausibility import noisiest, pair_floor, sure_share
+from simstudy.analysis.checks.plausibility import noisiest, pair_floor, sure_share
 from simstudy.stats.sample import Array, Sample, as_variances
 from simstudy.stats.threads import pieces
 from simstudy.wording import counted, listing

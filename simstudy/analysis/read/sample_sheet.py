@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.stats.sample import Array
-from simstudy.tables.table import Table
+from simstudy.tables.table import DataTable
 from simstudy.wording import counted, listing
 
 Keys = tuple[Hashable, Hashable]  # the data's column of ids, and the sheet's
@@ -17,7 +17,7 @@ BOTH = "name the data's column of ids and the sheet's, as in `id` patient=code"
 
 @dataclass(frozen=True)
 class Joined:
-    table: Table  # the data's rows, with the columns of both
+    table: DataTable  # the data's rows, with the columns of both
     keys: Keys
     matched: Array  # which rows the sheet has
     spare: list[str]  # the sheet's ids that the data lack
@@ -56,7 +56,7 @@ class Joined:
         return [f"{sentence}: {listing(lost, 10)}."] * bool(len(lost))
 
 
-def join(data: Table, sheet: Table, id: Hashable | None) -> Joined:
+def join(data: DataTable, sheet: DataTable, id: Hashable | None) -> Joined:
     keys = _named(data, sheet, id) if id is not None else _evident(data, sheet)
     ours, theirs = data.labels(keys[0]), sheet.labels(keys[1])
     if len(twice := theirs[theirs.duplicated() & (theirs != "")].unique()):
@@ -87,7 +87,7 @@ def join(data: Table, sheet: Table, id: Hashable | None) -> Joined:
             matched
         ].any()
     ]
-    table = Table(
+    table = DataTable(
         pd.concat([data.frame, *(spread(sheet.frame[name]) for name in added)], axis=1),
         f"{data.name} with {sheet.name}",
         data.advice,
@@ -96,7 +96,7 @@ def join(data: Table, sheet: Table, id: Hashable | None) -> Joined:
     return Joined(table, keys, matched, list(spare), disputed)
 
 
-def with_sheet(table: Table, sheet: Table | None, id: Hashable) -> Table:
+def with_sheet(table: DataTable, sheet: DataTable | None, id: Hashable) -> DataTable:
     """`table`, joined to the sheet's column `id` if that has all of its rows."""
     if sheet is None:
         return table
@@ -113,7 +113,7 @@ def _places(ours: pd.Series, theirs: pd.Series) -> Array:
     return np.array([rows.get(name, -1) for name in ours], int)
 
 
-def _named(data: Table, sheet: Table, id: Hashable) -> Keys:
+def _named(data: DataTable, sheet: DataTable, id: Hashable) -> Keys:
     """`a=b` names both. A table that lacks a lone name has its ids first."""
     if data.find(id) is None and sheet.find(id) is None:
         if "=" not in str(id):
@@ -121,7 +121,7 @@ def _named(data: Table, sheet: Table, id: Hashable) -> Keys:
         ours, theirs = str(id).split("=", 1)
         return data.require([ours])[0], sheet.require([theirs])[0]
 
-    def key(table: Table) -> Hashable:
+    def key(table: DataTable) -> Hashable:
         if (name := table.find(id)) is not None:
             return name
         if (first := table.frame.columns[0]) == "" and _may_be_row_numbers(table, first):
@@ -133,7 +133,7 @@ def _named(data: Table, sheet: Table, id: Hashable) -> Keys:
     return key(data), key(sheet)
 
 
-def _evident(data: Table, sheet: Table) -> Keys:
+def _evident(data: DataTable, sheet: DataTable) -> Keys:
     """Of the columns that share a name or stand first in the data, those whose values match."""
     first, names = data.frame.columns[0], list(sheet.frame.columns[:MOST_TRIED])
     shared = [(own, name) for name in names if name != "" and (own := data.find(name)) is not None]
@@ -162,5 +162,5 @@ def _evident(data: Table, sheet: Table) -> Keys:
     return best
 
 
-def _may_be_row_numbers(table: Table, name: Hashable) -> bool:
+def _may_be_row_numbers(table: DataTable, name: Hashable) -> bool:
     return name not in table.id_columns and table.counts_rows(name)

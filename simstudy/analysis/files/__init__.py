@@ -1,1 +1,0 @@
-"""From the tables that a user has to the arguments of `select`."""

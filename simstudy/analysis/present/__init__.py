@@ -1,0 +1,1 @@
+"""The results of an analysis: their text, figures, page and files."""

@@ -1,0 +1,1 @@
+"""From the files, tables and arrays that a user has to checked numbers."""

@@ -1,0 +1,1 @@
+"""How studies and analyses alike show things: one style, one page and one progress bar."""
