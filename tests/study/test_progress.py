@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from simstudy.study.execution.progress import Forecast
+from simstudy.study.execution.forecast import Forecast
 from simstudy.study.execution.runner import Pending, _in_order
 
 

@@ -10,12 +10,13 @@ import numpy as np
 from joblib import cpu_count, delayed
 
 from simstudy.arrays import Array
+from simstudy.display.progress import working
 from simstudy.study.code.inputs import InputChangedError, Inputs, shared
 from simstudy.study.config.plan import Plan
 from simstudy.study.execution.backend import open_pool
+from simstudy.study.execution.forecast import Forecast
 from simstudy.study.execution.jobs import Jobs
 from simstudy.study.execution.memory import affordable_workers, available_bytes
-from simstudy.study.execution.progress import Forecast, progress_bar
 from simstudy.study.execution.reuse import known_outputs
 from simstudy.study.execution.sandbox import run_task
 from simstudy.study.execution.worker import Job, Task
@@ -115,7 +116,8 @@ def run_pending(
     states: Inputs = {}
     for id_ in store.accepted(manifest.run):
         states |= shared(store.inputs(id_))
-    with progress_bar(sum(work.fits for work in pending), forecast, progress) as advance:
+    fits = sum(work.fits for work in pending)
+    with working("Fitting", fits, progress, forecast.seconds_left) as advance:
         for workers, jobs, shares in pools:
             calls = (delayed(_timed)(job, task) for job, task in _in_order(shares))
             with open_pool(options.dask, workers, jobs.run) as pool:

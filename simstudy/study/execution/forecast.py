@@ -1,13 +1,10 @@
-"""A progress bar on standard error, whose time left weighs each cell by what it has cost."""
+"""The time that a run has left, which weighs each cell by what it has cost."""
 
 import bisect
 import time
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from datetime import timedelta
 
-LOG_EVERY_SECONDS = 30
 SET_UPS = 2  # of a cell by each worker: for its pilot replicates, and for the rest
 
 
@@ -58,38 +55,3 @@ class Forecast:
         usual = sum(known) / max(len(known), 1)
         work = sum(cost.left * (usual if each is None else each) for cost, each in costs)
         return work * self._elapsed / self._busy  # so the number of workers need not be known
-
-
-@contextmanager
-def progress_bar(total: int, forecast: Forecast, shown: bool) -> Iterator[Callable[[int], None]]:
-    from rich import progress
-    from rich.console import Console
-    from rich.text import Text
-
-    class TimeLeft(progress.ProgressColumn):
-        def render(self, task: progress.Task) -> Text:
-            left = forecast.seconds_left()
-            text = "-:--:--" if left is None else str(timedelta(seconds=round(left)))
-            return Text(text, style="progress.remaining")
-
-    console = Console(stderr=True, force_jupyter=False, quiet=not shown)
-    columns = (
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeElapsedColumn(),
-        "elapsed,",
-        TimeLeft(),
-        "left",
-    )
-    with progress.Progress(*columns, console=console, refresh_per_second=2) as bar:
-        task, logged = bar.add_task("", total=total), time.monotonic()
-
-        def advance(count: int) -> None:
-            nonlocal logged
-            bar.advance(task, count)
-            # A log file cannot show a live bar.
-            if not console.is_terminal and time.monotonic() - logged > LOG_EVERY_SECONDS:
-                console.print(bar.get_renderable())
-                logged = time.monotonic()
-
-        yield advance
