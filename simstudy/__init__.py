@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from simstudy.measures.measure import Measure as Measure
     from simstudy.methods.protocol import Data as Data
     from simstudy.methods.protocol import Fit as Fit
-    from simstudy.report.pivot import Table as Table
     from simstudy.report.results import Results as Results
+    from simstudy.report.tables.pivot import Table as Table
     from simstudy.scenarios.dataset import Dataset as Dataset
     from simstudy.stats.projection import nearest_psd as nearest_psd
 else:
@@ -39,7 +39,7 @@ else:
         "errors": ("StudyError",),
         "measures.measure": ("Measure",),
         "methods.protocol": ("Data", "Fit"),
-        "report.pivot": ("Table",),
+        "report.tables.pivot": ("Table",),
         "report.results": ("Results",),
         "scenarios.dataset": ("Dataset",),
         "stats.projection": ("nearest_psd",),

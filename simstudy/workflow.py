@@ -10,10 +10,10 @@ from simstudy.errors import StudyError
 from simstudy.measures import control
 from simstudy.measures.aggregate import fdps_in
 from simstudy.report.build import write_report
+from simstudy.report.folder.ownership import check_free
+from simstudy.report.folder.saved import Screen, current_screen
 from simstudy.report.gather import gather
-from simstudy.report.ownership import check_free
 from simstudy.report.results import Results
-from simstudy.report.saved import Screen, current_screen
 from simstudy.study.code.targets import Code, plug_ins
 from simstudy.study.config.changes import refreshed
 from simstudy.study.config.plan import Plan, stored_code

@@ -29,8 +29,8 @@ def cli(tmp_path, monkeypatch, capfd):
         with monkeypatch.context() as patch:
             patch.setattr(sys, "argv", ["simstudy", *arguments])
             if not figures:
-                patch.setattr("simstudy.report.figures.scenario_figures", lambda *_: [])
-                patch.setattr("simstudy.report.figures.lead_figures", lambda *_: [])
+                patch.setattr("simstudy.report.figures.standard.scenario_figures", lambda *_: [])
+                patch.setattr("simstudy.report.figures.standard.lead_figures", lambda *_: [])
             code = main()
         return StoredFit(code, *capfd.readouterr())
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from simstudy.cli.arguments import Parser
 from simstudy.cli.terminal import show, show_screen
 from simstudy.errors import StudyError
-from simstudy.report import saved
+from simstudy.report.folder import saved
 from simstudy.study.code.targets import Code
 from simstudy.study.manifest import Manifest
 from simstudy.study.store.database import FILE_NAME, Store, open_store

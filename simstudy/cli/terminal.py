@@ -5,7 +5,7 @@ import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from simstudy.report.saved import WIDTH, Screen
+from simstudy.report.folder.saved import WIDTH, Screen
 
 if TYPE_CHECKING:
     from simstudy.report.results import Results
@@ -14,7 +14,7 @@ METHOD_FAILED = 1
 
 
 def show(results: "Results", written: bool = True) -> int:
-    from simstudy.report.text import screen
+    from simstudy.report.documents.terminal import screen
 
     return show_screen(screen(results), results.folder, written)
 

@@ -8,10 +8,13 @@ from typing import Any
 
 from simstudy.errors import StudyError
 from simstudy.outputs import files_in
-from simstudy.report import formats, saved, standings, text
-from simstudy.report.ownership import FOLDERS, check_free, replace_report
+from simstudy.report.documents import terminal
+from simstudy.report.folder import saved
+from simstudy.report.folder.ownership import FOLDERS, check_free, replace_report
+from simstudy.report.prose import standings
 from simstudy.report.results import Results
-from simstudy.report.tables import scenario_tables
+from simstudy.report.tables import formats
+from simstudy.report.tables.standard import scenario_tables
 from simstudy.seeds import digest
 from simstudy.study.store.database import Store
 from simstudy.study.store.locks import claimed
@@ -33,7 +36,7 @@ def write_report(results: Results, store: Store) -> saved.Screen:
             _write(scratch, results)
             index = saved.portable(manifest) | {"files": files_in(scratch)}
             (scratch / INDEX).write_text(json.dumps(index, indent=1) + "\n")
-            saved.save(scratch, store, manifest, results.stored, screen := text.screen(results))
+            saved.save(scratch, store, manifest, results.stored, screen := terminal.screen(results))
             replace_report(folder, store, scratch)
         except OSError as error:
             raise StudyError(
@@ -49,8 +52,9 @@ def write_report(results: Results, store: Store) -> saved.Screen:
 def _write(folder: Path, results: Results) -> None:
     from matplotlib import rc_context
 
-    from simstudy.report import page, style
-    from simstudy.report.figures import CAPTIONS, lead_figures, scenario_figures
+    from simstudy.report.documents import page
+    from simstudy.report.figures import style
+    from simstudy.report.figures.standard import CAPTIONS, lead_figures, scenario_figures
 
     for name in FOLDERS:
         (folder / name).mkdir(parents=True)
@@ -65,7 +69,7 @@ def _write(folder: Path, results: Results) -> None:
     lead = []
     if LEAD not in manifest.figures:  # the study's own takes its place
         with rc_context(style.RC):
-            lead = [save(LEAD, *pair) for pair in lead_figures(results)]
+            lead = [save(LEAD, *pair) for pair in lead_figures(results, results.leaderboards)]
     if LEAD not in manifest.tables:
         for board in results.leaderboards[:1]:
             words = standings.describe(results, board)
@@ -76,7 +80,9 @@ def _write(folder: Path, results: Results) -> None:
         with rc_context(style.RC):
             figures = [
                 save(f"{_safe(scenario.name)}-{name}", caption, figure)
-                for name, caption, figure in scenario_figures(results, scenario)
+                for name, caption, figure in scenario_figures(
+                    results, results.leaderboards, scenario, results.claims
+                )
             ]
         listings = scenario_tables(results, scenario, results.claims)
         for item in listings:

@@ -17,10 +17,10 @@ from simstudy.measures.leaderboard import Leaderboard, leaderboards
 from simstudy.measures.numbers import Numbers
 from simstudy.paper.claim import Claim, Verdict, judge_claims
 from simstudy.paper.published import judge_published
-from simstudy.report import findings, standings
-from simstudy.report.layout import KINDS, Layout, check_choices, lay_out, lay_out_loops
-from simstudy.report.pivot import Table, pivot
-from simstudy.report.tables import KEY, performance_table
+from simstudy.report.figures.layout import KINDS, Layout, check_choices, lay_out, lay_out_loops
+from simstudy.report.prose import findings, standings
+from simstudy.report.tables.pivot import Table, pivot
+from simstudy.report.tables.standard import KEY, performance_table
 from simstudy.report.view import Names, View, listed
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ class Results(Numbers):
         """
         from matplotlib import rc_context
 
-        from simstudy.report import board_figure, plot, style, zip_plot
+        from simstudy.report.figures import leaderboard, plot, style, zip_plot
 
         plan = self._planned(x, y, methods, kind, facets, where, names, size, fdr_axis)
         with rc_context(style.RC):
@@ -85,7 +85,7 @@ class Results(Numbers):
                 return zip_plot.draw_zip(plan, size)
             if not (boards := leaderboards(self, plan.rows)):
                 raise StudyError("a leaderboard needs two methods that ran in the same cell")
-            return board_figure.draw_board(plan, boards[0], size)
+            return leaderboard.draw_board(plan, boards[0], size)
 
     def _planned(
         self,

@@ -5,7 +5,8 @@ import pytest
 
 import simstudy
 from simstudy.measures.leaderboard import common_cells, leaderboards
-from simstudy.report import standings, text
+from simstudy.report.documents import terminal
+from simstudy.report.prose import standings
 
 STUDY = """
 reps: 50
@@ -64,7 +65,7 @@ def test_every_mean_is_over_the_same_cells_and_a_violation_or_failure_finds_noth
 
 
 def test_the_first_screen_names_a_method_and_what_the_board_leaves_out(results):
-    screen = text.screen(results).text
+    screen = terminal.screen(results).text
     assert max(map(len, screen.splitlines())) <= 80
     screen = " ".join(screen.split())
     assert screen.startswith("Use most. It delivers the most power, 0.583.")
@@ -143,7 +144,7 @@ def test_the_leaderboards_figure_and_the_grid_show_those_numbers(results):
 
 
 def test_many_methods_are_shared_between_figures_with_the_baseline_in_each(results):
-    from simstudy.report.figures import _teams
+    from simstudy.report.figures.standard import _teams
 
     teams = _teams(results, [*"abcdefg", "half", *"hijklmn"])
     assert teams == [["half", *"abcdefg"], ["half", *"hijklmn"]]

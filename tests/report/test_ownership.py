@@ -55,7 +55,7 @@ def test_a_report_cut_short_leaves_the_old_one_whole(cli, monkeypatch, accident)
     cli(*RUN)
     before = contents()
     with monkeypatch.context() as patch:
-        patch.setattr("simstudy.report.page.render", fail)
+        patch.setattr("simstudy.report.documents.page.render", fail)
         assert cli(*RUN, "seed=2").code in (2, 130)
     assert contents() == before
     assert cli(*RUN, "seed=2").code == 0 and contents() != before

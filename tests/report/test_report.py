@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from helpers import TINY, table
 
-from simstudy.report import formats
+from simstudy.report.tables import formats
 
 LABEL = r"=_a%<b>&$\x|$"
 STUDY = f"""

@@ -30,7 +30,7 @@ def test_any_change_rebuilds_it_and_no_change_leaves_it(cli, write, monkeypatch)
     assert rebuilds("report", "out")
     assert rebuilds(*RUN, "retry_failed=true") and rebuilds(*RUN, "retry_failed=true")
     with monkeypatch.context() as patch:
-        patch.setattr("simstudy.report.saved._own_code", lambda: ["a new release"])
+        patch.setattr("simstudy.report.folder.saved._own_code", lambda: ["a new release"])
         assert rebuilds("report", "out")
     assert rebuilds("report", "out")
 

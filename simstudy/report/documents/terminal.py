@@ -8,10 +8,10 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from simstudy.report import findings, standings
+from simstudy.report.folder.saved import WIDTH, Screen
+from simstudy.report.prose import findings, standings
 from simstudy.report.results import Results
-from simstudy.report.saved import WIDTH, Screen
-from simstudy.report.tables import KEY, performance_table
+from simstudy.report.tables.standard import KEY, performance_table
 
 MOST_ROWS = 120
 ADDED_PER_TABLE = 3

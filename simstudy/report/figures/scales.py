@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 
 from simstudy.arrays import Array
 from simstudy.measures.measure import Measure
-from simstudy.report import style
-from simstudy.report.layout import Layout
+from simstudy.report.figures import style
+from simstudy.report.figures.layout import Layout
 
 FDRS = ("fdr", "group_fdr")
 FDR_TICKS = np.array([0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1])

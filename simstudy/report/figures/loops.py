@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from simstudy.report import scales, style
-from simstudy.report.layout import Layout
+from simstudy.report.figures import scales, style
+from simstudy.report.figures.layout import Layout
 
 MOST_MARKED = 48  # cells; past that, markers run together
 

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from simstudy.measures.control import Control
 from simstudy.measures.leaderboard import Leaderboard
-from simstudy.report import scales, style
+from simstudy.report.figures import scales, style
 from simstudy.report.view import View
 
 CAPTION = (

@@ -4,7 +4,7 @@ import itertools
 import textwrap
 
 from simstudy.measures.control import VIOLATION
-from simstudy.report.formats import escape_latex, latex_heading, latex_row, latex_table
+from simstudy.report.tables.formats import escape_latex, latex_heading, latex_row, latex_table
 
 # The headings over the rows' keys, then each heading over the numbers with the columns it spans.
 HeadRow = tuple[list[str], list[tuple[str, int]]]

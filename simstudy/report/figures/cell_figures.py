@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 
 from simstudy.measures.numbers import Numbers
 from simstudy.paper.claim import CurveFigure
-from simstudy.report import scales, style
-from simstudy.report.layout import MOST_LINES
+from simstudy.report.figures import scales, style
+from simstudy.report.figures.layout import MOST_LINES
 from simstudy.study.manifest import Scenario
 from simstudy.study.naming import cell_names, method_name
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from simstudy.measures.control import RULE, VIOLATION
-from simstudy.report import findings, standings
-from simstudy.report.glossary import glossary
-from simstudy.report.pivot import Table
+from simstudy.report.prose import findings, standings
+from simstudy.report.prose.glossary import glossary
 from simstudy.report.results import Results
-from simstudy.report.tables import Listing
+from simstudy.report.tables.pivot import Table
+from simstudy.report.tables.standard import Listing
 from simstudy.stats.thresholds import RULES
 from simstudy.study import naming
 from simstudy.study.manifest import Manifest, Scenario

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from simstudy.arrays import Array
 from simstudy.errors import StudyError
-from simstudy.report import scales, style
+from simstudy.report.figures import scales, style
 from simstudy.report.view import View
 
 CAPTION = (

@@ -9,10 +9,10 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from simstudy.report import scales, style
-from simstudy.report.grid import draw_grid
-from simstudy.report.layout import Layout
-from simstudy.report.loops import draw_loops
+from simstudy.report.figures import scales, style
+from simstudy.report.figures.grid import draw_grid
+from simstudy.report.figures.layout import Layout
+from simstudy.report.figures.loops import draw_loops
 
 MOST_COLUMNS = 4
 MOST_TICKS = 8

@@ -12,7 +12,7 @@ from simstudy.errors import StudyError
 from simstudy.measures.control import MARKS, Control
 from simstudy.measures.measure import Measure
 from simstudy.outputs import staged
-from simstudy.report import formats, journal
+from simstudy.report.tables import formats, journal
 from simstudy.report.view import View
 from simstudy.study.naming import estimate_text
 

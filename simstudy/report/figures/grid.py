@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 
 from simstudy.measures.control import MARKS, Control
 from simstudy.measures.measure import Measure
-from simstudy.report import scales, style
-from simstudy.report.layout import Layout
+from simstudy.report.figures import scales, style
+from simstudy.report.figures.layout import Layout
 
 NAME_WIDTH = 44  # characters
 SHADES = {Control.HELD: "#ffffff", Control.UNDECIDED: "#e4e4e4", Control.VIOLATED: "#f3b08c"}

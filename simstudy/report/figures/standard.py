@@ -1,17 +1,24 @@
 """Which figures a report gets, and their captions."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import pandas as pd
 from matplotlib.figure import Figure
 
+from simstudy.measures.leaderboard import Leaderboard
 from simstudy.measures.numbers import Numbers
-from simstudy.report import board_figure, zip_plot
-from simstudy.report.cell_figures import curve_figures, fdp_figures
-from simstudy.report.layout import MOST_LINES, choose_x, crossed_axes, lay_out, lay_out_loops
-from simstudy.report.plot import draw
-from simstudy.report.results import Results
+from simstudy.paper.claim import Claim
+from simstudy.report.figures import leaderboard, zip_plot
+from simstudy.report.figures.cell_figures import curve_figures, fdp_figures
+from simstudy.report.figures.layout import (
+    MOST_LINES,
+    choose_x,
+    crossed_axes,
+    lay_out,
+    lay_out_loops,
+)
+from simstudy.report.figures.plot import draw
 from simstudy.report.view import View
 from simstudy.study.manifest import Scenario
 
@@ -24,7 +31,7 @@ CAPTIONS = {  # by kind
     "grid": GRID,
     "loops": f"Nested-loop plot: every cell, in the order that the staircases give. {BARS}",
     "zip": zip_plot.CAPTION,
-    "leaderboard": board_figure.CAPTION,
+    "leaderboard": leaderboard.CAPTION,
 }
 PANELS_PER_FIGURE = 3
 CELLS_PER_FIGURE = 24
@@ -33,14 +40,16 @@ MOST_LOOPED_CELLS = 400  # a step is then about a point wide
 MOST_PARTS = 12  # of one kind; a sweep that needs more is read from the tables
 
 
-def lead_figures(results: Results) -> Iterator[tuple[str, Figure]]:
+def lead_figures(results: Numbers, boards: list[Leaderboard]) -> Iterator[tuple[str, Figure]]:
     """That of the first leaderboard, if there is one, with its caption."""
-    for board in results.leaderboards[:1]:
+    for board in boards[:1]:
         view = View(results, board.rows, {})
-        yield board_figure.CAPTION, board_figure.draw_board(view, board)
+        yield leaderboard.CAPTION, leaderboard.draw_board(view, board)
 
 
-def scenario_figures(results: Results, scenario: Scenario) -> Iterator[Captioned]:
+def scenario_figures(
+    results: Numbers, boards: list[Leaderboard], scenario: Scenario, claims: Mapping[str, Claim]
+) -> Iterator[Captioned]:
     manifest, groups = results.manifest, list[Group]()
 
     def view(alpha: float) -> View:
@@ -50,15 +59,15 @@ def scenario_figures(results: Results, scenario: Scenario) -> Iterator[Captioned
     x = choose_x(main)
     is_grid = x == "cell" and main.levels("variant") > MOST_LINES and len(scenario.cells) > 1
     bars = "" if is_grid else f" {BARS}"
-    order = _ranked(results, scenario)
+    order = _ranked(boards, scenario)
 
     def paged(view: View, measures: list[str], x: str = x) -> Iterator[Figure]:
         return _paged(view, measures, x, order)
 
     if len(scenario.axes) >= FEWEST_LOOPS and len(scenario.cells) <= MOST_LOOPED_CELLS:
         groups.append(("loops", CAPTIONS["loops"], _looped(main, order)))
-    for name in (name for name in scenario.claims if name in results.claims):
-        claim = results.claims[name]
+    for name in (name for name in scenario.claims if name in claims):
+        claim = claims[name]
         if curve := claim.curve:
             traced = set(results.curves.variant[results.curves.curve == name])
             teams = _teams(results, [variant for variant in order if variant in traced])
@@ -95,9 +104,9 @@ def scenario_figures(results: Results, scenario: Scenario) -> Iterator[Captioned
             yield (name if part == 1 else f"{name}-{part}"), caption + more, figure
 
 
-def _ranked(results: Results, scenario: Scenario) -> list[str]:
+def _ranked(boards: list[Leaderboard], scenario: Scenario) -> list[str]:
     """The scenario's methods in the order of the leaderboards, which is the same for each."""
-    listed = [variant for board in results.leaderboards for variant in board.table.variant]
+    listed = [variant for board in boards for variant in board.table.variant]
     return [v for v in dict.fromkeys([*listed, *scenario.methods]) if v in scenario.methods]
 
 

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from simstudy.home import CONF, PACKAGE
-from simstudy.report.ownership import own_files
+from simstudy.report.folder.ownership import own_files
 from simstudy.seeds import digest
 from simstudy.study.code.files import text_digest
 from simstudy.study.code.targets import plug_ins

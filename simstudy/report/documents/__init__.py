@@ -1,0 +1,1 @@
+"""A whole report, put together as a page or for the terminal."""

@@ -1,0 +1,1 @@
+"""A study's figures. Only `layout`, which plans them, imports without matplotlib."""
