@@ -46,7 +46,8 @@ def measure(checkouts: list[Path], home: Path) -> None:
                 if name == REBUILD:
                     (folder / "report.html").unlink()
                 pair = timed(checkout, folder, *words)
-                seconds[name, checkout] += [pair] * bool(round_)
+                if round_:  # the first fills the caches
+                    seconds[name, checkout].append(pair)
     for (name, checkout), pairs in sorted(seconds.items()):
         clock, processor = map(statistics.median, zip(*pairs, strict=True))
         print(f"{name}, {checkout}: {clock:.2f} s, and {processor:.2f} s of processor time")

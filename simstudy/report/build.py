@@ -4,7 +4,9 @@ import json
 import re
 import shutil
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
 
 from simstudy.errors import StudyError
 from simstudy.outputs import files_in
@@ -19,6 +21,9 @@ from simstudy.seeds import digest
 from simstudy.study.store.database import Store
 from simstudy.study.store.locks import claimed
 from simstudy.tables.writing import write_csv
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 INDEX = "run.json"
 LEAD = "leaderboard"
@@ -50,10 +55,10 @@ def write_report(results: Results, store: Store) -> saved.Screen:
 
 
 def _write(folder: Path, results: Results) -> None:
-    from matplotlib import rc_context
-
+    from simstudy.display import figures
+    from simstudy.display.page import Picture
+    from simstudy.display.theme import themed
     from simstudy.report.documents import page
-    from simstudy.report.figures import style
     from simstudy.report.figures.standard import CAPTIONS, lead_figures, scenario_figures
 
     for name in FOLDERS:
@@ -61,36 +66,36 @@ def _write(folder: Path, results: Results) -> None:
     write_csv(results.summary, folder / "summary.csv", float_format="%.12g")
     write_csv(results.replicates, folder / "replicates.csv", float_format="%.12g")
 
-    def save(name: str, caption: str, figure: Any) -> page.Picture:
-        style.save(figure, stem := _free_stem(folder / "figures", name, "png"))
-        return Path(f"{stem}.png"), caption
+    def save(name: str, caption: str, figure: "Figure") -> Picture:
+        png = figures.save(figure, _free_stem(folder / "figures", name, "png"))
+        return Picture(png, figure.get_figwidth(), caption)
 
-    manifest, sections = results.manifest, []
+    manifest, boards, sections = results.manifest, results.leaderboards, []
     lead = []
     if LEAD not in manifest.figures:  # the study's own takes its place
-        with rc_context(style.RC):
-            lead = [save(LEAD, *pair) for pair in lead_figures(results, results.leaderboards)]
+        with themed():
+            lead = [save(*drawn) for drawn in lead_figures(results, boards)]
     if LEAD not in manifest.tables:
-        for board in results.leaderboards[:1]:
+        for board in boards[:1]:
             words = standings.describe(results, board)
             caption = " ".join([words.scope, standings.KEY, *words.notes])
             texts = (write(words.table, caption) for write in (formats.markdown, formats.latex))
             _write_table(folder, LEAD, board.table, *texts)
     for scenario in manifest.scenarios:
-        with rc_context(style.RC):
-            figures = [
+        with themed():
+            pictures = [
                 save(f"{_safe(scenario.name)}-{name}", caption, figure)
                 for name, caption, figure in scenario_figures(
-                    results, results.leaderboards, scenario, results.claims
+                    results, boards, scenario, results.claims
                 )
             ]
         listings = scenario_tables(results, scenario, results.claims)
         for item in listings:
             texts = (write(item.text, item.caption) for write in (formats.markdown, formats.latex))
             _write_table(folder, f"{_safe(scenario.name)}-{item.name}", item.numbers, *texts)
-        sections.append(page.Section(scenario, figures, listings))
+        sections.append(page.Section(scenario, pictures, listings))
 
-    chosen: list[page.Picture] = []
+    chosen: list[Picture] = []
     for name, choices in manifest.figures.items():
         caption = f"{name}. {CAPTIONS[choices.get('kind', 'auto')]}"
         (lead if name == LEAD else chosen).append(save(name, caption, results.plot(**choices)))
@@ -106,7 +111,7 @@ def _write(folder: Path, results: Results) -> None:
     )
 
 
-def _write_table(folder: Path, name: str, numbers: Any, markdown: str, latex: str) -> None:
+def _write_table(folder: Path, name: str, numbers: pd.DataFrame, markdown: str, latex: str) -> None:
     stem = _free_stem(folder / "tables", name, "csv")
     write_csv(numbers, Path(f"{stem}.csv"), float_format="%.6g")
     for suffix, content in (("md", markdown), ("tex", latex)):

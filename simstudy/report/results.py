@@ -73,12 +73,11 @@ class Results(Numbers):
         size      Width and height in inches.
         fdr_axis  "compressed", a square-root scale, or "linear".
         """
-        from matplotlib import rc_context
-
-        from simstudy.report.figures import leaderboard, plot, style, zip_plot
+        from simstudy.display.theme import themed
+        from simstudy.report.figures import leaderboard, plot, zip_plot
 
         plan = self._planned(x, y, methods, kind, facets, where, names, size, fdr_axis)
-        with rc_context(style.RC):
+        with themed():
             if isinstance(plan, Layout):
                 return plot.draw(plan)
             if kind == "zip":

@@ -124,9 +124,8 @@ class View:
 
     def scenario_key(self, shown: list[str]) -> list[str]:
         """Several scenarios are told apart by name, unless the cells are."""
-        return ["scenario"] * (
-            self.levels("scenario") > 1 and not {"scenario", "cell"} & set(shown)
-        )
+        is_needed = self.levels("scenario") > 1 and not {"scenario", "cell"} & set(shown)
+        return ["scenario"] if is_needed else []
 
     def once_each(self, keys: list[str]) -> "View":
         if self.rows.empty:

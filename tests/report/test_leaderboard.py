@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+from matplotlib.colors import to_hex
 
 import simstudy
 from simstudy.measures.leaderboard import common_cells, leaderboards
 from simstudy.report.documents import terminal
+from simstudy.report.figures.fdp import fdp_figures
 from simstudy.report.prose import standings
 
 STUDY = """
@@ -141,6 +143,19 @@ def test_the_leaderboards_figure_and_the_grid_show_those_numbers(results):
     fdr, power = results.plot("n", kind="grid", where={"scenario": "a"}, methods="greedy").axes
     assert [entry.get_text() for entry in fdr.texts] == ["0.00", "0.33†"]
     assert [entry.get_text() for entry in power.texts] == ["1.00", "1.00"]
+    (mesh,) = fdr.collections
+    assert list(map(to_hex, mesh.get_facecolors())) == ["#ffffff", "#f3b08c"]
+    assert [entry.get_position()[1] for entry in fdr.texts] == list(fdr.get_yticks())
+
+
+def test_each_methods_fdps_are_in_its_own_row(results):
+    (figure,) = fdp_figures(results, results.manifest.scenarios[0])
+    fewer_rows, more_rows = figure.axes
+    row = [label.get_text() for label in fewer_rows.get_yticklabels()].index("greedy")
+    for axis, wanted in ((fewer_rows, []), (more_rows, [row])):
+        boxes = [c.get_paths()[0].get_extents() for c in axis.collections if c.get_paths()]
+        assert [round((box.y0 + box.y1) / 2) for box in boxes if box.x1 > 0] == wanted
+    assert max(box.x1 for box in boxes) == pytest.approx(1 / 3)
 
 
 def test_many_methods_are_shared_between_figures_with_the_baseline_in_each(results):

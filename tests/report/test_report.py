@@ -52,6 +52,8 @@ def test_labels_stay_text_and_cells_without_a_key_stay_in(cli, write):
     )
     assert len(list(Path("out/figures").glob("*.pdf"))) == page.count("<img") > 0
     assert list(Path("out/figures").glob("*-loops.png"))
+    for pdf in map(Path.read_bytes, Path("out/figures").glob("*.pdf")):
+        assert b"/FontFile2" in pdf and b"/Type3" not in pdf
 
     (markdown,), (latex,) = (Path("out/tables").glob(f"*performance.{s}") for s in ("md", "tex"))
     assert markdown.read_text(encoding="utf-8").count(r"=\_a%\<b\>\&\$\\x\|\$") == 24

@@ -38,7 +38,7 @@ def test_any_change_rebuilds_it_and_no_change_leaves_it(cli, write, monkeypatch)
     script = "from simstudy.cli.main import main; main(); import sys; print(list(sys.modules))"
     again = subprocess.check_output([sys.executable, "-c", script, "report", "moved"], text=True)
     assert again.startswith(first.replace("out/", "moved/").replace("replay out", "replay moved"))
-    assert not any(f"'{name}'" in again for name in ("pandas", "matplotlib", "hydra"))
+    assert not any(f"'{name}'" in again for name in ("pandas", "matplotlib", "seaborn", "hydra"))
 
 
 def test_a_users_measure_is_always_taken_afresh(cli, write):

@@ -1,12 +1,10 @@
 """report.html: one self-contained page."""
 
-import base64
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
+from simstudy.display.page import Picture, render_page
 from simstudy.measures.control import RULE, VIOLATION
 from simstudy.report.prose import findings, standings
 from simstudy.report.prose.glossary import glossary
@@ -16,8 +14,6 @@ from simstudy.report.tables.standard import Listing
 from simstudy.stats.thresholds import RULES
 from simstudy.study import naming
 from simstudy.study.manifest import Manifest, Scenario
-
-Picture = tuple[Path, str]  # a PNG with its caption
 
 
 @dataclass(frozen=True)
@@ -35,15 +31,9 @@ def render(
     tables: list[Table],
 ) -> str:
     """`figures` and `tables` are those that the study chose."""
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     manifest, boards = results.manifest, results.leaderboards
-    return environment.get_template("page.html.jinja").render(
+    return render_page(
+        Path(__file__).with_name("page.html.jinja"),
         manifest=manifest,
         lead=lead,
         boards=[standings.describe(results, board) for board in boards],
@@ -63,7 +53,6 @@ def render(
         swept=_swept,
         replicates=partial(_replicates, manifest),
         glossary=glossary(manifest),
-        embed=lambda path: base64.b64encode(path.read_bytes()).decode(),
     )
 
 

@@ -2,13 +2,16 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps, colors
+import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from simstudy.display import theme
+from simstudy.display.figures import new_figure
+from simstudy.display.lettering import typeset
 from simstudy.measures.control import MARKS, Control
 from simstudy.measures.measure import Measure
-from simstudy.report.figures import scales, style
+from simstudy.report.figures import scales
 from simstudy.report.figures.layout import Layout
 
 NAME_WIDTH = 44  # characters
@@ -21,21 +24,21 @@ def draw_grid(layout: Layout) -> Figure:
     names = [", ".join(filter(None, pair)) for pair in zip(rows._panel, rows._tick, strict=True)]
     down, cells = pd.factorize(pd.Series(names))
     across, methods = pd.factorize(rows._line)
-    labels = [style.typeset(cell, wrap=NAME_WIDTH) for cell in cells]
-    height = len(layout.measures) * (len(cells) * (0.85 * style.text_height(labels) + 0.04) + 0.3)
-    figure = style.new_figure(
-        *layout.size or (style.WIDTH, height + 0.05 * max(map(len, methods)) + 0.2)
-    )
+    labels = [typeset(cell, wrap=NAME_WIDTH) for cell in cells]
+    height = len(layout.measures) * (len(cells) * (0.85 * theme.text_height(labels) + 0.04) + 0.3)
+    figure = new_figure(*layout.size or (theme.WIDTH, height + 0.05 * max(map(len, methods)) + 0.2))
     axes = figure.subplots(len(layout.measures), squeeze=False, sharex=True).ravel()
+    figure.set_layout_engine(None)  # or seaborn lays the figure out anew for each panel
     for axis, measure in zip(axes, layout.measures, strict=True):
         _fill(axis, rows, measure, across, down)
+    figure.set_layout_engine("constrained")
+    for axis, measure in zip(axes, layout.measures, strict=True):
         axis.set_title(scales.title(measure, rows))
-        axis.set_yticks(range(len(cells)), labels, linespacing=0.9)
-        axis.set(xlim=(-0.5, len(methods) - 0.5), ylim=(len(cells) - 0.5, -0.5))
+        axis.set_yticks(np.arange(len(cells)) + 0.5, labels, linespacing=0.9)
         axis.tick_params(length=0)
-        axis.spines[:].set_visible(False)
-    titles = list(map(style.typeset, methods))
-    axes[-1].set_xticks(range(len(titles)), titles, rotation=55, ha="right", rotation_mode="anchor")
+    titles = list(map(typeset, methods))
+    places = np.arange(len(titles)) + 0.5
+    axes[-1].set_xticks(places, titles, rotation=55, ha="right", rotation_mode="anchor")
     return figure
 
 
@@ -43,18 +46,31 @@ def _fill(
     axis: Axes, rows: pd.DataFrame, measure: Measure, across: np.ndarray, down: np.ndarray
 ) -> None:
     values = rows[measure.name].to_numpy(float)
-    verdicts = rows.fdr_verdict if measure.name == "fdr" else pd.Series([None] * len(rows))
+    texts = [f"{value:.2f}" if measure.stretch != 0 else f"{value:.2g}" for value in values]
+    palette: str | list[str]
     if measure.name == "fdr":
-        shades = colors.to_rgba_array([SHADES.get(verdict, "white") for verdict in verdicts])
+        texts = [t + MARKS.get(v, "") for t, v in zip(texts, rows.fdr_verdict, strict=True)]
+        ranks = {verdict: rank for rank, verdict in enumerate(SHADES)}
+        depths = np.array([ranks.get(verdict, 0) for verdict in rows.fdr_verdict])
+        palette, top = list(SHADES.values()), len(SHADES) - 1.0
     else:
-        top = 1 if measure.is_share else np.nanmax([*np.abs(values), 0]) or 1
-        shades = colormaps["Blues"](DARKEST * np.abs(values) / top)  # clear where there is none
-    faces = np.ones((down.max() + 1, across.max() + 1, 4))
-    faces[down, across] = shades
-    edges = (np.arange(count + 1) - 0.5 for count in faces.shape[1::-1])
-    axis.pcolormesh(*edges, faces, edgecolor="0.8", linewidth=0.3)
-    for x, y, value, verdict in zip(across, down, values, verdicts, strict=True):
-        if not np.isnan(value):
-            text = f"{value:.2f}" if measure.stretch != 0 else f"{value:.2g}"
-            text += MARKS.get(verdict, "")
-            axis.text(x, y, text, size=style.SMALLEST, ha="center", va="center", in_layout=False)
+        depths, palette = np.abs(values), "Blues"
+        top = (1 if measure.is_share else np.nanmax([*depths, 0]) or 1) / DARKEST
+    shape = (down.max() + 1, across.max() + 1)
+    shades, entries = np.full(shape, np.nan), np.full(shape, "", object)
+    shades[down, across], entries[down, across] = np.where(np.isnan(values), np.nan, depths), texts
+    sns.heatmap(
+        shades,
+        vmin=0,
+        vmax=top,
+        cmap=palette,
+        annot=entries,
+        fmt="",
+        annot_kws={"size": theme.SMALLEST, "color": "black", "in_layout": False},
+        linewidths=0.3,
+        linecolor="0.8",
+        cbar=False,
+        xticklabels=False,
+        yticklabels=False,
+        ax=axis,
+    )

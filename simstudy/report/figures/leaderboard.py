@@ -5,9 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
+from simstudy.display import theme
+from simstudy.display.figures import add_legend, new_figure
+from simstudy.display.lettering import typeset
 from simstudy.measures.control import Control
 from simstudy.measures.leaderboard import Leaderboard
-from simstudy.report.figures import scales, style
+from simstudy.report.figures import scales
+from simstudy.report.figures.looks import VIOLATED
 from simstudy.report.view import View
 
 CAPTION = (
@@ -16,9 +20,9 @@ CAPTION = (
     "Monte Carlo interval."
 )
 DOTS = {
-    Control.HELD: {"marker": "o", "color": "#0072B2"},
+    Control.HELD: {"marker": "o", "color": theme.BLUE},
     Control.UNDECIDED: {"marker": "o", "color": "0.35", "markerfacecolor": "none"},
-    Control.VIOLATED: {"marker": "x", "color": style.VIOLATED},
+    Control.VIOLATED: {"marker": "x", "color": VIOLATED},
 }
 DOT = {"linestyle": "none", "markersize": 3.2, "markeredgewidth": 0.8, "clip_on": False}
 SPREAD = 0.5  # of a row's height, over which its cells lie, always in the same order
@@ -28,7 +32,7 @@ BAR = "#cfe1ee"
 def draw_board(view: View, board: Leaderboard, size: Sequence[float] | None = None) -> Figure:
     table, rows = board.table, board.rows
     count, places = len(table), np.arange(len(table))
-    figure = style.new_figure(*size or (style.WIDTH, 0.27 * count + 0.85))
+    figure = new_figure(*size or (theme.WIDTH, 0.27 * count + 0.85))
     fdr, power, time = figure.subplots(1, 3, width_ratios=[5, 5, 2.2])
     cells = {cell: place for place, cell in enumerate(rows.cell.unique())}
     y = rows.variant.map(dict(zip(table.variant, places, strict=True))).to_numpy(float)
@@ -41,7 +45,7 @@ def draw_board(view: View, board: Leaderboard, size: Sequence[float] | None = No
         own = (rows.fdr_verdict == verdict).to_numpy(bool, na_value=False)
         for axis, measure in ((fdr, "fdr"), (power, "power")):
             axis.plot(rows[measure].to_numpy(float)[own], y[own], **DOT | look, in_layout=False)
-    fdr.axvline(board.alpha, **scales.GUIDE)
+    fdr.axvline(board.alpha, **theme.GUIDE)
     scales.root_scale(fdr, "x", 1.1 * np.nanmax([*rows.fdr, 1.5 * board.alpha]))
     power.set_xlim(0, 1.02)
     power.set_xticks([0, 0.25, 0.5, 0.75, 1], ["0", "0.25", "0.5", "0.75", "1"])
@@ -55,9 +59,9 @@ def draw_board(view: View, board: Leaderboard, size: Sequence[float] | None = No
         axis.hlines(places[1:] - 0.5, 0, 1, "0.88", lw=0.5, transform=axis.get_yaxis_transform())
         axis.set(xlabel=title, ylim=(count - 0.5, -0.5), yticks=[])
     names = view.of(table.assign(method=table.variant)).method_names([])
-    fdr.set_yticks(places, [style.typeset(name, wrap=45) for name in names])
+    fdr.set_yticks(places, [typeset(name, wrap=45) for name in names])
     fdr.tick_params("y", length=0)
     looks = {f"FDR {verdict.value}": DOT | look for verdict, look in DOTS.items()}
     looks["Delivered power"] = {"color": BAR, "linewidth": 7, "solid_capstyle": "butt"}
-    style.add_legend(figure, looks)
+    add_legend(figure, looks)
     return figure

@@ -1,22 +1,25 @@
 """The nested-loop plot of Rücker and Schwarzer (2014): a factorial study's cells along one axis."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from simstudy.report.figures import scales, style
+from simstudy.display import theme
+from simstudy.display.figures import new_figure
+from simstudy.display.lettering import typeset
+from simstudy.display.theme import Look
+from simstudy.report.figures import scales
 from simstudy.report.figures.layout import Layout
 
 MOST_MARKED = 48  # cells; past that, markers run together
 
 
-def draw_loops(layout: Layout, looks: dict[str, dict[str, Any]]) -> Figure:
+def draw_loops(layout: Layout, looks: dict[str, Look]) -> Figure:
     rows, measures = layout.rows, layout.measures
     count, heights = int(rows._x.max()) + 1, [2.0] * len(measures) + [0.4 * len(layout.loops)]
-    figure = style.new_figure(*layout.size or (style.WIDTH, sum(heights) + 0.6))
+    figure = new_figure(*layout.size or (theme.WIDTH, sum(heights) + 0.6))
     *axes, key = figure.subplots(len(heights), sharex=True, height_ratios=heights)
     cells, edges = rows.drop_duplicates("_x").sort_values("_x"), np.arange(count + 1) - 0.5
     outer = cells[layout.loops[0][0]].astype(str).to_numpy()
@@ -52,7 +55,7 @@ def _draw_key(axis: Axes, layout: Layout, edges: np.ndarray) -> None:
         heights = 0.4 * places / max(places.max(), 1) - depth
         axis.stairs(heights, edges, baseline=None, color="0.3", linewidth=0.9)
         heading = " / ".join(map(view.axis_title, keys))
-        label = style.typeset(f"{heading}: {', '.join(levels)}")
-        axis.text(edges[0], 0.5 - depth, label, size=style.SMALL, va="bottom", in_layout=False)
+        label = typeset(f"{heading}: {', '.join(levels)}")
+        axis.text(edges[0], 0.5 - depth, label, size=theme.SMALL, va="bottom", in_layout=False)
     axis.set(xlim=edges[[0, -1]], ylim=(0.9 - len(layout.loops), 0.95))
     axis.set_axis_off()

@@ -1,17 +1,20 @@
 """Measures against one key: as lines if it is a number, and otherwise as rows of dots."""
 
 import textwrap
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from simstudy.report.figures import scales, style
+from simstudy.display import theme
+from simstudy.display.figures import add_legend, new_figure
+from simstudy.display.lettering import typeset
+from simstudy.display.theme import Look
+from simstudy.report.figures import scales
 from simstudy.report.figures.grid import draw_grid
 from simstudy.report.figures.layout import Layout
+from simstudy.report.figures.looks import method_look
 from simstudy.report.figures.loops import draw_loops
 
 MOST_COLUMNS = 4
@@ -26,32 +29,28 @@ def draw(layout: Layout) -> Figure:
     looks = {}
     for name, variant, label in zip(lines._line, lines.variant, lines.base_method, strict=True):
         siblings = list(lines._line[lines.base_method == label])
-        looks[name] = style.look(manifest, variant, siblings.index(name), len(siblings))
+        looks[name] = method_look(manifest, variant, siblings.index(name), len(siblings))
         if rows._x[rows._line == name].isna().all():  # it is drawn level, with no points
             looks[name]["marker"] = ""
-    with rc_context(style.RC):
-        if layout.is_grid:
-            return draw_grid(layout)
-        kind = draw_loops if layout.loops else _draw_lines if layout.x_title else _draw_dots
-        figure = kind(layout, looks)
-        rules = set(rows.rule) - {""}
-        if layout.x != "method":
-            style.add_legend(
-                figure,
-                looks,
-                f"Rule: {min(rules)}" if len(rules - {"bh"}) == len(rules) == 1 else "",
-            )
+    if layout.is_grid:
+        return draw_grid(layout)
+    kind = draw_loops if layout.loops else _draw_lines if layout.x_title else _draw_dots
+    figure = kind(layout, looks)
+    rules = set(rows.rule) - {""}
+    if layout.x != "method":
+        title = f"Rule: {min(rules)}" if len(rules - {"bh"}) == len(rules) == 1 else ""
+        add_legend(figure, looks, title)
     return figure
 
 
-def _draw_lines(layout: Layout, looks: dict[str, dict[str, Any]]) -> Figure:
+def _draw_lines(layout: Layout, looks: dict[str, Look]) -> Figure:
     panels, measures = layout.panels, layout.measures
     columns = len(measures) if panels == [""] else len(panels)
     columns = -(-columns // -(-columns // MOST_COLUMNS))
     bands = -(-len(panels) // columns)
     height = -(-len(measures) // columns) if panels == [""] else bands * len(measures)
-    size = layout.size or (style.WIDTH, 2.2 * height + 0.9)
-    figure = style.new_figure(*size)
+    size = layout.size or (theme.WIDTH, 2.2 * height + 0.9)
+    figure = new_figure(*size)
     grid = figure.add_gridspec(height, columns)
     for i, measure in enumerate(measures):
         first = None
@@ -65,9 +64,9 @@ def _draw_lines(layout: Layout, looks: dict[str, dict[str, Any]]) -> Figure:
             _x_axis(axis, rows.dropna(subset="_x"), size[0] / columns)
             scales.scale(axis, "y", measure, layout, rows)
             if panels == [""] or i == len(measures) - 1:
-                axis.set_xlabel(style.typeset(layout.x_title or ""))
+                axis.set_xlabel(typeset(layout.x_title or ""))
             if i == 0:
-                axis.set_title(style.typeset(textwrap.fill(panel, int(14 * size[0] / columns))))
+                axis.set_title(typeset(textwrap.fill(panel, int(14 * size[0] / columns))))
             if panels == [""] or column == 0:
                 axis.set_ylabel(scales.title(measure, layout.rows))
             else:
@@ -75,7 +74,7 @@ def _draw_lines(layout: Layout, looks: dict[str, dict[str, Any]]) -> Figure:
     return figure
 
 
-def _line(axis: Axes, rows: pd.DataFrame, measure: str, look: dict[str, Any]) -> None:
+def _line(axis: Axes, rows: pd.DataFrame, measure: str, look: Look) -> None:
     value, reach = scales.estimates(rows, measure)
     placed = rows._x.notna().to_numpy()
     if placed.any():
@@ -95,18 +94,18 @@ def _x_axis(axis: Axes, rows: pd.DataFrame, inches: float) -> None:
         axis.minorticks_off()
     ticks = ticks[:: max(-(-len(ticks) // MOST_TICKS), 1)]
     widths = sum(len(tick.partition("\n")[0]) for tick in ticks._tick)
-    labels = [style.typeset(tick) for tick in ticks._tick]
+    labels = [typeset(tick) for tick in ticks._tick]
     axis.set_xticks(ticks._x, labels, rotation=60 if widths > 7 * inches else 0)
 
 
-def _draw_dots(layout: Layout, looks: dict[str, dict[str, Any]]) -> Figure:
+def _draw_dots(layout: Layout, looks: dict[str, Look]) -> Figure:
     panels, measures = layout.panels, layout.measures
     counts = [layout.rows._x[layout.rows._panel == panel].nunique() for panel in panels]
     dodged = 1 if layout.x == "method" else len(looks)
-    names = {tick: style.typeset(tick, wrap=NAME_WIDTH) for tick in layout.rows._tick}
-    row = max(0.075 * dodged, style.text_height(names.values()) + 0.08)
+    names = {tick: typeset(tick, wrap=NAME_WIDTH) for tick in layout.rows._tick}
+    row = max(0.075 * dodged, theme.text_height(names.values()) + 0.08)
     height = max(sum(counts) * row, 1.3) + 0.7 + 0.5 * len(panels)
-    figure = style.new_figure(*layout.size or (style.WIDTH, height))
+    figure = new_figure(*layout.size or (theme.WIDTH, height))
     grid = figure.subplots(
         len(panels), len(measures), squeeze=False, sharex="col", sharey="row", height_ratios=counts
     )
@@ -125,7 +124,7 @@ def _draw_dots(layout: Layout, looks: dict[str, dict[str, Any]]) -> Figure:
             for place in range(1, len(ticks), 2):
                 axis.axhspan(place - 0.5, place + 0.5, color="0.95", zorder=0, linewidth=0)
             scales.scale(axis, "x", measure, layout, rows)
-            axis.set_title(style.typeset(panel))
+            axis.set_title(typeset(panel))
             axis.set_xlabel(scales.title(measure, layout.rows) if panel == panels[-1] else "")
         axes[0].set_yticks(ticks._x, [names[tick] for tick in ticks._tick])
         axes[0].set_ylim(len(ticks) - 0.5, -0.5)

@@ -1,21 +1,18 @@
 """A measure's axis: its title, range and target, and a scale that no one method can flatten."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from simstudy.arrays import Array
+from simstudy.display import theme
+from simstudy.display.lettering import typeset
 from simstudy.measures.measure import Measure
-from simstudy.report.figures import style
 from simstudy.report.figures.layout import Layout
 
 FDRS = ("fdr", "group_fdr")
 FDR_TICKS = np.array([0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1])
 COVERAGE_TICKS = np.array([0, 0.5, 0.8, 0.9, 0.95, 0.98, 1])
-GUIDE: dict[str, Any] = {"color": "0.2", "linewidth": 0.7, "zorder": 1}
-GUIDE_ON_TOP: dict[str, Any] = GUIDE | {"zorder": 4}
 WIDE = 8  # distances from a measure's `stretch` end that differ by this factor get a log scale
 PAST_ONE = 1.02  # where the scale of a coverage has its pole, so that 1 itself can be shown
 
@@ -29,7 +26,7 @@ def estimates(rows: pd.DataFrame, measure: str) -> tuple[Array, Array]:
 def title(measure: Measure, rows: pd.DataFrame) -> str:
     alpha = f"{rows.alpha.iloc[0]:g}"
     titles = {"FDR": f"FDR at α = {alpha}", "P(FDP > α)": f"P(FDP > {alpha})"}
-    return style.typeset(
+    return typeset(
         titles.get(measure.label, measure.label) if rows.alpha.nunique() == 1 else measure.label
     )
 
@@ -38,10 +35,10 @@ def scale(axis: Axes, side: str, measure: Measure, layout: Layout, rows: pd.Data
     """`rows` are the panel's. The range is that of the whole figure."""
     targets = sorted(set(rows.alpha)) if measure.name in FDRS else [measure.target]
     if measure.name in FDRS and layout.x == "alpha":
-        axis.plot(*[np.linspace(targets[0], targets[-1])] * 2, **GUIDE)  # type: ignore[arg-type]
+        axis.plot(*[np.linspace(targets[0], targets[-1])] * 2, **theme.GUIDE)  # type: ignore[arg-type]
     else:
         for target in filter(None, targets):
-            (axis.axhline if side == "y" else axis.axvline)(target, **GUIDE)
+            (axis.axhline if side == "y" else axis.axvline)(target, **theme.GUIDE)
     value, reach = estimates(layout.rows, measure.name)
     top, known = np.nanmax([*(value + reach), 0]), value[~np.isnan(value)]
     if measure.name in FDRS:

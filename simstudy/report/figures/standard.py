@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -9,8 +10,8 @@ from matplotlib.figure import Figure
 from simstudy.measures.leaderboard import Leaderboard
 from simstudy.measures.numbers import Numbers
 from simstudy.paper.claim import Claim
-from simstudy.report.figures import leaderboard, zip_plot
-from simstudy.report.figures.cell_figures import curve_figures, fdp_figures
+from simstudy.report.figures import fdp, leaderboard, zip_plot
+from simstudy.report.figures.curves import curve_figures
 from simstudy.report.figures.layout import (
     MOST_LINES,
     choose_x,
@@ -22,8 +23,6 @@ from simstudy.report.figures.plot import draw
 from simstudy.report.view import View
 from simstudy.study.manifest import Scenario
 
-Captioned = tuple[str, str, Figure]  # with its name first
-Group = tuple[str, str, Iterator[Figure]]
 BARS = "Bars are 95% Monte Carlo intervals."
 GRID = "† and orange mark an FDR that is violated; ? and grey, one that is undecided."
 CAPTIONS = {  # by kind
@@ -40,17 +39,24 @@ MOST_LOOPED_CELLS = 400  # a step is then about a point wide
 MOST_PARTS = 12  # of one kind; a sweep that needs more is read from the tables
 
 
-def lead_figures(results: Numbers, boards: list[Leaderboard]) -> Iterator[tuple[str, Figure]]:
-    """That of the first leaderboard, if there is one, with its caption."""
+class Captioned(NamedTuple):
+    name: str
+    caption: str
+    figure: Figure
+
+
+def lead_figures(results: Numbers, boards: list[Leaderboard]) -> Iterator[Captioned]:
+    """That of the first leaderboard, if there is one."""
     for board in boards[:1]:
         view = View(results, board.rows, {})
-        yield leaderboard.CAPTION, leaderboard.draw_board(view, board)
+        yield Captioned("leaderboard", leaderboard.CAPTION, leaderboard.draw_board(view, board))
 
 
 def scenario_figures(
     results: Numbers, boards: list[Leaderboard], scenario: Scenario, claims: Mapping[str, Claim]
 ) -> Iterator[Captioned]:
-    manifest, groups = results.manifest, list[Group]()
+    """They are drawn one by one as they are asked for, which must be within `themed`."""
+    manifest = results.manifest
 
     def view(alpha: float) -> View:
         return View(results, results.plain(results.rows(scenario, alpha)), {})
@@ -65,43 +71,44 @@ def scenario_figures(
         return _paged(view, measures, x, order)
 
     if len(scenario.axes) >= FEWEST_LOOPS and len(scenario.cells) <= MOST_LOOPED_CELLS:
-        groups.append(("loops", CAPTIONS["loops"], _looped(main, order)))
+        yield from _parts("loops", CAPTIONS["loops"], _looped(main, order))
     for name in (name for name in scenario.claims if name in claims):
         claim = claims[name]
         if curve := claim.curve:
             traced = set(results.curves.variant[results.curves.curve == name])
             teams = _teams(results, [variant for variant in order if variant in traced])
             curves = curve_figures(results, scenario, name, curve, teams)
-            groups.append((name, curve.caption, curves))
+            yield from _parts(name, curve.caption, curves)
         drawn = paged(main, [measure.name for measure in claim.drawn])
-        groups.append((f"{name}-summary", claim.caption + bars, drawn))
+        yield from _parts(f"{name}-summary", claim.caption + bars, drawn)
         if claim.zipped:
-            groups.append((f"{name}-zip", zip_plot.CAPTION, _zipped(main)))
+            yield from _parts(f"{name}-zip", zip_plot.CAPTION, _zipped(main))
     for alpha in manifest.alpha:
         name = "performance" if alpha == manifest.main_alpha else f"performance-alpha{alpha:g}"
         caption = f"FDR, on a square-root scale with a line at its target, and power. {BARS}"
         caption = f"FDR and power. {GRID}" if is_grid else caption
-        groups.append((name, caption, paged(view(alpha), ["fdr", "power"])))
+        yield from _parts(name, caption, paged(view(alpha), ["fdr", "power"]))
     caption = f"The measures that this study adds, at α = {manifest.main_alpha:g}.{bars}"
-    groups.append(("measures", caption, paged(main, list(manifest.measures))))
+    yield from _parts("measures", caption, paged(main, list(manifest.measures)))
     if main.rows.gives_groups.any():
         caption = f"The FDR over groups, and power that counts a true group as 1 / its size.{bars}"
-        groups.append(("groups", caption, paged(main, ["group_fdr", "adjusted_power"])))
+        yield from _parts("groups", caption, paged(main, ["group_fdr", "adjusted_power"]))
     for key in main.swept():
         if main.rows[key].nunique() > 1:
             caption = f"FDR and power against the setting {main.heading(key)}. {BARS}"
-            groups.append((key, caption, paged(main, ["fdr", "power"], key)))
-    caption = (
-        "The FDP over replicates: quartiles, 5th to 95th percentile, and a dot at the mean. "
-        "The line is the target."
-    )
-    groups.append(("fdp", caption, fdp_figures(results, scenario)))
+            yield from _parts(key, caption, paged(main, ["fdr", "power"], key))
+    yield from _parts("fdp", fdp.CAPTION, fdp.fdp_figures(results, scenario))
 
-    for name, caption, figures in groups:
-        for part, figure in enumerate(itertools.islice(figures, MOST_PARTS), 1):
-            more = " Any further cells are only in the tables." * (part == MOST_PARTS)
-            more += f" Part {part} of this figure." * (part > 1)
-            yield (name if part == 1 else f"{name}-{part}"), caption + more, figure
+
+def _parts(name: str, caption: str, figures: Iterator[Figure]) -> Iterator[Captioned]:
+    for part, figure in enumerate(itertools.islice(figures, MOST_PARTS), 1):
+        more = " Any further cells are only in the tables." if part == MOST_PARTS else ""
+        if part == 1:
+            yield Captioned(name, caption + more, figure)
+        else:
+            yield Captioned(
+                f"{name}-{part}", f"{caption}{more} Part {part} of this figure.", figure
+            )
 
 
 def _ranked(boards: list[Leaderboard], scenario: Scenario) -> list[str]:

@@ -16,7 +16,7 @@ from simstudy.study.store.database import Store
 
 FILE_NAME = ".screen.json"
 WIDTH = 80
-LIBRARIES = ("numpy", "scipy", "pandas", "matplotlib")
+LIBRARIES = ("numpy", "scipy", "pandas", "matplotlib", "seaborn")
 
 
 @dataclass(frozen=True)

@@ -90,7 +90,7 @@ def _advice(board: Leaderboard, names: dict[str, str]) -> str:
     if board.rows.reps.median() < FEWEST_REPS:
         return f"Too few replicates to choose. So far {name} delivers the most power, {power}."
 
-    among = " without being handed the truth" * bool((table.given != "").any())
+    among = " without being handed the truth" if (table.given != "").any() else ""
     record = (
         f"delivers the most power{among}, {power}. Of {board.cells} cell(s), its FDR is held in "
         f"{best.held}, undecided in {best.undecided} and violated in {best.violated or 'none'}."
@@ -106,7 +106,7 @@ def _advice(board: Leaderboard, names: dict[str, str]) -> str:
         )
     gaps = {v: board.delivered[best.variant] - board.delivered[v] for v in rest.variant}
     if close := [names[v] for v, gap in gaps.items() if gap.value <= 2 * gap.error + 1e-12]:
-        more = f" and {len(close) - MOST_NAMED} more" * (len(close) > MOST_NAMED)
+        more = f" and {len(close) - MOST_NAMED} more" if len(close) > MOST_NAMED else ""
         text += f" Not significantly behind {name}: "
         text += f"{', '.join(close[:MOST_NAMED])}{more}."
     return text
@@ -132,6 +132,6 @@ def beyond(numbers: Numbers, board: Leaderboard) -> list[str]:
         notes.append(f"Outside this board, the FDR is violated by {', '.join(violators)}.")
     elif len(left_out):
         undecided = (left_out.fdr_verdict == Control.UNDECIDED).sum()
-        doubt = f", and {undecided} of {len(left_out)} are undecided" if undecided else ""
-        notes.append(f"Outside this board, no FDR is violated{doubt}.")
+        proviso = f", and {undecided} of {len(left_out)} are undecided" if undecided else ""
+        notes.append(f"Outside this board, no FDR is violated{proviso}.")
     return notes

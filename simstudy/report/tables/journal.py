@@ -2,18 +2,22 @@
 
 import itertools
 import textwrap
+from typing import NamedTuple
 
 from simstudy.measures.control import VIOLATION
 from simstudy.report.tables.formats import escape_latex, latex_heading, latex_row, latex_table
 
-# The headings over the rows' keys, then each heading over the numbers with the columns it spans.
-HeadRow = tuple[list[str], list[tuple[str, int]]]
 TEXT_WIDTH = 345  # points, in LaTeX's article class
 # A size, a character's width in it, and the padding of a column, in points.
 SIZES = (("", 4.7, 5), (r"\small", 4.4, 4), (r"\footnotesize", 4.1, 3), (r"\scriptsize", 3.8, 3))
 MARKS = {VIOLATION: r"\rlap{$^\dagger$}", "?": r"\rlap{$^?$}"}
 MORE = " (Continued.)"
 LETTER = 1.12  # the width of a letter, in those characters
+
+
+class HeadRow(NamedTuple):
+    stub: list[str]  # the headings over the rows' keys
+    spans: list[tuple[str, int]]  # each heading over the numbers, and how many columns it spans
 
 
 def typeset(
@@ -30,13 +34,13 @@ def typeset(
         if size[1] * _characters(head, stubs, cells, stacked)
         <= TEXT_WIDTH - 2 * size[2] * (len(stubs[0]) + len(cells[0]))
     )
-    if not (found := next(fitting, None)) and len(outer := head[0][1]) > 1:
+    if not (found := next(fitting, None)) and len(outer := head[0].spans) > 1:
         cut = sum(span for _, span in outer[: -(-len(outer) // 2)])
         halves = (slice(cut), slice(cut, None))
         titles = ((caption, label), (caption.removesuffix(MORE) + MORE, f"{label}-{len(outer)}"))
         return "\n".join(
             typeset(
-                [(stub, _spans_in(spans, half)) for stub, spans in head],
+                [HeadRow(stub, _spans_in(spans, half)) for stub, spans in head],
                 stubs,
                 [row[half] for row in cells],
                 *names,
@@ -95,7 +99,8 @@ def _column(cells: list[str], stacked: bool) -> list[tuple[str, str]]:
         if not value[-1].isdigit():
             lines.append((escape_latex(value), ""))
             continue
-        room = "$-$" * (signed and value[0] != "-") + "0" * (digits - len(value.lstrip("-")))
+        sign = "$-$" if signed and value[0] != "-" else ""
+        room = sign + "0" * (digits - len(value.lstrip("-")))
         value = _phantom(room) + value.replace("-", "$-$")
         error = _phantom("0" * (len(widest) - len(error)) if error else widest) + error
         mark = MARKS.get(cell[-1], "")
@@ -122,5 +127,5 @@ def _characters(
             needed = LETTER * max(map(len, lines), default=0) - 1.5 * (span - 1)
             widths[start] += max(needed - sum(widths[start : start + span]), 0)
             start += span
-    keys = zip(head[-1][0], *stubs, strict=True)
+    keys = zip(head[-1].stub, *stubs, strict=True)
     return sum(widths) + LETTER * sum(max(map(len, key)) for key in keys)

@@ -93,7 +93,8 @@ class Table:
         for level in range(1, depth + 1):
             groups = itertools.groupby(head[:level] for head in self._heads)
             spans = [(head[-1], len(list(group))) for head, group in groups]
-            rows.append((self._stub if level == depth else [""] * len(self._stub), spans))
+            stub = self._stub if level == depth else [""] * len(self._stub)
+            rows.append(journal.HeadRow(stub, spans))
         return rows
 
 
@@ -199,10 +200,10 @@ def _caption(
         *labels, last = (measure.label for measure in measures)
         level = f" at α = {rows.alpha.iloc[0]:g}" if rows.alpha.nunique() == 1 else ""
         reps = " to ".join(map(str, sorted({rows.reps.min(), rows.reps.max()})))
-        sentences = [
-            f"{', '.join(labels)}{' and ' * bool(labels)}{last}{level}, over {reps} replicates."
-        ]
-    sentences += ["Monte Carlo standard errors are in brackets."] * errors
+        named = f"{', '.join(labels)} and {last}" if labels else last
+        sentences = [f"{named}{level}, over {reps} replicates."]
+    if errors:
+        sentences.append("Monte Carlo standard errors are in brackets.")
     for verdict, meaning in MEANINGS.items():
         if any(MARKS[verdict] in text for row in cells for text in row):
             sentences.append(f"{MARKS[verdict]} marks an FDR {meaning}.")
