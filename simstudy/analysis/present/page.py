@@ -1,72 +1,97 @@
 """An analysis as one offline page."""
 
-import base64
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import jinja2
 import pandas as pd
+from matplotlib.figure import Figure
 
 from simstudy.analysis.present import plots
+from simstudy.analysis.present.plots import SMALLEST_P, has
+from simstudy.display.figures import as_png
+from simstudy.display.page import Picture, render_page
+from simstudy.wording import counted
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from simstudy.analysis.analysis import Analysis
 
 MOST_ROWS = 2000  # beyond these a page is slow to open, and a table file serves better
+NOTHING = "–"
+MARGINAL = (
+    "A variable low on the right is associated with the response, but others can explain that."
+)
+POWER = "Power in the simulations, with two standard errors."
 
 
 def render(analysis: "Analysis") -> str:
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    template = Path(__file__).with_name("page.html.jinja").read_text(encoding="utf-8")
-    ranked = analysis.ranked()
-    ranked = ranked[ranked.q_value.notna()]
-    variables = _variables(analysis, ranked.head(max(MOST_ROWS, len(analysis.selected))))
-    return environment.from_string(template).render(
+    tested = analysis.ranked()
+    tested = tested[[name not in analysis.set_aside for name in tested.variable]]
+    rows = tested.sort_values("selected", ascending=False, kind="stable")
+    variables = _variables(analysis, rows.head(max(MOST_ROWS, len(analysis.selected))))
+    caption = "The leading variables"
+    if has(tested, "q_value"):
+        caption += ", and how the error rate grows as more are selected"
+    return render_page(
+        Path(__file__).with_name("page.html.jinja"),
         analysis=analysis,
+        given=[column for column in tested if has(tested, column)],
         selected=variables.head(len(analysis.selected)),
         variables=variables,
-        tested=len(ranked),
+        tested=len(tested),
+        extent=plots.extent(len(variables), len(tested)),
         groups=_groups(analysis),
         aside=pd.DataFrame(list(analysis.set_aside.items()), columns=["Variable", "Reason"]),
-        embed=_embedded,
-        marginal_figure=lambda: plots.marginal_figure(analysis.table, analysis.marginal),
+        selection_picture=_picture(plots.selection_figure(tested, analysis.alpha), f"{caption}."),
+        marginal_picture=_picture(plots.marginal_figure(tested, analysis.marginal), MARGINAL),
+        power_picture=analysis.check and _picture(analysis.check.plot(), POWER),
+        counted=counted,
         version=next((found.version for found in distributions(name="simstudy")), ""),
     )
 
 
-def _embedded(figure: "Figure") -> str:
-    return f"data:image/png;base64,{base64.b64encode(plots.saved(figure, 'png')['png']).decode()}"
+def _picture(figure: Figure, caption: str) -> Picture:
+    return Picture(as_png(figure), figure.get_figwidth(), caption)
 
 
-def _number(value: float) -> str:
-    return "–" if pd.isna(value) else f"{value:.3g}".replace("-", "−")
+def _number(value: float, form: str = ".3g", least: float | None = None) -> str:
+    """Below `least` it is given as a bound, where it would read as 0."""
+    if pd.isna(value):
+        return NOTHING
+    text = f"< {least:{form}}" if least and value < least else f"{value:{form}}"
+    return text.replace("-", "−")
 
 
-def _intervals(table: pd.DataFrame) -> list[str]:
-    return [
-        "–" if pd.isna(mean) else f"{_number(mean)} ({_number(low)} to {_number(high)})"
-        for mean, low, high in zip(table.estimate, table.ci_low, table.ci_high, strict=True)
+def _numbers(values: pd.Series, form: str = ".3g", least: float | None = None) -> list[str]:
+    return [_number(value, form, least) for value in values]
+
+
+def _effects(heading: str, table: pd.DataFrame) -> dict[str, list[str]]:
+    """A column of estimates and intervals, as far as there are any."""
+    if not has(table, "ci_low", "ci_high"):
+        return {heading: _numbers(table.estimate)} if has(table, "estimate") else {}
+    numbers = table.reindex(columns=["estimate", "ci_low", "ci_high"])
+    texts = [
+        estimate if low == high == NOTHING else f"{estimate} ({low} to {high})"
+        for estimate, low, high in numbers.map(_number).itertuples(index=False)
     ]
+    return {f"{heading} (95%)": texts}
 
 
 def _variables(analysis: "Analysis", rows: pd.DataFrame) -> pd.DataFrame:
-    rows = rows.sort_values("selected", ascending=False, kind="stable")
     alone = analysis.marginal.loc[rows.index]
-    evidence = (
-        {"Probability": rows.probability.map("{:.2f}".format)}
-        if "probability" in rows
-        else {"p": rows.p_value.map(_number)}
-    )
-    columns = {"Variable": rows.variable, "Adjusted (95%)": _intervals(rows)} | evidence
-    columns |= {
-        "q": rows.q_value.map("{:.3f}".format),
-        "Marginal (95%)": _intervals(alone),
-        "Marginal p": alone.p_value.map(_number),
-        "Reliability": rows.variable.map(analysis.reliability).map("{:.2f}".format),
-    }
+    columns = {"Variable": list(rows.variable), **_effects("Adjusted", rows)}
+    if has(rows, "probability"):
+        columns["Probability"] = _numbers(rows.probability, ".2f")
+    if has(rows, "p_value"):
+        columns["p"] = _numbers(rows.p_value, least=SMALLEST_P)
+    elif has(rows, "z"):
+        columns["z"] = _numbers(rows.z)
+    if has(rows, "q_value"):
+        columns["q"] = _numbers(rows.q_value.clip(upper=1), ".3f", least=0.001)
+    columns |= _effects("Marginal", alone)
+    columns["Marginal p"] = _numbers(alone.p_value, least=SMALLEST_P)
+    columns["Reliability"] = _numbers(rows.variable.map(analysis.reliability), ".2f")
     return pd.DataFrame(columns)
 
 
@@ -76,12 +101,11 @@ def _groups(analysis: "Analysis") -> pd.DataFrame | None:
         return None
     members = groups.assign(group=groups.index + 1).explode("variables")
     own = analysis.table.set_index("variable").loc[members.variables]
-    opens = ~members.index.duplicated()
-    columns = {
-        "Group": members.group.astype(str).where(opens, ""),
-        "Holds a signal": members.probability.map("{:.2f}".format).where(opens, ""),
-        "Variable": members.variables,
-        "Adjusted (95%)": _intervals(own),
-        "Probability": [f"{chance:.2f}" for chance in own.probability],
-    }
-    return pd.DataFrame({name: list(column) for name, column in columns.items()})
+    columns = {"Group": list(members.group)}
+    if has(members, "probability"):
+        chances = pd.Series(_numbers(members.probability, ".2f"))
+        columns["Holds a signal"] = list(chances.mask(members.index.duplicated(), ""))
+    columns |= {"Variable": list(members.variables), **_effects("Adjusted", own)}
+    if has(own, "probability"):
+        columns["Probability"] = _numbers(own.probability, ".2f")
+    return pd.DataFrame(columns)

@@ -1,113 +1,182 @@
-"""Figures of one analysis."""
+"""Figures of one analysis. Of a table's columns, only `variable` and `selected` are certain."""
 
-import io
 from collections.abc import Iterable
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from matplotlib import pyplot as plt
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from simstudy.display import theme
+from simstudy.display.figures import add_legend, new_figure
+from simstudy.display.lettering import literal, typeset
+from simstudy.display.theme import Look, themed
+
 MOST_ROWS = 40
-SELECTED: dict[str, Any] = {
-    "color": "#0072B2",
-    "marker": "o",
-    "linestyle": "none",
-    "label": "selected",
-}
-PASSED_OVER = SELECTED | {"color": "0.5", "markerfacecolor": "white", "label": "not selected"}
-STUDIES: list[dict[str, Any]] = [
+NARROW = 5.0  # inches, for a figure of one panel
+SMALLEST_P = 1e-300  # a p-value soon underflows below this
+SELECTED: Look = {"color": theme.BLUE, "marker": "o", "linestyle": "none"}
+PASSED_OVER: Look = SELECTED | {"color": "0.5", "markerfacecolor": "white"}
+KEY = {"selected": SELECTED, "not selected": PASSED_OVER}
+TARGET: Look = {"color": theme.VERMILION, "linestyle": "--"}
+STUDIES: list[Look] = [
     {"color": "0.1", "marker": "o"},
-    {"color": "#0072B2", "marker": "s", "linestyle": "--"},
-    {"color": "#D55E00", "marker": "^", "linestyle": ":"},
+    {"color": theme.BLUE, "marker": "s", "linestyle": "--"},
+    {"color": theme.VERMILION, "marker": "^", "linestyle": ":"},
 ]
 
 
-def selection_figure(table: pd.DataFrame, alpha: float) -> Figure:
-    """`table` has the strongest evidence first."""
-    ranked, count = table.reset_index(drop=True), int(table.selected.sum())
-    top = ranked.head(min(count + 5, MOST_ROWS))
-    figure, (left, right) = plt.subplots(1, 2, figsize=(9, _height(len(top))), layout="constrained")
-    for look, rows in ((SELECTED, top[top.selected]), (PASSED_OVER, top[~top.selected])):
-        if len(rows):
-            reach = [rows.estimate - rows.ci_low, rows.ci_high - rows.estimate]
-            left.errorbar(rows.estimate, rows.index, xerr=reach, **look)
-    left.axvline(0, color="0.2", linewidth=0.7)
-    left.set_yticks(top.index, _labels(top.variable), parse_math=False)
-    left.invert_yaxis()
-    left.set(xlabel="Coefficient, with 95% interval", title=f"The leading {len(top)}")
+class Evidence(NamedTuple):
+    """For each variable of a table: the larger, the stronger."""
 
-    levels = ranked.q_value.to_numpy()[: max(2 * count, 20)]
-    right.plot(np.arange(1, len(levels) + 1), levels, ".-", color="0.2")
-    right.axhline(alpha, color="#D55E00", linestyle="--", label=f"α = {alpha:g}")
-    if count:
-        right.plot(count, levels[count - 1], **SELECTED | {"label": None})
-    right.xaxis.set_major_locator(MaxNLocator(integer=True))
-    right.set(
-        xlabel="Number selected", ylabel="q-value: the α that it takes", title=f"{count} selected"
-    )
-    figure.legend(loc="outside lower center", ncols=3, frameon=False)
+    title: str
+    values: pd.Series
+    ticks: dict[float, str] | None = None  # of a scale that runs from 0 to 1
+
+
+def has(table: pd.DataFrame, *columns: str) -> bool:
+    return all(column in table and table[column].notna().any() for column in columns)
+
+
+def extent(shown: int, total: int) -> str:
+    """Which variables a figure or table has."""
+    if shown < total:
+        return f"The leading {'variable' if shown == 1 else shown} of {total:,}"
+    return {1: "The only variable", 2: "Both variables"}.get(total, f"All {total:,} variables")
+
+
+@themed()
+def selection_figure(table: pd.DataFrame, alpha: float) -> Figure:
+    """`table` has the variables that were tested, with the strongest evidence first."""
+    count, has_levels = int(table.selected.sum()), has(table, "q_value")
+    top = table.sort_values("selected", ascending=False, kind="stable", ignore_index=True)
+    top = top.head(min(count + 5, MOST_ROWS))
+    figure = new_figure(theme.WIDTH if has_levels else NARROW, _height(len(top)))
+    left, *right = figure.subplots(1, 2 if has_levels else 1, squeeze=False)[0]
+    if has(top, "estimate") or has(top, "ci_low", "ci_high"):
+        _draw_estimates(left, top)
+    else:
+        evidence = _evidence(top)
+        _draw_points(left, evidence.values, top.index.to_series(), top.selected)
+        left.set_xlabel(evidence.title[0].upper() + evidence.title[1:])
+        if evidence.ticks:
+            left.set(xlim=(-0.04, 1.04), xticks=[*evidence.ticks])
+            left.set_xticklabels(evidence.ticks.values())
+    _name_rows(left, top.variable)
+    left.set_title(extent(len(top), len(table)))
+    if has_levels:
+        _draw_levels(right[0], table.q_value, count, alpha)
+    add_legend(figure, KEY | {f"α = {alpha:g}": TARGET} if has_levels else KEY)
     return figure
 
 
+def _draw_estimates(axis: Axes, top: pd.DataFrame) -> None:
+    has_intervals = has(top, "ci_low", "ci_high")
+    numbers = top.reindex(columns=["estimate", "ci_low", "ci_high"]).astype(float)
+    numbers = numbers.where(np.isfinite(numbers))
+    if has_intervals:  # not as error bars: a posterior's mean can lie outside its interval
+        colours = [(SELECTED if chosen else PASSED_OVER)["color"] for chosen in top.selected]
+        axis.hlines(top.index, numbers.ci_low, numbers.ci_high, colours)
+    _draw_points(axis, numbers.estimate, top.index.to_series(), top.selected)
+    for row in top.index[numbers.isna().all(axis=1)]:
+        colour = (SELECTED if top.selected[row] else PASSED_OVER)["color"]
+        note = {"color": colour, "size": theme.SMALL, "va": "center", "backgroundcolor": "white"}
+        axis.text(0.03, row, "no estimate", transform=axis.get_yaxis_transform(), **note)
+    axis.axvline(0, **theme.GUIDE)
+    axis.set_xlabel("Coefficient, with 95% interval" if has_intervals else "Coefficient")
+
+
+def _draw_levels(axis: Axes, q_values: pd.Series, count: int, alpha: float) -> None:
+    levels = np.sort(q_values.clip(upper=1).to_numpy(float))[: max(2 * count, 20)]
+    axis.plot(np.arange(1, len(levels) + 1), levels, ".-", color="0.2")
+    axis.axhline(alpha, **TARGET)
+    if count:
+        axis.plot(count, levels[count - 1], **SELECTED)
+    top = np.nanmax([*levels, alpha])
+    axis.set(xlim=(0.5, len(levels) + 0.5), ylim=(-0.04 * top, 1.06 * top))
+    axis.xaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
+    axis.set(xlabel="Number selected", ylabel="q-value: the α that it takes")
+    axis.set_title(f"{count or 'None'} selected")
+
+
+@themed()
 def sensitivity_figure(levels: pd.DataFrame, alpha: float) -> Figure:
     shown = levels.head(MOST_ROWS)
-    figure, axis = plt.subplots(figsize=(7, _height(len(shown))), layout="constrained")
+    figure = new_figure(theme.WIDTH, _height(len(shown)))
+    axis = figure.subplots()
     for look, mask in ((SELECTED, shown <= alpha), (PASSED_OVER, shown > alpha)):
         rows, columns = np.nonzero(mask.to_numpy())
         axis.plot(shown.columns[columns], rows, **look)
-    axis.axvline(1, color="0.2", linewidth=0.7, zorder=0)
+    axis.axvline(1, **theme.GUIDE)
     axis.set_xticks(list(shown.columns), [f"{scale:g}" for scale in shown.columns])
-    axis.set_yticks(range(len(shown)), _labels(shown.index), parse_math=False)
-    axis.invert_yaxis()
-    which = (
-        f"{len(shown)} of the {len(levels)}" if len(shown) < len(levels) else f"The {len(shown)}"
-    )
-    title = f"{which} variables ever selected at α = {alpha:g}"
-    axis.set(xlabel=r"Multiple of the stated $\Sigma_w$", title=title)
-    figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    _name_rows(axis, shown.index)
+    which = extent(len(shown), len(levels)) if len(levels) else "No variable was"
+    axis.set_title(f"{which} ever selected at α = {alpha:g}")
+    axis.set_xlabel(typeset("Multiple of the stated Σ_w"))
+    add_legend(figure, KEY)
     return figure
 
 
+@themed()
 def marginal_figure(table: pd.DataFrame, marginal: pd.DataFrame) -> Figure:
-    figure, axis = plt.subplots(figsize=(5.5, 3.6), layout="constrained")
-    alone = -np.log10(marginal.p_value.clip(1e-300))
-    is_bayes = "probability" in table
-    jointly = table.probability if is_bayes else -np.log10(table.p_value.clip(1e-300))
-    for look, rows in ((PASSED_OVER, ~table.selected), (SELECTED, table.selected)):
-        axis.plot(alone[rows], jointly[rows], markersize=5, rasterized=True, **look)
-    axis.set_xlabel("Marginal: −log₁₀ p")
-    axis.set_ylabel("Adjusted: probability" if is_bayes else "Adjusted: −log₁₀ p")
-    if is_bayes:
-        axis.set_ylim(-0.04, 1.04)
-    figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    """`table` has the variables that were tested."""
+    figure = new_figure(NARROW, 3.3)
+    axis, evidence = figure.subplots(), _evidence(table)
+    _draw_points(axis, _surprise(marginal.p_value[table.index]), evidence.values, table.selected)
+    axis.set(xlabel="Marginal: −log₁₀ p", ylabel=f"Adjusted: {evidence.title}")
+    axis.update_datalim([(0, 0)])
+    if evidence.ticks:
+        axis.set(ylim=(-0.04, 1.04), yticks=[*evidence.ticks])
+        axis.set_yticklabels(evidence.ticks.values())
+    add_legend(figure, KEY)
     return figure
 
 
+@themed()
 def power_figure(power: pd.DataFrame, unit: str) -> Figure:
-    figure, axis = plt.subplots(figsize=(5.5, 3.8), layout="constrained")
-    for look, (study, rows) in zip(STUDIES, power.groupby("study", sort=False), strict=False):
-        axis.errorbar(rows.effect, rows.power, 2 * rows.power_mcse, label=study, capsize=2, **look)
-    axis.set(xlabel=unit.capitalize().replace(" sd ", " SD "), ylabel="Power", ylim=(-0.02, 1.02))
+    figure = new_figure(NARROW, 3.4)
+    axis, looks = figure.subplots(), dict(zip(power.study.unique(), STUDIES, strict=False))
+    for study, look in looks.items():
+        rows = power[power.study == study]
+        axis.errorbar(rows.effect, rows.power, 2 * rows.power_mcse, elinewidth=0.7, **look)
+    axis.set(xlabel=literal(unit[:1].upper() + unit[1:]), ylabel="Power", ylim=(-0.03, 1.03))
     axis.set_xlim(left=0)
-    figure.legend(loc="outside lower center", ncols=3, frameon=False, columnspacing=1)
+    add_legend(figure, looks)
     return figure
 
 
-def saved(figure: Figure, *formats: str) -> dict[str, bytes]:
-    """The figure in each format. It is then closed."""
-    files = {kind: io.BytesIO() for kind in formats}
-    for kind, file in files.items():
-        figure.savefig(file, format=kind, dpi=200)
-    plt.close(figure)
-    return {kind: file.getvalue() for kind, file in files.items()}
+def _evidence(table: pd.DataFrame) -> Evidence:
+    """The most telling that the method gives."""
+    shares = {share: f"{share:g}" for share in (0, 0.25, 0.5, 0.75, 1)}
+    if has(table, "probability"):
+        return Evidence("probability", table.probability, shares)
+    if has(table, "p_value"):
+        return Evidence("−log₁₀ p", _surprise(table.p_value))
+    if has(table, "z"):
+        return Evidence("|z|", table.z.abs())
+    if has(table, "q_value"):
+        return Evidence("1 − q", 1 - table.q_value.clip(upper=1), shares)
+    if has(table, "estimate"):
+        return Evidence("size of the coefficient", table.estimate.abs())
+    return Evidence("selected", table.selected.astype(float), {0: "no", 1: "yes"})
+
+
+def _surprise(p_values: pd.Series) -> pd.Series:
+    return -np.log10(p_values.clip(SMALLEST_P))
+
+
+def _draw_points(axis: Axes, x: pd.Series, y: pd.Series, selected: pd.Series) -> None:
+    for look, rows in ((PASSED_OVER, ~selected), (SELECTED, selected)):
+        axis.plot(x[rows], y[rows], **look)
+
+
+def _name_rows(axis: Axes, names: Iterable[object]) -> None:
+    short = [text if len(text) <= 40 else f"{text[:24]}…{text[-15:]}" for text in map(str, names)]
+    axis.set_yticks(range(len(short)), [literal(text.replace("\n", " ")) for text in short])
+    axis.set_ylim(max(len(short), 1) - 0.5, -0.5)
 
 
 def _height(rows: int) -> float:
-    return max(3.2, 0.22 * rows + 1.4)
-
-
-def _labels(names: Iterable[object]) -> list[str]:
-    return [text if len(text) <= 40 else f"{text[:24]}…{text[-15:]}" for text in map(str, names)]
+    return max(2.6, 0.18 * rows + 1.2)

@@ -1,10 +1,10 @@
 """Writing an analysis: a report, or tables with their figures."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
@@ -13,10 +13,18 @@ from simstudy.tables.reading import Source, file_of
 from simstudy.tables.writing import write_csv
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from simstudy.analysis.analysis import Analysis
 
 SUFFIXES = (".html", ".csv", ".tsv", ".xlsx")
 TAGS = ("", "-sensitivity", "-groups", "-check")
+
+
+class Output(NamedTuple):
+    tag: str  # ends the files' names
+    table: pd.DataFrame
+    plot: "Callable[[], Figure] | None" = None
 
 
 def check_destinations(paths: list[Path], sources: list[Source]) -> None:
@@ -52,28 +60,27 @@ def save(analysis: "Analysis", paths: list[Path]) -> tuple[Path, ...]:
 
 
 def _write_tables(analysis: "Analysis", path: Path) -> None:
-    from simstudy.analysis.present.plots import saved
+    from simstudy.display import figures
 
-    for tag, table, drawn in _tables(analysis):
+    for tag, table, plot in _tables(analysis):
         _write_table(table, path.with_stem(path.stem + tag))
-        if drawn is not None:
-            for kind, picture in saved(drawn.plot(), "png", "pdf").items():
-                path.with_name(f"{path.stem}{tag}-figure.{kind}").write_bytes(picture)
+        if plot is not None:
+            figures.save(plot(), path.with_name(f"{path.stem}{tag}-figure"))
 
 
-def _tables(analysis: "Analysis") -> Iterator[tuple[str, pd.DataFrame, Any]]:
+def _tables(analysis: "Analysis") -> Iterator[Output]:
     table = analysis.table
     if analysis.set_aside:
         table = table.assign(set_aside=table.variable.map(analysis.set_aside))
-    yield "", table, analysis
+    yield Output("", table, analysis.plot)
     if analysis.sensitivity is not None:
-        yield "-sensitivity", analysis.sensitivity.table, analysis.sensitivity
+        yield Output("-sensitivity", analysis.sensitivity.table, analysis.sensitivity.plot)
     if (groups := analysis.groups) is not None:  # a row for each member
         members = groups.assign(group=groups.index + 1).explode("variables")
         members = members.rename(columns={"variables": "variable"})
-        yield "-groups", members[["group", "variable", "size", "probability"]], None
+        yield Output("-groups", members[["group", "variable", "size", "probability"]])
     if (check := analysis.check) is not None:
-        yield "-check", check.errors.merge(check.power, how="left"), check
+        yield Output("-check", check.errors.merge(check.power, how="left"), check.plot)
 
 
 def _write_table(table: pd.DataFrame, path: Path) -> None:
