@@ -1,5 +1,7 @@
 """The leaderboard, the comparison and their figures, for methods whose answers are known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from matplotlib.colors import to_hex
@@ -148,8 +150,9 @@ def test_the_leaderboards_figure_and_the_grid_show_those_numbers(results):
     assert [entry.get_position()[1] for entry in fdr.texts] == list(fdr.get_yticks())
 
 
-def test_each_methods_fdps_are_in_its_own_row(results):
-    (figure,) = fdp_figures(results, results.manifest.scenarios[0])
+def test_each_methods_fdps_are_in_its_own_row_though_another_has_none(results):
+    gapped = replace(results, replicates=results.replicates.query("variant != 'half' or n != 30"))
+    (figure,) = fdp_figures(gapped, results.manifest.scenarios[0])
     fewer_rows, more_rows = figure.axes
     row = [label.get_text() for label in fewer_rows.get_yticklabels()].index("greedy")
     for axis, wanted in ((fewer_rows, []), (more_rows, [row])):
