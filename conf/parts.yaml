@@ -69,12 +69,24 @@ signal:
     description: β is the stated vector, padded with zeros
 outcome:
   linear:
-    _target_: simstudy.scenarios.observation.linear
+    _target_: simstudy.model.outcomes.continuous.linear
     description: y = Xβ + ε, where ε has SD σ and is independent of X
   logistic:
-    _target_: simstudy.scenarios.observation.logistic
-    gives: binary
+    _target_: simstudy.model.outcomes.binary.logistic
     description: y is 0 or 1, with log odds Xβ plus an intercept that gives the stated prevalence
+  poisson:
+    _target_: simstudy.model.outcomes.count.poisson
+    description: y is a Poisson count, whose log mean is Xβ plus any offset and an intercept that gives mean_count
+  negative_binomial:
+    _target_: simstudy.model.outcomes.count.negative_binomial
+    description: >-
+      y is a count with variance μ + dispersion · μ², where log μ is Xβ plus any offset and an
+      intercept that gives mean_count
+  cox:
+    _target_: simstudy.model.outcomes.survival.cox
+    description: >-
+      y is an exponential time with log hazard Xβ, unless an independent one censors it, as it does
+      in the stated share of rows
 corruption:
   additive:
     _target_: simstudy.scenarios.observation.additive

@@ -12,6 +12,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -24,34 +25,38 @@ import pandas as pd
 from benchmark_processes import compiling, overhead, scale, wide, workers
 from threadpoolctl import threadpool_limits
 
-from simstudy import Data, FDPSelector, analyse, nearest_psd, run, select, sensitivity, simulate
-from simstudy.analysis.selection import MOST_SWEEPS, TOLERANCE
+from simstudy import (
+    Data,
+    Dataset,
+    FDPSelector,
+    analyse,
+    nearest_psd,
+    run,
+    select,
+    sensitivity,
+    simulate,
+)
 from simstudy.methods.bayes import BayesCalibrated
 from simstudy.methods.debiased import DCoCoLasso
 from simstudy.methods.knockoff import Knockoff
 from simstudy.methods.lassos import CoCoLassoSupport
 from simstudy.methods.plus import DCoCoLassoPlus
-from simstudy.methods.protocol import TRUTHS, Fit, Replicate
+from simstudy.methods.protocol import TRUTHS, Fit, Viewer
+from simstudy.model.covariance import Covariance, Diagonal
+from simstudy.model.errors import Additive
+from simstudy.model.observations import Observations
 from simstudy.stats.crossval import FOLD_GAP, cross_validate
-from simstudy.stats.sample import as_variances
+from simstudy.stats.tuning import TUNING
 from simstudy.tables.reading import Reader
 
 DATA_SETS = 7
+CELL_WORK: dict[Any, Any] = {}  # of the latest `replicates`
 
 
-def replicates(count: int = DATA_SETS, **keys: Any) -> list[Replicate]:
+def replicates(count: int = DATA_SETS, **keys: Any) -> list[Dataset]:
+    CELL_WORK.clear()
     draws = (simulate({"n": 300, "p": 500} | keys, rep=rep) for rep in range(count))
-    shared: dict[Any, Any] = {}
-    return [
-        Replicate(
-            d.Z,
-            d.y,
-            as_variances(d.error_cov).copy(),
-            truths={"Sigma": lambda d=d: d.Sigma, "beta": d.beta.copy},
-            cell_work=shared,
-        )
-        for d in draws
-    ]
+    return [replace(d, error_cov=Covariance.of(d.error_cov).variances.copy()) for d in draws]
 
 
 def timed(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
@@ -60,14 +65,18 @@ def timed(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
     return time.process_time() - start, result
 
 
-def fit(method: Any, replicate: Replicate, seed: int = 0) -> Fit:
+def handed(replicate: Dataset) -> Data:
+    error = Additive(Diagonal(replicate.error_cov))
+    truths = {"Sigma": lambda: replicate.Sigma, "beta": replicate.beta.copy}
+    return Data(Observations(replicate.Z, replicate.typed_outcome(), error), truths, CELL_WORK)
+
+
+def fit(method: Any, replicate: Dataset, seed: int = 0) -> Fit:
     """From the raw data: only work that a whole cell shares is kept between calls."""
-    fresh = Replicate(replicate.Z, replicate.y, replicate.error_cov, truths=replicate.truths)
-    fresh.cell_work = replicate.cell_work
-    return method.fit(Data(fresh, TRUTHS), np.random.default_rng(seed))
+    return method.fit(handed(replicate).seen_by(Viewer(needs=TRUTHS)), np.random.default_rng(seed))
 
 
-def selected(case: Replicate, function: Callable[..., Any] = select, **options: Any) -> Any:
+def selected(case: Dataset, function: Callable[..., Any] = select, **options: Any) -> Any:
     return function(case.Z, case.y, case.error_cov, **options)
 
 
@@ -75,8 +84,9 @@ def show(what: str, ratios: list[float], unit: str) -> None:
     print(f"{what:<46} {median(ratios):7.2f} ({min(ratios):.2f} to {max(ratios):.2f}) {unit}")
 
 
-def eigh_seconds(replicate: Replicate) -> float:
-    return median(timed(np.linalg.eigh, replicate.sample.gram)[0] for _ in range(5))
+def eigh_seconds(replicate: Dataset) -> float:
+    gram = handed(replicate).sample.gram
+    return median(timed(np.linalg.eigh, gram)[0] for _ in range(5))
 
 
 def projection() -> None:
@@ -88,7 +98,7 @@ def projection() -> None:
     }.items():
         ratios = []
         for replicate in replicates(**keys):
-            seconds, result = timed(nearest_psd, replicate.sample.gram)
+            seconds, result = timed(nearest_psd, handed(replicate).sample.gram)
             assert result.converged
             ratios.append(seconds / eigh_seconds(replicate))
         show(f"projection {name}", ratios, "eigh calls")
@@ -98,16 +108,16 @@ def projection() -> None:
     ratios = [timed(fit, CoCoLassoSupport(), case)[0] / eigh_seconds(case) for case in cases]
     show("cocolasso (100, 250), error SD 1", ratios, "eigh calls")
     for case in cases:
-        gram = nearest_psd(case.sample.gram).matrix
+        gram = nearest_psd(handed(case).sample.gram).matrix
         loose, tight = (
-            cross_validate(case.sample, gram, np.random.default_rng(0), gap=gap).penalty
+            cross_validate(handed(case).sample, gram, np.random.default_rng(0), gap=gap).penalty
             for gap in (FOLD_GAP, 0.01)
         )
         shifts.append(round(loose / tight, 2))
     print(f"  λ with folds at a gap of {FOLD_GAP:.0%} over λ with folds at 1%: {shifts}")
 
 
-def against(name: str, theirs: Any, ours: dict[str, Any], cases: list[Replicate]) -> None:
+def against(name: str, theirs: Any, ours: dict[str, Any], cases: list[Dataset]) -> None:
     """Each is a function of a replicate. A first pass only warms them up."""
     times = np.array(
         [[timed(f, c)[0] for f in (theirs, *ours.values())] for c in cases[:1] + cases]
@@ -136,7 +146,7 @@ def hidimstat() -> None:
 def pyblip() -> None:
     import pyblip
 
-    def theirs(case: Replicate, chains: int) -> None:
+    def theirs(case: Dataset, chains: int) -> None:
         model = pyblip.linear.LinearSpikeSlab(X=np.array(case.Z, order="C"), y=case.y.copy())
         model.sample(N=1000, chains=chains)
         pyblip.blip.BLiP(samples=model.betas, q=0.1, verbose=False)
@@ -159,9 +169,9 @@ def knockpy() -> None:
         np.random.seed(len(speed))
         theirs, mask = timed(lambda c: KnockoffFilter().forward(X=c.Z, y=c.y, fdr=0.1), case)
         ours, result = timed(fit, Knockoff(), case)
-        signal = case.truths["beta"]() != 0
+        signal = case.beta != 0
         speed.append(theirs / ours)
-        Sigma = case.truths["Sigma"]() + np.diag(case.error_cov)
+        Sigma = case.Sigma + np.diag(case.error_cov)
         told = KnockoffFilter().forward(X=case.Z, y=case.y, Sigma=Sigma, fdr=0.1)
         picks = np.array([result.q_values <= 0.1, mask > 0, told > 0])
         scores.append([picks[:, signal].mean(1), picks[:, ~signal].sum(1) / picks.sum(1).clip(1)])
@@ -229,7 +239,7 @@ def reading() -> None:
 
 def shortlist() -> None:
     """The greatest change in any probability: from another seed, and from sampling a shortlist."""
-    method, p = BayesCalibrated(TOLERANCE, MOST_SWEEPS // 10), 4000
+    method, p = BayesCalibrated(TUNING.analysis_tolerance, TUNING.analysis_sweeps // 10), 4000
     for keys in (
         {"rho": 0.6, "amplitude": 0.5},
         {"design": "block", "amplitude": 0.5},

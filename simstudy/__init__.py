@@ -4,14 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from simstudy.analysis.analysis import Analysis as Analysis
     from simstudy.analysis.analysis import analyse as analyse
     from simstudy.analysis.estimators import CoCoLasso as CoCoLasso
     from simstudy.analysis.estimators import FDPSelector as FDPSelector
     from simstudy.analysis.example import example_data as example_data
+    from simstudy.analysis.present.analysis import Analysis as Analysis
     from simstudy.analysis.present.selection import Selection as Selection
-    from simstudy.analysis.robustness import sensitivity as sensitivity
     from simstudy.analysis.selection import select as select
+    from simstudy.analysis.sensitivity import sensitivity as sensitivity
     from simstudy.api import MethodFailedError as MethodFailedError
     from simstudy.api import load as load
     from simstudy.api import merge as merge
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from simstudy.measures.measure import Measure as Measure
     from simstudy.methods.protocol import Data as Data
     from simstudy.methods.protocol import Fit as Fit
+    from simstudy.model.outcomes import Outcome as Outcome
     from simstudy.report.results import Results as Results
     from simstudy.report.tables.pivot import Table as Table
     from simstudy.scenarios.dataset import Dataset as Dataset
@@ -29,16 +30,18 @@ else:
     # Loaded on first use, so that the command line starts without numba or scikit-learn. A type
     # checker must not see this, or it would accept any name.
     _HOMES = {
-        "analysis.analysis": ("Analysis", "analyse"),
+        "analysis.analysis": ("analyse",),
+        "analysis.present.analysis": ("Analysis",),
         "analysis.estimators": ("CoCoLasso", "FDPSelector"),
         "analysis.example": ("example_data",),
         "analysis.present.selection": ("Selection",),
-        "analysis.robustness": ("sensitivity",),
+        "analysis.sensitivity": ("sensitivity",),
         "analysis.selection": ("select",),
         "api": ("MethodFailedError", "load", "merge", "run", "simulate"),
         "errors": ("StudyError",),
         "measures.measure": ("Measure",),
         "methods.protocol": ("Data", "Fit"),
+        "model.outcomes": ("Outcome",),
         "report.tables.pivot": ("Table",),
         "report.results": ("Results",),
         "scenarios.dataset": ("Dataset",),

@@ -14,7 +14,7 @@ settings.load_profile("seeded")
 
 
 @dataclass
-class StoredFit:
+class Finished:
     code: int
     out: str
     err: str
@@ -32,7 +32,7 @@ def cli(tmp_path, monkeypatch, capfd):
                 patch.setattr("simstudy.report.figures.standard.scenario_figures", lambda *_: [])
                 patch.setattr("simstudy.report.figures.standard.lead_figures", lambda *_: [])
             code = main()
-        return StoredFit(code, *capfd.readouterr())
+        return Finished(code, *capfd.readouterr())
 
     return run
 

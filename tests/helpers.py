@@ -8,7 +8,14 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import toeplitz
 
+from simstudy.analysis.given import Given
+from simstudy.analysis.posing import pose
 from simstudy.measures.fits import Fits
+from simstudy.methods.protocol import Data
+from simstudy.model.covariance import Covariance
+from simstudy.model.errors import Additive
+from simstudy.model.observations import Observations
+from simstudy.model.outcomes import outcome_of
 from simstudy.study.manifest import Cell
 from simstudy.study.store.record import Record, Status, StoredFit
 
@@ -31,6 +38,17 @@ def noisy_data(seed, n=120, p=30, signals=4, error_sd=0.4, rho=0.5):
     beta[rng.choice(p, signals, replace=False)] = 1.0
     y = X @ beta + rng.standard_normal(n)
     return X + error_sd * rng.standard_normal((n, p)), y, np.full(p, error_sd**2), beta
+
+
+def handed(Z, y, error, truths=None, censored=False, covariates=None, **outcome):
+    """As a method gets them. `error` is Σ_w, its diagonal, or a form of error."""
+    if isinstance(error, np.ndarray):
+        error = Additive(Covariance.of(error))
+    return Data(Observations(Z, outcome_of(y, **outcome), error, covariates, censored), truths)
+
+
+def posed(Z, y, **stated):
+    return pose(Given(Z, y, **stated))
 
 
 def spawn(*arguments, **options):

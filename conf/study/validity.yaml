@@ -129,7 +129,7 @@ scenarios:
       - {row_scale: 1.0, error_sd: 0.3}
       - {outliers: 1, error_sd: 0.5}
   missing:
-    description: Values are missing, on top of their error. dcocolasso_plus gets column means
+    description: Values are missing, on top of their error
     methods: [bayes_calibrated, dcocolasso, dcocolasso_plus]
     <<: &imperfect {design: toeplitz, rho: 0.5, n: 200, p: 120, s0: 10, error_sd: 0.5}
     missing: 0.2
@@ -160,6 +160,42 @@ scenarios:
       - {design: rare, n: 300, p: 50, s0: 3, amplitude: 2.5, error_sd: 0.02, prevalence: 0.08}
       - {design: rare, n: 300, p: 50, s0: 0, error_sd: 0.02, prevalence: 0.05}
       - {n: 60, p: 30, s0: 2, amplitude: 20.0, error_sd: 0.02}
+      - {design: lognormal, rho: 0.7, n: 3000, p: 40, s0: 6, amplitude: 0.5, error_sd: 0.7}
+  survival:
+    description: Censored times. Half are censored, unless stated
+    methods: [bayes_calibrated, dcocolasso_plus]
+    <<: &curved {design: toeplitz, rho: 0.6, n: 300, p: 120, s0: 8, error_sd: 0.5}
+    outcome: cox
+    amplitude: 0.4
+    cells:
+      - {}
+      - {n: 150, s0: 0}
+      - {n: 600, s0: 6, amplitude: 0.6, censoring: 0.9}
+      - {distinct_times: 5}
+      - {<<: [*strong, *totals], n: 400}
+      - {design: rare, p: 50, s0: 3, amplitude: 1.5, error_sd: 0.02}
+      - {design: rare, p: 50, s0: 0, error_sd: 0.02, censoring: 0.9}
+      - {design: lognormal, rho: 0.7, n: 3000, p: 40, s0: 6, amplitude: 0.3, error_sd: 0.7}
+      - {p: 60, s0: 5, amplitude: 0.5, missing: 0.2}
+      - {repeats: 30}
+  counts:
+    description: Counts with mean 1.6 and dispersion 0.5, unless stated
+    methods: [bayes_calibrated, dcocolasso_plus]
+    <<: *curved
+    outcome: negative_binomial
+    amplitude: 0.35
+    mean_count: 1.6
+    cells:
+      - {}
+      - {n: 150, s0: 0}
+      - {outcome: poisson, exposure_sd: 0.5}
+      - {n: 600, s0: 6, amplitude: 0.5, mean_count: 0.15, dispersion: 2.0} # 91% are 0
+      - {<<: [*strong, *totals], n: 400}
+      - {design: rare, p: 50, s0: 3, amplitude: 1.0, error_sd: 0.02}
+      - {design: rare, p: 50, s0: 0, error_sd: 0.02, mean_count: 0.15, dispersion: 2.0}
+      - {design: lognormal, rho: 0.7, n: 3000, p: 40, s0: 6, amplitude: 0.2, error_sd: 0.7}
+      - {p: 60, s0: 5, amplitude: 0.5, missing: 0.2}
+      - {corruption: uneven}
   groups:
     description: Columns that can hardly be told apart
     methods: [bayes_groups]

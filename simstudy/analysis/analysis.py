@@ -1,47 +1,25 @@
 """`analyse`: from the tables that a user has to a selection, its checks and its report."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from simstudy.analysis.check import Check, checked_reps, rehearse
+from simstudy.analysis.check import checked_reps, rehearse
 from simstudy.analysis.marginal import marginal_associations
-from simstudy.analysis.present.account import Part
+from simstudy.analysis.posing import pose
+from simstudy.analysis.present.analysis import Analysis
 from simstudy.analysis.present.saving import check_destinations, save
-from simstudy.analysis.present.selection import Selection
-from simstudy.analysis.problem import pose
+from simstudy.analysis.procedure import Procedure
 from simstudy.analysis.read.choosing import as_list
 from simstudy.analysis.read.layout import Arrangement
-from simstudy.analysis.robustness import SCALES, Sensitivity, rescaled
-from simstudy.analysis.selection import Procedure
+from simstudy.analysis.selection import selection
+from simstudy.analysis.sensitivity import SCALES, rescaled
 from simstudy.display.progress import working
 from simstudy.tables.reading import Source
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Analysis(Selection):
-    """A `Selection`, with what else was asked for.
-
-    reliability  Of each analysed variable.
-    marginal     Each variable's association given the covariates alone, ignoring the error.
-    """
-
-    reliability: pd.Series
-    marginal: pd.DataFrame
-    sensitivity: Sensitivity | None
-    check: Check | None
-    command: str
-    written: tuple[Path, ...] = ()
-
-    def findings(self) -> list[Part]:
-        further = (
-            part for more in (self.sensitivity, self.check) if more for part in more.findings()
-        )
-        return [*super().findings(), *further]
 
 
 def analyse(
@@ -63,6 +41,9 @@ def analyse(
     columns      The variables, by name or pattern such as "M*"; by default all without a part.
     exclude      Columns to ignore.
     where        Rows to keep: "Class=GC,HE", "age>=40", a list of such, or {"Class": ["GC", "HE"]}.
+    event        Makes the response a survival time: a column of 1 for an event and 0 for a censored
+                 time, or a condition such as "status=2".
+    offset       Makes it a count: the column that has the log of each row's exposure.
     adjust       Error-free covariates. Text is coded as levels, as are those in `categorical`.
     subject      The column that names each row's subject. Their rows are averaged.
     counts       How many measurements the rows are means of: a number, or a column's name.
@@ -95,28 +76,19 @@ def analyse(
     paths = [Path(path) for path in as_list(out)]
     check_destinations(paths, layout.sources)
 
-    found = layout.arranged()
-    if twice := [name for name in found.arguments if options.get(name) is not None]:
-        raise ValueError(f"`{twice[0]}` is given twice: as itself, and by a table")
-    problem = procedure.admitted(pose(**options | found.arguments))
-    inputs = problem.inputs
-    inputs = replace(
-        inputs, facts=(*found.facts, *inputs.facts), doubts=(*found.doubts, *inputs.doubts)
-    )
-    problem = replace(problem, inputs=inputs)
-
+    problem = pose(layout.given(options))
     with working("Fitting", None, progress):
-        selection = procedure.select(problem)
-    has_page = any(path.suffix.lower() == ".html" for path in paths)
-    scaled = None
-    if sensitivity or (has_page and procedure.method != "dlasso"):
-        scaled = rescaled(problem, procedure, SCALES, progress, selection)
-    checked = rehearse(problem, procedure, selection, reps, progress) if reps else None
+        found = selection(problem, procedure)
+    has_page, scaled = any(path.suffix.lower() == ".html" for path in paths), None
+    has_error = problem.observed.error.cov.any() and not procedure.declares("ignores_error")
+    if sensitivity or (has_page and has_error):
+        scaled = rescaled(problem, procedure, SCALES, progress, found)
+    checked = rehearse(problem, procedure, found, reps, progress) if reps else None
     if checked is not None:
-        selection = replace(selection, warnings=selection.warnings + checked.warnings)
+        found = replace(found, warnings=found.warnings + checked.warnings)
     analysis = Analysis(
-        **vars(selection),
-        reliability=pd.Series(problem.reliabilities, inputs.names, name="reliability"),
+        **vars(found),
+        reliability=pd.Series(problem.reliabilities, problem.names, name="reliability"),
         marginal=marginal_associations(problem),
         sensitivity=scaled,
         check=checked,
@@ -131,6 +103,8 @@ def _call(data: Source, arguments: dict[str, Any]) -> str:
     def shown(value: Any) -> str:
         if isinstance(value, PathLike):
             return repr(str(value))
+        if callable(value):
+            return str(getattr(value, "__name__", type(value).__name__))
         return f"<{type(value).__name__}>" if getattr(value, "ndim", 0) else repr(value)
 
     keywords = (f"{name}={shown(value)}" for name, value in arguments.items())

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
-from dataclasses import replace
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -12,24 +12,35 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import ClassifierTags, check_random_state, get_tags
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
+from simstudy.analysis.given import Given
 from simstudy.analysis.pipelines import marked, nothing_selected, origin_of
-from simstudy.analysis.problem import Problem, pose
-from simstudy.analysis.selection import DEFAULT_METHOD, METHODS, Procedure, check_holes
+from simstudy.analysis.posing import pose
+from simstudy.analysis.problem import Problem
+from simstudy.analysis.procedure import DEFAULT_METHOD, Procedure, check_missing
+from simstudy.analysis.read.response import AS_AMOUNTS
+from simstudy.analysis.selection import selection
+from simstudy.arrays import Array
 from simstudy.methods.debiased import RAISED, DCoCoLasso
-from simstudy.methods.limits import BINARY, check_positive, check_width
-from simstudy.methods.registry import built_in
+from simstudy.methods.limits import CONTINUOUS, check_positive, check_width
 from simstudy.stats import lasso
 from simstudy.stats.crossval import cross_validate
 from simstudy.stats.projection import nearest_psd
-from simstudy.stats.sample import Array
 
 TWO_VALUES = "the response has only two values, and this is a linear model, not a classifier"
 ERROR_PARAMETERS = ("error_cov", "error_sd", "reliability", "log_error_sd")
 
 
-def _read(estimator: Any, X: Any, y: Any, method: object, infers: bool) -> Problem:
+def _read(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    method: object,
+    infers: bool,
+    event: Any = None,
+    offset: Any = None,
+) -> Problem:
     """scikit-learn's checks, then `select`'s, which need the labels that the first discard."""
-    takes_labels = BINARY in getattr(method, "outcomes", (BINARY,))
+    takes_labels = getattr(method, "outcomes", None) != CONTINUOUS
     values, response = validate_data(
         estimator,
         X,
@@ -42,27 +53,27 @@ def _read(estimator: Any, X: Any, y: Any, method: object, infers: bool) -> Probl
     if (origin := origin_of(X)) is not None:
         frame = frame.set_axis(origin.names, axis=1)
         errors = {name: origin.narrowed(name, value) for name, value in errors.items()}
-    problem = pose(
+    outcome, case = getattr(estimator, "outcome", None), getattr(estimator, "case", None)
+    if not takes_labels and len(set(response)) == 2:
+        # Not an error as in `select`: scikit-learn requires estimators to accept such targets.
+        warnings.warn(TWO_VALUES, UserWarning, stacklevel=3)
+        outcome, case = "continuous", AS_AMOUNTS
+    given = Given(
         frame,
         y if isinstance(X, pd.DataFrame) and isinstance(y, pd.Series) else response,
-        infers=infers,
+        outcome=outcome if infers else "continuous",  # a regressor's response is a quantity
+        case=case,
+        event=event,
+        offset=offset,
         missing=estimator.missing,
         zeros=estimator.zeros,
-        case=getattr(estimator, "case", None),
-        # A regressor's response is a quantity.
-        outcome=getattr(estimator, "outcome", "continuous" if len(set(response)) > 2 else None),
         **errors,
     )
-    if takes_labels or problem.replicate.cases is None:
-        return problem
-    # Not an error as in `select`: scikit-learn requires estimators to accept such targets.
-    warnings.warn(TWO_VALUES, UserWarning, stacklevel=3)
-    y = np.where(problem.inputs.y, response.max(), response.min())
-    return replace(problem, inputs=replace(problem.inputs, y=y, facts=()))
+    return pose(given, infers)
 
 
-def _warn(problem: Problem, doubts: Iterable[str]) -> None:
-    for note in [*problem.asides(), *doubts]:
+def _warn(problem: Problem, notes: Iterable[str]) -> None:
+    for note in [*problem.asides(), *notes]:
         warnings.warn(note, UserWarning, stacklevel=3)
 
 
@@ -114,12 +125,12 @@ class CoCoLasso(RegressorMixin, BaseEstimator):
             self.intercept_ = float(validate_data(self, y=y, y_numeric=True).mean())
             return self
         problem = _read(self, X, y, tuning := DCoCoLasso(), infers=False)
-        replicate, inputs = problem.replicate, problem.inputs
-        check_width(tuning, "CoCoLasso", len(inputs.names))
-        check_holes(tuning, "CoCoLasso", replicate)
-        sample = replicate.pairwise_sample
+        observed = problem.observed
+        check_width(tuning, "CoCoLasso", len(problem.used))
+        check_missing(tuning, "CoCoLasso", observed)
+        sample = problem.data.pairwise_sample
         gram = nearest_psd(sample.gram).matrix
-        notes = problem.doubts()
+        notes = list(problem.warnings)
         if self.penalty == "cv":
             rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
             coef = cross_validate(sample, gram, rng).coef
@@ -130,10 +141,10 @@ class CoCoLasso(RegressorMixin, BaseEstimator):
             check_positive(penalty=self.penalty)
             coef = lasso.solve(gram, sample.rho, float(self.penalty))
         _warn(problem, notes)
-        self.coef_, self.means_ = np.zeros((2, len(inputs.all_names)))
-        self.coef_[inputs.used] = coef * sample.units
-        self.means_[inputs.used] = replicate.filled.mean(axis=0) / replicate.error_mean
-        self.intercept_ = float(replicate.y.mean() - self.means_ @ self.coef_)
+        self.coef_, self.means_ = np.zeros((2, len(problem.all_names)))
+        self.coef_[problem.used] = coef * sample.units
+        self.means_[problem.used] = observed.filled.mean(axis=0) / observed.moments.means
+        self.intercept_ = float(observed.outcome.y.mean() - self.means_ @ self.coef_)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -153,7 +164,7 @@ class CoCoLasso(RegressorMixin, BaseEstimator):
 class FDPSelector(SelectorMixin, BaseEstimator):
     """`simstudy.select` as a feature selector. The parameters are `select`'s.
 
-    Its full result is `selection_`. It has `probabilities_` or `pvalues_`, as the method does.
+    Its full result is `selection_`. It has `probabilities_` and `pvalues_` if the method does.
     """
 
     def __init__(
@@ -166,7 +177,7 @@ class FDPSelector(SelectorMixin, BaseEstimator):
         missing: str | None = None,
         zeros: str | None = None,
         alpha: float = 0.1,
-        method: str = DEFAULT_METHOD,
+        method: Any = DEFAULT_METHOD,
         rule: str = "bh",
         delta: float = 0.1,
         seed: int = 0,
@@ -187,10 +198,10 @@ class FDPSelector(SelectorMixin, BaseEstimator):
         self.case = case
         self.outcome = outcome
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, event: Any = None, offset: Any = None) -> Self:
         procedure = Procedure(self.method, self.alpha, self.rule, self.delta, self.seed)
-        problem = _read(self, X, y, built_in(self.method), infers=True)
-        self.selection_ = procedure.select(problem)
+        problem = _read(self, X, y, procedure.adapter.declarer, True, event, offset)
+        self.selection_ = selection(problem, procedure)
         _warn(problem, self.selection_.warnings)
         return self
 
@@ -222,8 +233,7 @@ class FDPSelector(SelectorMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         tags.classifier_tags = ClassifierTags(multi_class=False)  # a response may be two classes
-        tags.input_tags.allow_nan = self.method in METHODS and getattr(
-            built_in(self.method), "takes_missing", False
-        )
+        with suppress(ValueError):  # which `fit` will raise
+            tags.input_tags.allow_nan = Procedure(self.method).adapter.takes_missing
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simstudy.stats.sample import Array
+from simstudy.arrays import Array
 from simstudy.tables.frames import as_pandas
 from simstudy.tables.numerals import Unclear, looks_like_number
 from simstudy.wording import listing
@@ -85,5 +85,5 @@ def numbers(frame: pd.DataFrame, what: str, may_miss: bool = False, if_text: str
 def place(frame: pd.DataFrame, what: str, row: int, column: int, content: str) -> str:
     name = frame.columns[column]
     is_named = frame.shape[1] > 1 or name not in (0, what)
-    where = f"column {listing([name])} of " * is_named
+    where = f"column {listing([name])} of " if is_named else ""
     return f"{where}{what} has {content} in row {listing([frame.index[row]])}"

@@ -21,7 +21,7 @@ def lookalikes(
     less than that column's own.
     """
     chances, levels = fit.probabilities, fit.levels()
-    if chances is None or levels is None:
+    if chances is None or levels is None or fit.expected_false is None:
         return {}
     disputed = np.flatnonzero((chances > 0.5) & (levels > np.maximum(alpha, 1 - chances)))
     found, least = {}, max(LEAST_CORRELATION, threshold(sample))

@@ -1,11 +1,15 @@
 """Each variable's association with the response on its own, as a usual first look would give it."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from simstudy.analysis.problem import Problem
-from simstudy.stats.sample import Array
+from simstudy.arrays import Array
+from simstudy.model.outcomes import Outcome
+from simstudy.stats.estimates.small_model import LONGEST_STEP
 
 CHUNK_VALUES = 2_000_000
 MOST_STEPS = 25
@@ -15,69 +19,73 @@ TOLERANCE = 1e-10
 def marginal_associations(problem: Problem) -> pd.DataFrame:
     """Given the covariates alone, ignoring the error, in the rows where the variable was seen.
 
-    A two-valued response gets log odds ratios, which are missing where a variable separates it.
+    A ratio is missing where a variable separates the outcomes.
     """
-    inputs, terms = problem.inputs, problem.replicate.sample.nuisance
-    binary, width = problem.replicate.cases is not None, max(CHUNK_VALUES // len(inputs.y), 1)
-    chunks = (inputs.Z[:, start : start + width] for start in range(0, len(inputs.used), width))
-    slopes, errors, freedoms = np.hstack([_fit(Z.T, inputs.y, terms, binary) for Z in chunks])
-    reach = special.stdtrit(freedoms, 0.975) * errors
+    Z, terms = problem.observed.Z, problem.data.sample.nuisance
+    start = problem.observed.outcome.adjusted(np.zeros(len(Z)), terms)
+    outcome, width = problem.observed.outcome.fitted_to(start), max(CHUNK_VALUES // len(Z), 1)
+    chunks = (Z[:, first : first + width].T for first in range(0, Z.shape[1], width))
+    slopes, errors, dfs = np.hstack([_fit(columns, outcome, start, terms) for columns in chunks])
+    reach = special.stdtrit(dfs, 0.975) * errors
     columns = {
         "estimate": slopes,
         "ci_low": slopes - reach,
         "ci_high": slopes + reach,
-        "p_value": 2 * special.stdtr(freedoms, -np.abs(slopes) / errors),
+        "p_value": 2 * special.stdtr(dfs, -np.abs(slopes) / errors),
     }
-    table = pd.DataFrame(columns, inputs.used).reindex(pd.RangeIndex(len(inputs.all_names)))
-    table.insert(0, "variable", list(inputs.all_names))
+    table = pd.DataFrame(columns, problem.used).reindex(pd.RangeIndex(len(problem.all_names)))
+    table.insert(0, "variable", list(problem.all_names))
     return table
 
 
-def _fit(columns: Array, y: Array, terms: Array, binary: bool) -> Array:
-    """Reweighted least squares for all columns at once; a linear model needs one step."""
-    seen, k = ~np.isnan(columns), terms.shape[1]
+def _fit(columns: Array, outcome: Outcome, start: Array, terms: Array) -> Array:
+    """Newton's method for all columns at once; a linear model needs one step."""
+    seen, slopes = ~np.isnan(columns), np.zeros(len(columns))
     columns = np.nan_to_num(columns - np.nanmean(columns, axis=1, keepdims=True))
-    index, slopes = np.zeros(columns.shape), np.zeros(len(columns))
-    for _ in range(MOST_STEPS if binary else 1):
-        chances = special.expit(index).clip(1e-9, 1 - 1e-9)
-        variances = chances * (1 - chances) if binary else 1.0
-        weights, target = seen * variances, index + (y - chances) / variances if binary else y
+    index = np.tile(start, (len(columns), 1))
+    for _ in range(1 if outcome.is_linear else MOST_STEPS):
+        score, curvature = outcome.weighted_derivatives(index, seen)
+        times = outcome.information(index, seen)
         # Orthonormal under the columns' mean weights, so that each is nearly solved already.
-        scales, axes = np.linalg.eigh((terms.T * weights.mean(axis=0)) @ terms)
+        scales, axes = np.linalg.eigh((terms.T * curvature.mean(axis=0)) @ terms)
         basis = terms @ axes[:, scales > 1e-13] / np.sqrt(scales[scales > 1e-13])
-        x, rest = (_residuals(values, weights, basis) for values in (columns, target))
-        information = np.maximum((weights * x**2).sum(axis=1), 1e-300)
-        slopes, before = (weights * x * rest).sum(axis=1) / information, slopes
-        residuals = rest - slopes[:, None] * x
-        index, settled = target - residuals, abs(slopes - before) <= 1e-6 * abs(slopes) + 1e-12
-        if settled.all():
+        x = columns - _matching(times(columns), times, basis)
+        information = np.maximum(np.vecdot(x, times(x)), 1e-300)
+        steps = np.vecdot(x, score) / information
+        change = _matching(score, times, basis) + steps[:, None] * x
+        reach = np.abs(change).max(axis=1, where=seen, initial=0)
+        shares = 1 if outcome.is_linear else 1 / np.maximum(reach / LONGEST_STEP, 1)
+        slopes, index = slopes + shares * steps, index + (shares * change.T).T
+        if (settled := reach < 1e-6).all():
             break
-    if binary:
-        slopes = np.where(
-            settled & (abs(index).max(axis=1, where=seen, initial=0) < 100), slopes, np.nan
-        )
+    if not outcome.is_linear:
+        slopes = np.where(settled, slopes, np.nan)
         return np.array([slopes, information**-0.5, np.full(len(slopes), np.inf)])
-    freedoms = np.maximum(seen.sum(axis=1) - k - 1, 1)
-    errors = np.sqrt((weights * residuals**2).sum(axis=1) / freedoms / information)
-    return np.array([slopes, errors, freedoms])
+    dfs = np.maximum(seen.sum(axis=1) - terms.shape[1] - 1, 1)
+    squares = np.square(outcome.weighted_derivatives(index, seen)[0]).sum(axis=1)
+    return np.array([slopes, np.sqrt(squares / dfs / information), dfs])
 
 
-def _residuals(values: Array, weights: Array, basis: Array) -> Array:
-    """Of each variable on `basis`, under its own weights, by conjugate gradients.
+def _matching(scores: Array, times: Callable[[Array], Array], basis: Array) -> Array:
+    """The combination of `basis` that takes up each row of `scores`, by conjugate gradients.
 
     A matrix for each variable would be too large where a covariate has hundreds of levels.
     """
-    rest = np.array(np.broadcast_to(values, weights.shape))
-    direction = gradient = (weights * rest) @ basis
-    size, enough = np.square(gradient).sum(axis=1), TOLERANCE**2 * (weights * rest**2).sum(axis=1)
+    found = np.zeros(scores.shape)
+    direction = gradient = scores @ basis
+    size, enough = (
+        np.vecdot(gradient, gradient),
+        TOLERANCE**2 * np.vecdot(scores, scores) * np.square(basis).sum(),
+    )
     for _ in range(2 * basis.shape[1] + MOST_STEPS):
         if not (going := size > enough).any():
             break
         change = direction @ basis.T
-        step = np.divide(size, (weights * change**2).sum(axis=1), out=0 * size, where=going)
-        rest -= step[:, None] * change
-        gradient = (weights * rest) @ basis
-        size, before = np.square(gradient).sum(axis=1), size
+        fall = times(change)
+        step = np.divide(size, np.vecdot(change, fall), out=0 * size, where=going)
+        found += step[:, None] * change
+        gradient = gradient - step[:, None] * (fall @ basis)
+        size, before = np.vecdot(gradient, gradient), size
         kept = np.divide(size, before, out=0 * size, where=going)
         direction = gradient + kept[:, None] * direction
-    return rest
+    return found

@@ -3,19 +3,22 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import linalg, optimize, special
+from scipy import linalg
 
 from simstudy.analysis.problem import Problem
-from simstudy.methods.protocol import Replicate
-from simstudy.stats.bayes.nodes import Nodes
+from simstudy.arrays import Array
+from simstudy.methods.protocol import Data
+from simstudy.model.covariance import Covariance
+from simstudy.model.errors import Additive
+from simstudy.model.observations import Observations
 from simstudy.stats.repeats import estimate_error_cov
-from simstudy.stats.sample import MIN_RELIABILITY, Array, as_variances, rescale
+from simstudy.stats.tuning import TUNING
 
-# Effects, in standard errors of a lone variable: from faint to unmissable. Odds ratios stop
-# short of those that would separate the classes.
-STRENGTHS, BINARY_STRENGTHS = np.array([[2.0, 4.0, 8.0, 16.0], [2.0, 3.5, 6.0, 10.0]])
+# Effects, in standard errors of a lone variable: from faint to unmissable. Ratios stop
+# short of those that would separate the outcomes.
+STRENGTHS, RATIO_STRENGTHS = np.array([[2.0, 4.0, 8.0, 16.0], [2.0, 3.5, 6.0, 10.0]])
 MOST_SIGNALS = 12
-MOST_FREEDOM = 1000  # beyond this Σ_w is as good as known, and is not estimated afresh
+MOST_DF = 1000  # beyond this Σ_w is as good as known, and is not estimated afresh
 TINY = 1e-6  # an error variance that stands in for none
 
 
@@ -32,36 +35,32 @@ class Variation:
 class Rehearsal:
     """The user's rows, shrunk to the covariance S − Σ_w, serve as true values.
 
-    Each data set adds fresh error, the user's holes, and a response with the user's residuals or
-    share of cases. None of this uses the method's own model of the design, which would flatter it.
+    Each data set adds fresh error, the user's missing values, and an outcome like the user's. None
+    of this uses the method's own model of the design, which would flatter it.
 
-    sizes  The effects, for an SD of a true variable: in the response's units, or as log odds.
+    sizes  The effects on the outcome's index, for an SD of a true variable.
     """
 
     def __init__(self, problem: Problem, selected: Array) -> None:
         """`selected` marks the analysed columns that the real analysis chose."""
-        self._real = real = problem.replicate
-        sample = real.sample
-        reliabilities = np.maximum(problem.reliabilities, MIN_RELIABILITY)
-        variances = np.maximum(as_variances(sample.error), 1e-300)
-        self._error = rescale(sample.error, np.sqrt((1 - reliabilities) / variances))
-        self._root = (
-            np.sqrt(self._error + TINY)
-            if self._error.ndim == 1
-            else linalg.cholesky(self._error + TINY * np.eye(sample.p))
-        )
+        self._real, self._repeats, sample = problem.observed, problem.repeats, problem.data.sample
+        reliabilities = np.maximum(problem.reliabilities, TUNING.least_reliability)
+        variances = np.maximum(sample.error.variances, 1e-300)
+        self._error = sample.error.rescaled(np.sqrt((1 - reliabilities) / variances))
+        self._root = self._error.plus(TINY).power(0.5)
         self._unit = self._denoised(sample.columns.T)
         self._X = self._unit * np.sqrt(reliabilities)
         spread = sample.error_spread
         self._uneven = None if spread is None else (1 + spread.T / variances).clip(0)
 
-        chosen = sample.columns[selected][: sample.effective_n // 2].T
-        self._noise = sample.y_scale * (sample.y - chosen @ np.linalg.lstsq(chosen, sample.y)[0])
-        sizes = (
-            STRENGTHS * self._noise.std()
-            if real.cases is None
-            else BINARY_STRENGTHS / real.cases.std()
-        )
+        outcome, chosen = self._real.outcome, sample.columns[selected][: sample.effective_n // 2]
+        index = outcome.adjusted(np.zeros(sample.n), np.hstack([sample.nuisance, chosen.T]))
+        self._outcome = outcome.fitted_to(index)
+        if outcome.is_linear:
+            sizes = STRENGTHS * (outcome.y - index).std()
+        else:
+            curvature = self._outcome.derivatives(self._outcome.adjusted(0 * index))[1]
+            sizes = RATIO_STRENGTHS / np.sqrt(curvature.mean())
         sizes /= np.sqrt(sample.n * np.median(reliabilities))
         self.sizes = np.array([float(f"{size:.2g}") for size in sizes])
         wanted = np.clip(selected.sum(), len(STRENGTHS), MOST_SIGNALS)
@@ -69,66 +68,55 @@ class Rehearsal:
 
     def _denoised(self, Z: Array) -> Array:
         """With unit variances. White errors add max(n, p) to each squared singular value."""
-        root = self._root
-        white = Z / root if root.ndim == 1 else linalg.solve_triangular(root, Z.T, trans="T").T
+        white = Z @ self._error.plus(TINY).power(-0.5)
         left, values, _ = linalg.svd(white, full_matrices=False)
         kept = np.sqrt(np.maximum(1 - max(Z.shape) / np.maximum(values**2, 1e-300), TINY))
         X = (left * kept) @ (left.T @ Z)
         return np.asarray(X / X.std(axis=0))
 
-    def draw(self, variation: Variation, rng: np.random.Generator) -> tuple[Replicate, Array]:
+    def draw(self, variation: Variation, rng: np.random.Generator) -> tuple[Data, Array]:
         """A data set, and for each column the place of its effect in `sizes`, or −1 for a null."""
         real, (n, p) = self._real, self._X.shape
         kinds = np.full(p, -1)
         if not variation.has_signals:
-            return replace(real, y=rng.permutation(real.y), work={}, fit_nodes=Nodes), kinds
+            shuffled = replace(real, outcome=real.outcome.rows(rng.permutation(n)))
+            return Data(shuffled, {"repeats": lambda: self._repeats}), kinds
         signals = rng.choice(p, self.signals, replace=False)
         kinds[signals] = (rng.integers(len(self.sizes)) + np.arange(self.signals)) % len(self.sizes)
         effects = self.sizes[kinds[signals]] * rng.choice([-1, 1], self.signals)
 
         rows = np.tile(np.arange(n), variation.subjects)
-        y = self._response(self._unit[:, signals][rows] @ effects, rng)
+        outcome = self._outcome.rows(rows).redrawn(self._unit[:, signals][rows] @ effects, rng)
         errors = self._errors(len(rows), rng) / np.sqrt(variation.repeats)
-        uneven = None if self._uneven is None else self._uneven[rows]
-        Z, censored = self._holed(
-            self._X[rows] + (errors if uneven is None else errors * np.sqrt(uneven)), rows
+        uneven = np.ones((1, 1)) if self._uneven is None else self._uneven[rows]
+        Z, censored = self._with_missing(self._X[rows] + errors * np.sqrt(uneven), rows)
+        error = Additive(self._stated_error(rng), real.error.df, uneven).scaled(
+            1 / variation.repeats
         )
-        error = self._stated_error(rng) / variation.repeats
-        replicate = Replicate(
-            Z,
-            y,
-            error,
-            real.error_df,
-            None if real.covariates is None else real.covariates[rows],
-            error_variances=None if uneven is None else uneven * as_variances(error),
-            censored=censored,
-        )
-        return replicate, kinds
+        covariates = None if real.covariates is None else real.covariates[rows]
+        truths = {"repeats": lambda: self._drawn_repeats(rng, variation.repeats)}
+        return Data(Observations(Z, outcome, error, covariates, censored), truths), kinds
 
     def _errors(self, count: int, rng: np.random.Generator) -> Array:
-        white = rng.standard_normal((count, len(self._root)))
-        return np.asarray(white * self._root if self._root.ndim == 1 else white @ self._root)
+        return np.asarray(rng.standard_normal((count, self._X.shape[1])) @ self._root)
 
-    def _stated_error(self, rng: np.random.Generator) -> Array:
+    def _drawn_repeats(self, rng: np.random.Generator, averaged: int) -> Array:
+        assert self._repeats is not None
+        subjects, times, _ = shape = self._repeats.shape
+        errors = self._errors(subjects * times, rng).reshape(shape) / np.sqrt(averaged)
+        return np.asarray(rng.choice(self._X, subjects)[:, None] + errors)
+
+    def _stated_error(self, rng: np.random.Generator) -> Covariance:
         """From as many repeats as the user had."""
-        if self._real.error_df > MOST_FREEDOM:
+        if self._real.error.df > MOST_DF:
             return self._error
-        count = int(self._real.error_df) + 1
-        return estimate_error_cov(self._errors(count, rng), np.zeros(count))[0]
+        count = int(self._real.error.df) + 1
+        return Covariance.of(estimate_error_cov(self._errors(count, rng), np.zeros(count))[0])
 
-    def _response(self, index: Array, rng: np.random.Generator) -> Array:
-        if self._real.cases is None:
-            return np.asarray(index + rng.choice(self._noise, len(index)))
-        share, reach = self._real.cases.mean(), np.abs(index).max() + 30
-        shift = optimize.brentq(lambda a: special.expit(a + index).mean() - share, -reach, reach)
-        while not np.ptp(y := (rng.logistic(size=len(index)) < shift + index).astype(float)):
-            pass
-        return np.asarray(y)
-
-    def _holed(self, Z: Array, rows: Array) -> tuple[Array, Array | bool]:
-        """Random holes are where the user's were. A limit cuts off as many values as it did."""
-        if (holes := self._real.holes) is None:
+    def _with_missing(self, Z: Array, rows: Array) -> tuple[Array, Array | bool]:
+        """Values go missing at random where the user's did. A limit cuts off as many as it did."""
+        if (missing := self._real.missing) is None:
             return Z, False
-        cut = (holes & self._real.censored)[rows]
+        cut = (missing & self._real.censored)[rows]
         below = Z.argsort(axis=0).argsort(axis=0) < cut.sum(axis=0)
-        return np.where(below | (holes[rows] & ~cut), np.nan, Z), below
+        return np.where(below | (missing[rows] & ~cut), np.nan, Z), below

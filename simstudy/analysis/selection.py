@@ -1,34 +1,21 @@
 """`select`: the study's methods, on a user's data."""
 
 from collections.abc import Collection, Hashable
-from contextlib import nullcontext
-from dataclasses import dataclass, fields, replace
-from numbers import Real
-from typing import Any, Self
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from simstudy.analysis.given import Given
 from simstudy.analysis.lookalikes import lookalikes
+from simstudy.analysis.posing import pose
 from simstudy.analysis.present.selection import Selection
-from simstudy.analysis.problem import Problem, pose
-from simstudy.analysis.read.rows import Inputs
-from simstudy.methods.bayes import BayesCalibrated
-from simstudy.methods.limits import BINARY, check_choice, check_outcome, check_width
-from simstudy.methods.protocol import Data, Fit, Replicate
-from simstudy.methods.registry import built_in
-from simstudy.methods.validation import validate
-from simstudy.stats.threads import own_threads
-from simstudy.stats.thresholds import RULES
+from simstudy.analysis.problem import Problem
+from simstudy.analysis.procedure import DEFAULT_METHOD, Decision, Procedure
+from simstudy.analysis.table import variables_table
+from simstudy.methods.protocol import Fit
 from simstudy.wording import listing
 
-DEFAULT_METHOD = "bayes_calibrated"
-METHODS = (DEFAULT_METHOD, "dcocolasso_plus", "dcocolasso", "dcocolasso_cv", "dlasso")
 FEWEST_CHECKED_ROWS = 30
-# One analysis can afford more sampling than a study's thousands. At this standard error, 0.05 is
-# three and a half standard errors of the difference between two seeds.
-TOLERANCE = 0.01
-MOST_SWEEPS = 40_000
 
 
 def select(
@@ -36,7 +23,7 @@ def select(
     y: Any,
     error_cov: Any = None,
     alpha: float = 0.1,
-    method: str = DEFAULT_METHOD,
+    method: Any = DEFAULT_METHOD,
     *,
     error_sd: Any = None,
     reliability: Any = None,
@@ -52,7 +39,9 @@ def select(
     missing: str | None = None,
     zeros: str | None = None,
     case: Any = None,
-    outcome: str | None = None,
+    outcome: Any = None,
+    event: Any = None,
+    offset: Any = None,
     groups: bool = False,
     rule: str = "bh",
     delta: float = 0.1,
@@ -82,157 +71,88 @@ def select(
                  default their pattern decides, and the result says how.
     zeros        "missing" if a 0 in Z or `repeats` stands for no value, or "real". It is needed
                  where 0 stands apart from a column's other values.
-    outcome      "continuous" or "binary". It is needed where y has three or four values.
+    outcome      "continuous", "binary", "count" or "survival", or an `Outcome` class. By default
+                 two values are binary and more are continuous; three or four must be declared.
+    event        Makes y a survival time: 1 or True where it ended in the event, and 0 or False
+                 where it was censored.
+    offset       Makes y a count: the log of each row's exposure.
     case         Which value of a two-valued y is the case; by default the later, or the one that
                  does not read as "control". Rows without a y are left out.
 
-    method       "bayes_calibrated" gives inclusion probabilities beside its q-values.
-                 "dcocolasso_plus", the paper's "dcocolasso" and "dcocolasso_cv", and the
-                 uncorrected "dlasso" give p-values.
+    method       Any that runs in a study without being told the truth: a name, such as
+                 "dcocolasso_plus" or "my_file.my_method"; or a function, class or selector.
     groups       Also report small groups of columns that hold a signal, as `.groups`.
     rule         "bh" for the FDR, "holm" for any false selection, or "lr" for
                  P(FDP > alpha) ≤ `delta`. "by" is the FDR under any dependence.
-    seed         For the sampler of our two methods, and the folds of `dcocolasso_cv`.
+    seed         For a method that draws random numbers, as our sampler does.
     """
-    procedure = Procedure(method, alpha, rule, delta, seed, groups)
-    problem = pose(
-        Z,
-        y,
-        error_cov=error_cov,
-        error_sd=error_sd,
-        reliability=reliability,
-        cv=cv,
-        log_error_sd=log_error_sd,
-        repeats=repeats,
-        repeat_ids=repeat_ids,
-        subject=subject,
-        counts=counts,
-        covariates=covariates,
-        categorical=categorical,
-        transform=transform,
-        missing=missing,
-        zeros=zeros,
-        case=case,
-        outcome=outcome,
+    arguments = dict(locals())
+    procedure = Procedure.taken_from(arguments)
+    return selection(pose(Given(**arguments)), procedure)
+
+
+def selection(problem: Problem, procedure: Procedure) -> Selection:
+    procedure.check(problem)
+    decision, outcome = procedure.decide(problem), problem.observed.outcome
+    fit, table = decision.fit, variables_table(problem, decision)
+    finds_groups = fit.groups is not None and procedure.rule == "bh"
+    # A method that has `for_analysis` is asked for groups, so that the result can point to them.
+    lists_groups = (
+        procedure.groups or procedure.declares("groups") or not procedure.declares("for_analysis")
     )
-    return procedure.select(procedure.admitted(problem))
+    return Selection(
+        used=problem.opening(),
+        facts=(*problem.facts, *problem.asides()),
+        warnings=(*problem.warnings, *_warnings(problem, procedure, decision, table)),
+        table=table,
+        method=procedure.name,
+        alpha=procedure.alpha,
+        rule=procedure.rule,
+        delta=procedure.delta,
+        proviso=_proviso(procedure, decision),
+        rows=len(outcome.y),
+        outcome=outcome.name,
+        events=outcome.events,
+        set_aside=dict(problem.set_aside),
+        found_groups=_groups(fit, procedure.alpha, problem.names) if finds_groups else None,
+        lists_groups=lists_groups,
+        lookalikes=lookalikes(fit, procedure.alpha, problem.data.sample, problem.names),
+    )
 
 
-@dataclass(frozen=True)
-class Procedure:
-    """A method, and the rule that selects from its fit."""
+def _proviso(procedure: Procedure, decision: Decision) -> str | None:
+    if decision.fit.expected_false is not None:
+        return ""
+    if decision.fit.p_values is not None:
+        return ", if the p-values are valid"
+    has_alpha = decision.levels is not None or procedure.adapter.per_alpha
+    return ", if the method is valid for these data" if has_alpha else None
 
-    method: str = DEFAULT_METHOD
-    alpha: float = 0.1
-    rule: str = "bh"
-    delta: float = 0.1
-    seed: int = 0
-    groups: bool = False
 
-    def __post_init__(self) -> None:
-        check_choice("method", self.method, *METHODS)
-        check_choice("rule", self.rule, *RULES)
-        for name, value in (("alpha", self.alpha), ("delta", self.delta)):
-            if not (isinstance(value, Real) and 0 < value < 1):
-                raise ValueError(f"{name} must be strictly between 0 and 1, not {value!r}")
-        if self.groups and not self.finds_groups:
-            raise ValueError(f"groups need the method {DEFAULT_METHOD} and the rule bh")
-
-    @classmethod
-    def taken_from(cls, arguments: dict[str, Any], **settings: Any) -> Self:
-        """Its own arguments are removed, which leaves those about the data."""
-        own = [field.name for field in fields(cls) if field.name in arguments]
-        return cls(**{name: arguments.pop(name) for name in own}, **settings)
-
-    @property
-    def samples(self) -> bool:
-        return isinstance(built_in(self.method), BayesCalibrated)
-
-    @property
-    def finds_groups(self) -> bool:
-        return self.samples and self.rule == "bh"
-
-    def admitted(self, problem: Problem) -> Problem:
-        """`problem`, if the method suits its response and no column repeats that."""
-        inputs = problem.inputs
-        if problem.replicate.cases is not None:
-            check_outcome(built_in(self.method), self.method, BINARY)
-        if (copies := np.abs(problem.replicate.sample.rho) > 1 - 1e-13).any():
-            raise ValueError(
-                f"column {listing(inputs.names[copies])} of the data duplicates the response; "
-                "`exclude` it"
-            )
-        return problem
-
-    def select(self, problem: Problem) -> Selection:
-        inputs, replicate, chosen = problem.inputs, problem.replicate, built_in(self.method)
-        check_width(chosen, self.method, len(inputs.names))
-        check_holes(chosen, self.method, replicate)
-        if isinstance(chosen, BayesCalibrated):
-            chosen = replace(
-                chosen, tolerance=TOLERANCE, most_sweeps=MOST_SWEEPS, groups=self.finds_groups
-            )
-        with own_threads() if self.samples else nullcontext():
-            fit = chosen.fit(Data(replicate), np.random.default_rng(self.seed))
-        fit = validate(fit, len(inputs.names))
-
-        doubts = [*problem.doubts(), *fit.notes]
-        if not fit.converged and not self.samples:  # a sampler writes its own note
-            doubts.append("The projection did not reach its certified gap.")
-        if replicate.sample.effective_n < FEWEST_CHECKED_ROWS:
-            doubts.append(
-                f"Error rates were not checked with fewer than {FEWEST_CHECKED_ROWS} rows."
-            )
-        return Selection(
-            tuple(problem.used()),
-            tuple(problem.facts()),
-            tuple(doubts),
-            self._table(fit, inputs),
-            self.method,
-            self.alpha,
-            self.rule,
-            self.delta,
-            len(replicate.y),
-            dict(inputs.set_aside),
-            _groups(fit, self.alpha, inputs.names) if self.finds_groups else None,
-            self.groups,
-            lookalikes(fit, self.alpha, replicate.sample, inputs.names),
+def _warnings(
+    problem: Problem, procedure: Procedure, decision: Decision, table: pd.DataFrame
+) -> list[str]:
+    warnings = list(decision.fit.notes)
+    if not (decision.fit.converged or warnings):
+        warnings.append(f"{procedure.name} did not converge.")
+    if procedure.declares("ignores_error") and problem.observed.error.cov.any():
+        warnings.append(f"{procedure.name} ignores the measurement error.")
+    if "std_error" in table and (rootless := table.selected & table.std_error.isna()).any():
+        warnings.append(
+            f"There is no estimate for {listing(table.variable[rootless])}: the corrected "
+            "equations have no sound root, as when the error is large for so few rows, or the "
+            "variables all but separate the outcomes. The selection does not rest on them."
         )
-
-    def _table(self, fit: Fit, inputs: Inputs) -> pd.DataFrame:
-        """A column that was set aside keeps its row, with no numbers."""
-        levels, interval = fit.levels(self.rule, self.delta), fit.interval
-        assert levels is not None and interval is not None
-        columns = {
-            "estimate": fit.estimate,
-            "ci_low": interval[0],
-            "ci_high": interval[1],
-            "probability": fit.probabilities,
-            "z": fit.z,
-            "p_value": fit.p_values,
-            "q_value": levels,
-        }
-        given = {name: column for name, column in columns.items() if column is not None}
-        table = pd.DataFrame(given, inputs.used).reindex(pd.RangeIndex(len(inputs.all_names)))
-        table.insert(0, "variable", list(inputs.all_names))
-        return table.assign(selected=table.q_value <= self.alpha)
-
-
-def check_holes(method: object, name: str, replicate: Replicate) -> None:
-    if replicate.holes is not None and not getattr(method, "takes_missing", False):
-        raise ValueError(f"{name} cannot take missing values; {DEFAULT_METHOD} and dcocolasso can")
-    if np.any(replicate.censored) and not isinstance(method, BayesCalibrated):
-        raise ValueError(
-            f"{name} takes values to be missing at random, and these seem or are said to be below "
-            f"a detection limit; use {DEFAULT_METHOD}, or set `missing` to random"
-        )
+    if problem.data.sample.effective_n < FEWEST_CHECKED_ROWS:
+        warnings.append(f"Error rates were not checked with fewer than {FEWEST_CHECKED_ROWS} rows.")
+    return warnings
 
 
 def _groups(fit: Fit, alpha: float, names: pd.Index) -> pd.DataFrame:
     """The smallest first, and among those the most probable."""
-    chances: Any = [] if fit.group_probabilities is None else fit.group_probabilities
+    chances = fit.group_probabilities
     rows = [
-        (list(names[fit.groups[i]]), len(fit.groups[i]), chances[i])
+        (list(names[fit.groups[i]]), len(fit.groups[i]), None if chances is None else chances[i])
         for i in fit.groups_at(alpha) or []
     ]
     table = pd.DataFrame(rows, columns=["variables", "size", "probability"])

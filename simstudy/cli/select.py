@@ -26,7 +26,11 @@ def _parser() -> Parser:
     add = parser.add_argument_group("columns and rows").add_argument
     add("--response", required=True, metavar="NAME")
     add("--case", metavar="VALUE", help="of a response that has two")
-    add("--outcome", choices=["continuous", "binary"], help="needed for three or four values")
+    add(
+        "--outcome", metavar="KIND", help="continuous, binary, count or survival; judged by default"
+    )
+    add("--event", metavar="CONDITION", help="for a time: a column of 1 and 0, or such as status=2")
+    add("--offset", metavar="NAME", help="for a count: the log of each row's exposure")
     add("--columns", help="the variables, such as 'M*'; by default all others", **many)
     add("--exclude", help="columns to ignore, such as an id", **many)
     add("--adjust", help="error-free covariates: adjusted for, not tested", **many)
@@ -77,7 +81,7 @@ def _parser() -> Parser:
 
     add = parser.add_argument_group("the selection").add_argument
     add("--alpha", type=float, help="the target (default 0.1)")
-    add("--method", help="bayes_calibrated; for p-values dcocolasso_plus, dcocolasso[_cv], dlasso")
+    add("--method", help="bayes_calibrated (default), any other of a study, or my_file.my_method")
     add("--rule", help="bh (default), by, holm or lr")
     add("--delta", type=float, help="lr's bound on P(FDP > alpha), 0.1 by default")
     add("--seed", type=int, help="for the sampler (default 0)")
@@ -108,10 +112,6 @@ def main(arguments: list[str]) -> int:
     options = vars(_parser().parse_args(arguments))
     if "delta" in options and options.get("rule") != "lr":
         raise StudyError("--delta has an effect only with --rule lr")
-    if "out" in options:
-        import matplotlib
-
-        matplotlib.use("agg")
     from simstudy import analyse
 
     command = shlex.join(["simstudy", "select", *arguments])

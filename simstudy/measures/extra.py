@@ -31,5 +31,26 @@ def modified_fdr(selected: Array, is_signal: Array, alpha: float) -> float:
 
 def selected_coverage(selected: Array, beta: Array, ci_low: Array, ci_high: Array) -> float:
     """The share of the selected signals whose interval holds their coefficient."""
-    found = selected[beta[selected] != 0]
-    return float(((ci_low <= beta) & (beta <= ci_high))[found].mean()) if found.size else np.nan
+    return _covered(selected[beta[selected] != 0], beta, ci_low, ci_high)
+
+
+def total_coverage(
+    beta: Array, ci_low: Array, ci_high: Array, totals: int = 0, total_of: int = 0
+) -> float:
+    """The same of the totals, in the design of that name."""
+    return _covered(np.arange(totals) * (total_of + 1), beta, ci_low, ci_high)
+
+
+def _covered(columns: Array, beta: Array, ci_low: Array, ci_high: Array) -> float:
+    columns = columns[~np.isnan(ci_low[columns])]
+    return float(((ci_low <= beta) & (beta <= ci_high))[columns].mean()) if columns.size else np.nan
+
+
+def signal_width(is_signal: Array, ci_low: Array, ci_high: Array) -> float:
+    widths = (ci_high - ci_low)[is_signal & ~np.isnan(ci_low)]
+    return float(np.median(widths)) if widths.size else np.nan
+
+
+def no_interval(is_signal: Array, ci_low: Array) -> float:
+    """The share of the signals that have none, which coverage leaves out."""
+    return float(np.isnan(ci_low[is_signal]).mean()) if is_signal.any() else np.nan

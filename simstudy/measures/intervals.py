@@ -20,7 +20,7 @@ def ranked_intervals(fits: Fits) -> Array | None:
         return None
     high, beta = fits.stack("ci_high"), fits.stack("beta")
     assert high is not None and beta is not None
-    if not (is_signal := beta != 0).any():
+    if not (is_signal := (beta != 0) & ~np.isnan(low)).any():
         return None
     low, high = np.sort((np.array([low, high]) - beta)[:, is_signal] * np.sign(beta[is_signal]), 0)
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -60,15 +60,15 @@ def fdp_error(p_values: Array, is_signal: Array) -> Array:
 
 
 def signal_coverage(ci_low: Array, ci_high: Array, beta: Array) -> Array:
-    return _share((ci_low <= beta) & (beta <= ci_high), beta != 0)
+    return _share((ci_low <= beta) & (beta <= ci_high), (beta != 0) & ~np.isnan(ci_low))
 
 
 def null_coverage(ci_low: Array, ci_high: Array, is_signal: Array) -> Array:
-    return _share((ci_low <= 0) & (ci_high >= 0), ~is_signal)
+    return _share((ci_low <= 0) & (ci_high >= 0), ~is_signal & ~np.isnan(ci_low))
 
 
 def interval_width(ci_low: Array, ci_high: Array) -> Array:
-    return np.median(ci_high - ci_low, axis=1)
+    return np.asarray(np.ma.median(np.ma.masked_invalid(ci_high - ci_low), axis=1).filled(np.nan))
 
 
 def squared_error(coef: Array, beta: Array) -> Array:

@@ -2,16 +2,19 @@
 
 import copy
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
-from simstudy.methods.protocol import NEEDS, Data, Fit
+from simstudy.methods.limits import ANY
+from simstudy.methods.protocol import NEEDS, Data, Fit, Viewer
 
 FUNCTION_ARGUMENTS = ("Z", "y", "error_cov", "alpha", "rng")
+# Only some data have these. A function gets one if it names it, with no default but None.
+FURTHER_ARGUMENTS = ("event", "offset", "covariates")
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,26 @@ class Adapter:
     def per_alpha(self) -> bool:
         return "alpha" in self.asked or bool(getattr(self.declarer, "per_alpha", False))
 
+    @property
+    def takes_covariates(self) -> bool:
+        return "covariates" in self.asked or bool(getattr(self.declarer, "takes_covariates", False))
+
+    def viewer(self, label: str = "") -> Viewer:
+        return Viewer(label, self.needs, self.takes_missing, self.takes_covariates)
+
+    def check_outcome(self, label: str, kind: str, beside_y: Collection[str]) -> None:
+        """One that declares no `outcomes` takes any of which it sees the whole."""
+        declared = getattr(self.declarer, "outcomes", None)
+        if declared is not None and declared != ANY and kind not in declared:
+            raise ValueError(f"{label} does not support a {kind} outcome; bayes_calibrated does")
+        if declared is None and (unseen := set(beside_y) - set(self.asked)):
+            raise ValueError(
+                f"{label} does not support a {kind} outcome, of which it would see only y; give it "
+                f"the argument {min(unseen)}, or declare outcomes = ({kind!r},)"
+            )
+
     def fit(self, data: Data, alpha: float, rng: np.random.Generator) -> Any:
+        """`data` is seen by this method's `viewer`."""
         method = self.build()
         if self.kind == "function":
             given = {"alpha": alpha, "rng": rng}
@@ -65,6 +87,13 @@ def adapt(target: Any, make_settings: Callable[[], dict[str, Any]]) -> Adapter:
 def _asked(function: Any, offers: tuple[str, ...], settings: dict[str, Any]) -> tuple[str, ...]:
     """Those of `offers` that it names. With `**keywords`, as a decorator has, it gets them all."""
     signature = inspect.signature(function)
+    further = [
+        name
+        for name, parameter in signature.parameters.items()
+        if name in FURTHER_ARGUMENTS and name not in settings
+        if parameter.default is parameter.empty or parameter.default is None
+    ]
+    offers = (*offers, *further)
     if fixed := {*settings, *getattr(function, "keywords", ())}.intersection(offers):
         raise TypeError(f"the study supplies {min(fixed)}, so a setting needs another name")
     asked = set(signature.parameters)
@@ -75,7 +104,8 @@ def _asked(function: Any, offers: tuple[str, ...], settings: dict[str, Any]) -> 
             asked.update(offers)
         elif is_required and name not in (*offers, *settings):
             raise TypeError(
-                f"unknown argument {name!r}. A function may take {', '.join(FUNCTION_ARGUMENTS)}, "
+                f"unknown argument {name!r}. A function may take "
+                f"{', '.join(FUNCTION_ARGUMENTS + FURTHER_ARGUMENTS)}, "
                 f"its own settings, and those of {', '.join(NEEDS)} that it lists in `needs`"
             )
     names = tuple(name for name in offers if name in asked)

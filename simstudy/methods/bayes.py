@@ -1,32 +1,30 @@
 """`bayes_calibrated` and its yardstick `bayes_limit`, derived in docs/bayes-calibrated.md."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from simstudy.methods.limits import CONTINUOUS, DENSE_MAX_P, check_positive, needs_kernels
-from simstudy.methods.plus import shared_calibration, shared_even_noise
+from simstudy.arrays import Array
+from simstudy.methods import engine
+from simstudy.methods.limits import ANY, CONTINUOUS, DENSE_MAX_P, check_positive
 from simstudy.methods.protocol import Data, Fit
 from simstudy.stats import groups
-from simstudy.stats.bayes.binary import infer_binary
-from simstudy.stats.bayes.evidence import weigh
-from simstudy.stats.bayes.holes import FilledCalibration, Holes
-from simstudy.stats.bayes.inference import Inference, infer
+from simstudy.stats.bayes.evidence import Evidence, weigh
+from simstudy.stats.bayes.inference import sample_posterior
 from simstudy.stats.bayes.limit import calibrator, limit_probabilities
-from simstudy.stats.bayes.model import Calibrated
-from simstudy.stats.bayes.own_z import single_columns
-from simstudy.stats.bayes.posterior import thinned
-from simstudy.stats.sample import Sample, rescale
+from simstudy.stats.bayes.model import Model
+from simstudy.stats.bayes.own_z import own_parts, single_columns
+from simstudy.stats.bayes.posterior import Posterior, thinned
+from simstudy.stats.bayes.prior import largest_support
+from simstudy.stats.threads import own_threads
 from simstudy.stats.thresholds import expected_fdp
+from simstudy.stats.tuning import TUNING
 
-# Completions of data with holes are averaged: this many, divided by the tolerance.
-COMPLETION_NOISE = 0.15
-DRAWS_NOISE = 5.0  # likewise, the draws over which the own z and the rest are averaged
+CROWDED = 0.05  # the share of draws at the largest support that earns a note
 NOTICEABLE = 0.025  # a standard error of a probability
-LEAST_PROBABILITY = 0.2  # with no floor, a list of sure signals would be padded with junk
 
 
 @dataclass(frozen=True)
@@ -41,55 +39,53 @@ class BayesCalibrated:
     tolerance: float = 0.1
     most_sweeps: int = 2000
     groups: bool = False
-    takes_missing = True
+    outcomes = ANY
+    takes_missing = takes_censored = takes_covariates = True
     square_arrays = 0
-    kernels = needs_kernels(
-        "descent", "ridges", "filling", "spike_slab", "orthogonal", "cavity", binary=("probit",)
-    )
+    kernels = engine.KERNELS
 
     def __post_init__(self) -> None:
         check_positive(tolerance=self.tolerance, most_sweeps=self.most_sweeps)
 
-    def fit(self, data: Data, rng: np.random.Generator) -> Fit:
-        if (holes := data.holes) is not None and holes.shape[1] > DENSE_MAX_P:
-            raise ValueError(f"missing values can be modelled in at most {DENSE_MAX_P:,} columns")
-        cases, sweeps = data.cases, int(self.most_sweeps)
-        # Weights would rescale a latent response's noise, so a two-valued one gets none.
-        sample = shared_even_noise(data) if cases is None else data.sample
-        sample, calibration = self._calibrate(data, sample, rng)
-        if cases is None:
-            result = infer(sample, calibration, rng, self.tolerance, sweeps)
-        else:
-            result = infer_binary(sample, cases, calibration, rng, self.tolerance, sweeps)
-        return Fit(
-            probabilities=result.probabilities,
-            **self._error_estimates(result),
-            estimate=result.mean,
-            ci_low=result.low,
-            ci_high=result.high,
-            coef=result.mean,
-            converged=result.error <= max(self.tolerance, NOTICEABLE),
-            notes=self._notes(result),
-        )
+    def for_analysis(self, groups: bool) -> Self:
+        tolerance, sweeps = TUNING.analysis_tolerance, TUNING.analysis_sweeps
+        return replace(self, tolerance=tolerance, most_sweeps=sweeps, groups=groups)
 
-    def _error_estimates(self, result: Inference) -> dict[str, Any]:
-        """The fields of the `Fit` by which columns, and groups, are selected."""
-        model, p = result.model, result.model.sample.p
-        draws = thinned(result.draws, math.ceil(DRAWS_NOISE / self.tolerance))
-        targets, weights = single_columns(model), model.weights
-        chances = result.probabilities[model.index]
+    @own_threads()
+    def fit(self, data: Data, rng: np.random.Generator) -> Fit:
+        model = Model.of_shortlist(*engine.calibrated(data, rng, self.tolerance, whole=False))
+        model, posterior = sample_posterior(
+            model, data.outcome, rng, self.tolerance, int(self.most_sweeps)
+        )
+        draws = thinned(posterior.draws, math.ceil(TUNING.draws / self.tolerance))
+        targets, weights, chances = single_columns(model), model.weights, posterior.probabilities
         if self.groups:
             more, their_weights, their_chances = groups.candidate_groups(model, draws)
             targets = sparse.vstack([targets, more], "csr")
             weights, chances = np.append(weights, their_weights), np.append(chances, their_chances)
-        evidence = weigh(model, draws, targets, weights, chances)
+        parts, probabilities = own_parts(model, targets), np.zeros(model.sample.p)
+        probabilities[model.index] = posterior.probabilities
+        evidence = weigh(model, draws, parts, weights, chances)
+        fit = Fit(
+            probabilities=probabilities,
+            **self._false_counts(model, evidence, targets, chances),
+            coef=model.on_sample(posterior.draws.mean(axis=0)) * model.sample.units,
+            converged=posterior.error <= max(self.tolerance, NOTICEABLE),
+            notes=self._notes(model, posterior),
+        )
+        return engine.with_estimates(fit, data, model, parts, probabilities, rng)
 
-        counts = evidence.first(len(model.index)).false_counts(LEAST_PROBABILITY)
+    def _false_counts(
+        self, model: Model, evidence: Evidence, targets: sparse.csr_array, chances: Array
+    ) -> dict[str, Any]:
+        """The fields of the `Fit` by which columns, and groups, are selected."""
+        p = model.sample.p
+        counts = evidence.first(len(model.index)).false_counts(TUNING.least_probability)
         false = np.full((2, p), float(p))
         false[:, model.index[counts.order]] = np.minimum([counts.expected, counts.remaining], p)
         fields: dict[str, Any] = {"expected_false": false[0], "remaining_false": false[1]}
         if self.groups:
-            counts, members = evidence.false_counts(groups.FLOOR), targets.tolil().rows
+            counts, members = evidence.false_counts(TUNING.group_probability), targets.tolil().rows
             listed = [np.array(members[place]) for place in counts.order]
             fields |= {
                 "groups": listed,
@@ -98,42 +94,22 @@ class BayesCalibrated:
             }
         return fields
 
-    def _calibrate(
-        self, data: Data, sample: Sample, rng: np.random.Generator
-    ) -> tuple[Sample, Calibrated]:
-        if (where := data.holes) is None:
-            return sample, shared_calibration(data, sample, whole=False)
-        headroom = None
-        if (censored := data.censored) is not None and censored.any():
-            # The least value that was seen stands for the limit.
-            gaps = (np.nanmin(data.Z, axis=0) - np.nanmean(data.Z, axis=0)) / data.error_mean
-            headroom = np.outer(gaps / sample.column_scale, np.ones(sample.n) * sample.row_weights)
-            headroom[~censored.T] = np.inf
-        completions = math.ceil(COMPLETION_NOISE / self.tolerance)
-        calibration = FilledCalibration(
-            sample, Holes(where.T, headroom), rng, completions, data.fit_nodes
-        )
-        return calibration.sample, calibration
-
-    def _notes(self, result: Inference) -> tuple[str, ...]:
+    def _notes(self, model: Model, posterior: Posterior) -> tuple[str, ...]:
         notes = []
-        if result.error > max(self.tolerance, NOTICEABLE):
+        if posterior.error > max(self.tolerance, NOTICEABLE):
             notes.append(
                 f"The sampler had not converged after {self.most_sweeps:,} sweeps: some "
-                f"probabilities may be off by {2 * result.error:.2f} or more. That can cost power, "
-                "but the error rate does not rest on them."
+                f"probabilities may be off by {2 * posterior.error:.2f} or more. That can cost "
+                "power, but the error rate does not rest on them."
             )
-        if result.capped:
+        probable = model.index[posterior.probabilities > 0.5]
+        if capped := model.calibration.capped[probable].sum():
             notes.append(
-                f"Given the other columns, {result.capped} probable one(s) vary hardly more than "
-                "their stated error. Less error was assumed, and their estimates are unreliable."
+                f"Given the other columns, {capped} probable one(s) vary hardly more than their "
+                "stated error, so less error was assumed in ranking them."
             )
-        if result.separated:
-            notes.append(
-                "The variables all but separate the two classes, so the data bound the size of "
-                "their log odds ratios only from below. The far ends of the intervals mean little."
-            )
-        if result.crowded:
+        most, sizes = largest_support(len(model.index), model.rows), np.diff(posterior.draws.indptr)
+        if most < model.sample.p and np.mean(sizes == most) > CROWDED:
             notes.append(
                 "The data ask for more signals than half the rows, which is all that the model "
                 "allows. It assumes that signals are few, so its probabilities are in doubt."
@@ -146,14 +122,14 @@ class BayesLimit:
     """The Bayes rule given Σ, the noise SD and the signals' sizes: the yardstick for power."""
 
     needs = ("Sigma", "beta", "noise_sd")
-    outcomes = (CONTINUOUS,)
+    outcomes = CONTINUOUS
     max_p = DENSE_MAX_P
-    kernels = needs_kernels("placement")
+    kernels = ("placement",)
 
     def fit(self, data: Data, rng: np.random.Generator) -> Fit:
         means = data.error_mean
         gain, unexplained = data.per_cell(
-            "calibrator", lambda: calibrator(data.Sigma, rescale(data.error_cov, 1 / means))
+            "calibrator", lambda: calibrator(data.Sigma, data.error_cov / np.outer(means, means))
         )
         chances = limit_probabilities(
             data.Z / means, data.y, gain, unexplained, data.beta, data.noise_sd, rng

@@ -4,20 +4,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from simstudy.methods.lassos import shared_projection, without_error
+from simstudy.arrays import Array, frozen
+from simstudy.methods.lassos import shared_projection
 from simstudy.methods.limits import (
     CONTINUOUS,
     DENSE_MAX_P,
     PROJECTION_MAX_P,
     check_choice,
     check_positive,
-    needs_kernels,
 )
 from simstudy.methods.protocol import Data, Fit
 from simstudy.stats import lasso
 from simstudy.stats.crossval import cross_validate
-from simstudy.stats.debiasing.debias import Directions, debias, remainder
-from simstudy.stats.sample import Array, Sample, frozen
+from simstudy.stats.debias import Directions, debias, remainder
+from simstudy.stats.sample import Sample
 from simstudy.stats.thresholds import two_sided
 
 RAISED = "A penalty was raised because the Lasso's objective was unbounded at the usual one."
@@ -27,8 +27,8 @@ RAISED = "A penalty was raised because the Lasso's objective was unbounded at th
 class _ScaledTuning:
     penalty: float = 0.85
     node_penalty: float = 0.7
-    kernels = needs_kernels("descent")
-    outcomes = (CONTINUOUS,)
+    kernels = ("descent",)
+    outcomes = CONTINUOUS
 
     def __post_init__(self) -> None:
         check_positive(penalty=self.penalty, node_penalty=self.node_penalty)
@@ -83,6 +83,7 @@ class DLasso(_ScaledTuning):
     """The same steps with Σ_w taken as 0: on Z, or with `clean` on the unobserved X."""
 
     clean: bool = False
+    ignores_error = True
     max_p = DENSE_MAX_P
 
     @property
@@ -93,7 +94,7 @@ class DLasso(_ScaledTuning):
         actual = data.sample
         if self.clean:
             actual = Sample.standardise(data.X, data.y, np.zeros(actual.p))
-        sample = without_error(actual)
+        sample = actual.without_error()
         coef, raised = self.pilot(sample, sample.observed_gram)
         directions, raised_nodes = self.nodes(sample, sample.observed_gram)
         return _infer(sample, coef, directions, actual, raised or raised_nodes)
@@ -104,7 +105,7 @@ class OraclePrecision:
     """The debiasing step with the true β and Σ⁻¹: the yardstick for power."""
 
     needs = ("Sigma", "beta")
-    outcomes = (CONTINUOUS,)
+    outcomes = CONTINUOUS
     max_p = DENSE_MAX_P
 
     def fit(self, data: Data, rng: np.random.Generator) -> Fit:

@@ -1,24 +1,26 @@
 """Selection by the support of a cross-validated Lasso. These methods have no α."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
+from simstudy.arrays import Array
 from simstudy.methods.limits import (
+    ANY,
     CONTINUOUS,
     DENSE_MAX_P,
     PROJECTION_MAX_P,
     check_choice,
     check_positive,
-    needs_kernels,
 )
 from simstudy.methods.protocol import Data, Fit
+from simstudy.model.outcomes import Outcome
 from simstudy.stats.crossval import FOLD_GAP, TunedLasso, cross_validate
-from simstudy.stats.logistic import cross_validate_logistic
+from simstudy.stats.likelihood_lasso import cross_validate_likelihood
 from simstudy.stats.projection import Projection, nearest_psd
 from simstudy.stats.rivals.glmnet import path_end
 from simstudy.stats.rivals.ranking import blind_slopes, sparse_scores
-from simstudy.stats.sample import Array, Sample
+from simstudy.stats.sample import Sample
 
 
 def shared_projection(data: Data) -> Projection:
@@ -26,18 +28,14 @@ def shared_projection(data: Data) -> Projection:
     return data.shared(shared_projection, lambda: nearest_psd(data.pairwise_sample.gram))
 
 
-def without_error(sample: Sample) -> Sample:
-    return sample.with_error(np.zeros(sample.p))
-
-
 def blind_lasso(
-    sample: Sample, cases: Array | None, rng: np.random.Generator, folds: int = 5
+    sample: Sample, outcome: Outcome, rng: np.random.Generator, folds: int = 5
 ) -> TunedLasso:
-    """The cross-validated Lasso of a sample with no error: logistic, if there are `cases`."""
-    if cases is None:
+    """The cross-validated Lasso of a sample with no error, in the units of the sample's y."""
+    if outcome.is_linear:
         return cross_validate(sample, sample.observed_gram, rng, folds)
-    tuned = cross_validate_logistic(sample.columns, cases.astype(float), rng, folds)
-    return replace(tuned, coef=tuned.coef / sample.y_scale)  # so that `units` gives log odds
+    tuned = cross_validate_likelihood(sample, outcome, rng, folds)
+    return TunedLasso(tuned.coef / sample.y_scale, tuned.penalty / sample.y_scale)
 
 
 def support_fit(sample: Sample, coef: Array, slopes: Array, converged: bool = True) -> Fit:
@@ -54,19 +52,21 @@ class Lasso:
 
     folds: int = 5
     glmnet_path: bool = False
+    outcomes = ANY
+    takes_covariates = ignores_error = True
     max_p = DENSE_MAX_P
-    kernels = needs_kernels("descent")
+    kernels = ("descent",)
 
     def __post_init__(self) -> None:
         check_choice("folds", self.folds, 3, 5, 10)
         check_choice("glmnet_path", self.glmnet_path, True, False)
 
     def fit(self, data: Data, rng: np.random.Generator) -> Fit:
-        sample, cases = without_error(data.sample), data.cases
-        tuned = blind_lasso(sample, cases, rng, self.folds)
-        end = path_end(sample, tuned.penalty) if self.glmnet_path and cases is None else None
+        sample, outcome = data.sample.without_error(), data.outcome
+        tuned = blind_lasso(sample, outcome, rng, self.folds)
+        end = path_end(sample, tuned.penalty) if self.glmnet_path and outcome.is_linear else None
         coef = tuned.coef if end is None else end
-        return support_fit(sample, coef, blind_slopes(sample, cases, coef))
+        return support_fit(sample, coef, blind_slopes(sample, outcome, coef))
 
 
 @dataclass(frozen=True)
@@ -76,9 +76,9 @@ class CoCoLassoSupport:
     folds: int = 5
     fold_gap: float = FOLD_GAP
     takes_missing = True
-    outcomes = (CONTINUOUS,)
+    outcomes = CONTINUOUS
     max_p = PROJECTION_MAX_P
-    kernels = needs_kernels("descent")
+    kernels = ("descent",)
     square_arrays = 28  # the projection, and two Gram matrices a fold
 
     def __post_init__(self) -> None:

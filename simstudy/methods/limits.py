@@ -5,12 +5,8 @@ from numbers import Real
 PROJECTION_MAX_P = 3000
 DENSE_MAX_P = 10_000
 NODEWISE_MAX_P = 100_000  # for a method that regresses every column on all the others
-CONTINUOUS, BINARY = "continuous", "binary"  # kinds of outcome
-
-
-def needs_kernels(*names: str, binary: tuple[str, ...] = ()) -> dict[str, tuple[str, ...]]:
-    """A method's `kernels`: the modules to compile before it is timed, for each kind of outcome."""
-    return {CONTINUOUS: names, BINARY: names + binary}
+# For a method's `outcomes`.
+CONTINUOUS, ANY = ("continuous",), ("any",)
 
 
 def check_positive(**settings: float) -> None:
@@ -22,12 +18,6 @@ def check_positive(**settings: float) -> None:
 def check_choice(name: str, value: object, *choices: object) -> None:
     if value not in choices:
         raise ValueError(f"{name} must be {' or '.join(map(str, choices))}, not {value!r}")
-
-
-def check_outcome(method: object, label: str, outcome: str) -> None:
-    """A method that declares no `outcomes` is taken to accept any."""
-    if outcome not in getattr(method, "outcomes", (outcome,)):
-        raise ValueError(f"{label} does not support a {outcome} outcome; bayes_calibrated does")
 
 
 def check_width(method: object, label: str, p: int) -> None:

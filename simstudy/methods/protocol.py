@@ -3,18 +3,21 @@
 import copy
 import time
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import NormalDist
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from simstudy.arrays import Array
+from simstudy.model.observations import Observations
+from simstudy.model.outcomes import Outcome
 from simstudy.stats import surrogates
 from simstudy.stats.bayes.calibration import FitNodes
 from simstudy.stats.bayes.nodes import Nodes
 from simstudy.stats.groups import choose_groups, disjoint_lists
-from simstudy.stats.sample import Array, Sample, as_matrix
+from simstudy.stats.sample import Sample, nuisance_terms
 from simstudy.stats.thresholds import counted_q_values, posterior_q_values, q_values
 
 T = TypeVar("T")
@@ -23,126 +26,122 @@ NEEDS = (*TRUTHS, "repeats")
 Z_95 = NormalDist().inv_cdf(0.975)
 
 
-@dataclass
-class Replicate:
-    """One data set, and the work that its methods share."""
+class Viewer(NamedTuple):
+    """What a method has declared, which decides what it is handed."""
 
-    Z: Array
-    y: Array
-    error_cov: Array  # a vector if diagonal
-    error_df: float = np.inf  # degrees of freedom, if `error_cov` was estimated
-    covariates: Array | None = None
-    truths: Mapping[str, Callable[[], Any]] = field(default_factory=dict)  # by name in NEEDS
-    work: dict[Hashable, tuple[Any, float]] = field(default_factory=dict)
-    cell_work: dict[Hashable, Any] = field(default_factory=dict)
-    error_variances: Array | None = None  # of each value, if they differ; `error_cov` has the means
-    error_mean: Array | float = 1.0  # E[Z | X] is X times this, under a multiplicative error
-    censored: Array | bool = False  # which NaN in Z stand for values below all those seen
-    fit_nodes: FitNodes = Nodes  # a `NodesMemo` serves replicates that differ only in Σ_w's scale
-
-    @cached_property
-    def holes(self) -> Array | None:
-        return holes if (holes := np.isnan(self.Z)).any() else None
-
-    @cached_property
-    def filled(self) -> Array:
-        """Z, with its column's mean in each hole."""
-        return self.Z if self.holes is None else surrogates.mean_filled(self.Z)
-
-    @cached_property
-    def cases(self) -> Array | None:
-        """Where a two-valued response has its greater value."""
-        return self.y == self.y.max() if len(np.unique(self.y)) == 2 else None
-
-    @cached_property
-    def sample(self) -> Sample:
-        return self._standardised(Sample.standardise, self.filled)
-
-    @cached_property
-    def pairwise_sample(self) -> Sample:
-        return (
-            self.sample if self.holes is None else self._standardised(surrogates.pairwise, self.Z)
-        )
-
-    def _standardised(self, standardise: Callable[..., Sample], Z: Array) -> Sample:
-        sample = standardise(Z, self.y, self.error_cov, self.covariates, self.error_variances)
-        scale = sample.column_scale / self.error_mean
-        return replace(sample, column_scale=scale, error_uncertainty=2 / self.error_df)
+    label: str = ""
+    needs: tuple[str, ...] = ()
+    takes_missing: bool = True
+    takes_covariates: bool = True
 
 
 class Data:
-    """One method's view of a replicate. Its arrays are copies, so no other method sees a change.
+    """A method's view of one data set. Its arrays are copies, so no other method sees a change.
 
-    `Z`, `y` and `error_cov` are open to all. `Sigma`, `X`, `beta`, `noise_sd` and `repeats` are
-    open only to a method that lists them in its `needs`.
+    `Z`, `y`, `error_cov`, `event`, `offset` and `covariates` are open to all. `Sigma`, `X`, `beta`,
+    `noise_sd` and `repeats` are open only to a method that lists them in its `needs`.
     """
 
     def __init__(
         self,
-        replicate: Replicate,
-        needs: tuple[str, ...] = (),
-        label: str = "",
-        takes_missing: bool = True,
+        observed: Observations,
+        truths: Mapping[str, Callable[[], Any]] | None = None,
+        cell_work: dict[Hashable, Any] | None = None,
+        fit_nodes: FitNodes = Nodes,
     ) -> None:
-        self._replicate, self._needs, self._label = replicate, needs, label
-        self._takes_missing = takes_missing
-        self.borrowed_seconds = 0.0
+        """`truths` are by name in NEEDS. A `NodesMemo` serves data whose Σ_w is only rescaled."""
+        self.observed, self.truths, self.fit_nodes = observed, truths or {}, fit_nodes
+        self._cell_work = {} if cell_work is None else cell_work
+        self._work: dict[Hashable, tuple[Any, float]] = {}
+        self._samples: dict[Hashable, Sample] = {}
+        self._viewer, self.borrowed_seconds = Viewer(), 0.0
+
+    def seen_by(self, viewer: Viewer) -> "Data":
+        """With copies of its own, and the same shared work."""
+        view = Data(self.observed, self.truths, self._cell_work, self.fit_nodes)
+        view._work, view._samples, view._viewer = self._work, self._samples, viewer
+        return view
 
     @cached_property
     def Z(self) -> Array:
-        """Holes are NaN for a method that `takes_missing`, and column means for any other."""
-        replicate = self._replicate
-        return np.array(replicate.Z if self._takes_missing else replicate.filled, order="C")
+        """Missing values are NaN for a method that `takes_missing`, and column means for any other.
+
+        For one that does not say that it `takes_covariates`, those are regressed out of Z and y.
+        """
+        Z = self.observed.Z if self._viewer.takes_missing else self.observed.filled
+        return np.array(Z - self._due_to_covariates(self.observed.filled), order="C")
+
+    @cached_property
+    def y(self) -> Array:
+        return self.outcome.y - self._due_to_covariates(self.outcome.y)
+
+    def _due_to_covariates(self, values: Array) -> Array | float:
+        if self.observed.covariates is None or self._viewer.takes_covariates:
+            return 0.0
+        terms = self.sample.nuisance[:, 1:]
+        return np.asarray(terms @ (terms.T @ values))
 
     @property
-    def holes(self) -> Array | None:
-        """Where Z is missing; None if it is complete, or has been filled for this method."""
-        holes = self._replicate.holes
-        return holes.copy() if holes is not None and self._takes_missing else None
+    def outcome(self) -> Outcome:
+        """Shared, so not to be changed."""
+        return self.observed.outcome
 
     @property
-    def censored(self) -> Array | None:
-        """Which of `holes` are values below a detection limit."""
-        return None if (holes := self.holes) is None else holes & self._replicate.censored
+    def event(self) -> Array | None:
+        """For a survival time: 1 where it ended in the event, and 0 where it was censored."""
+        return copy.copy(self.outcome.beside_y.get("event"))
 
     @property
-    def cases(self) -> Array | None:
-        """Where a two-valued response has its greater value; None for any other response."""
-        return copy.copy(self._replicate.cases)
+    def offset(self) -> Array | None:
+        """For a count: the log of each row's exposure."""
+        return copy.copy(self.outcome.beside_y.get("offset"))
+
+    @property
+    def covariates(self) -> Array | None:
+        return copy.copy(self.observed.covariates)
 
     @property
     def error_variances(self) -> Array | None:
         """The error variance of each value of Z, if they differ within a column."""
-        return copy.copy(self._replicate.error_variances)
+        return copy.copy(self.observed.moments.variances)
 
     @property
     def error_mean(self) -> Array:
         """For each column, E[Z | X] / X. It is 1 unless the error is multiplicative."""
-        return np.full(self._replicate.Z.shape[1], self._replicate.error_mean)
-
-    @cached_property
-    def y(self) -> Array:
-        return self._replicate.y.copy()
+        return self.observed.moments.means.copy()
 
     @cached_property
     def error_cov(self) -> Array:
         """Σ_w, always p × p."""
-        return np.array(as_matrix(self._replicate.error_cov))
+        return np.array(self.observed.moments.cov.matrix)
 
     @property
     def sample(self) -> Sample:
         """The standardised data and its Gram matrix: shared, and read-only."""
-        return self._replicate.sample
+        return self._standardised(Sample.standardise, self.observed.filled)
 
     @property
     def pairwise_sample(self) -> Sample:
-        """The same, but where there are holes, with each product averaged over its own rows."""
-        return self._replicate.pairwise_sample
+        """The same, but where values are missing, each product is averaged over its own rows."""
+        if self.observed.missing is None:
+            return self.sample
+        return self._standardised(surrogates.pairwise, self.observed.Z)
 
-    @property
-    def fit_nodes(self) -> FitNodes:
-        """The node-wise regressions of `bayes_calibrated`, which may be known already."""
-        return self._replicate.fit_nodes
+    def _standardised(self, standardise: Callable[..., Sample], Z: Array) -> Sample:
+        """A curved outcome's y is its score given the covariates."""
+        if standardise not in self._samples:
+            covariates, y = self.observed.covariates, self.outcome.y
+            if not self.outcome.is_linear:
+                index = self.outcome.adjusted(np.zeros(len(y)), nuisance_terms(len(y), covariates))
+                y = self.outcome.fitted_to(index).derivatives(index)[0]
+            means, cov, variances = self.observed.moments
+            sample = standardise(Z, y, cov, covariates, variances)
+            self._samples[standardise] = replace(
+                sample,
+                column_scale=sample.column_scale / means,
+                error_uncertainty=2 / self.observed.error.df,
+            )
+        return self._samples[standardise]
 
     @cached_property
     def Sigma(self) -> Array:
@@ -166,15 +165,15 @@ class Data:
         return self._truth("repeats")
 
     def _truth(self, name: str) -> Array:
-        if name not in self._needs:
+        if name not in self._viewer.needs:
             raise PermissionError(f"to be handed {name}, declare needs = ({name!r},)")
-        if name not in self._replicate.truths:
+        if name not in self.truths:
             raise ValueError(f"the method needs {name}, and these data have none")
-        return np.array(self._replicate.truths[name]())
+        return np.array(self.truths[name]())
 
     def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute once a replicate. Every method that uses the result is charged its time."""
-        work = self._replicate.work
+        work = self._work
         if key in work:
             self.borrowed_seconds += work[key][1]
         else:
@@ -185,7 +184,7 @@ class Data:
 
     def per_cell(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute once for all of this method's replicates that have the same Σ and Σ_w."""
-        work, key = self._replicate.cell_work, (self._label, key)
+        work, key = self._cell_work, (self._viewer.label, key)
         if key not in work:
             work[key] = compute()
         value: T = work[key]
@@ -216,6 +215,7 @@ class Fit:
                    passes replaces a larger one that it overlaps.
     z              Statistics that should be N(0, 1) under the null.
     estimate       With `std_error`, or with the 95% limits `ci_low` and `ci_high`.
+                   These are NaN for a variable that has none.
     coef           A sparse fit, scored by estimation and prediction error.
     remainder      From β to the non-normal part of `estimate`.
     converged      False is counted in the summary, and so are `notes`.
@@ -272,6 +272,6 @@ class Fit:
 
 
 class Method(Protocol):
-    """It may declare `needs`, `takes_missing`, the `outcomes` that it supports, and `max_p`."""
+    """docs/plugins.md lists what it may declare, such as `needs` and its `outcomes`."""
 
     def fit(self, data: Data, rng: np.random.Generator) -> Fit: ...

@@ -18,6 +18,11 @@ def arguments(config: dict[str, Any]) -> dict[str, Any]:
 
 
 @cache
+def names() -> tuple[str, ...]:
+    return tuple(sorted(file.stem for file in (CONF / "method").glob("*.yaml")))
+
+
+@cache
 def built_in(name: str) -> Method:
     settings = yaml.safe_load((CONF / "method" / f"{name}.yaml").read_bytes())
     method: Method = pkgutil.resolve_name(settings["_target_"])(**arguments(settings))

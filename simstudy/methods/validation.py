@@ -5,13 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from simstudy.arrays import Array
 from simstudy.methods.protocol import Fit
-from simstudy.stats.sample import Array
 
 SHARES = ("p_values", "probabilities", "q_values")
 DECISIONS = (*SHARES, "selected")
 COUNTS = ("expected_false", "remaining_false")
 VECTORS = (*SHARES, *COUNTS, "scores", "z", "estimate", "std_error", "ci_low", "ci_high", "coef")
+
+
+ESTIMATES = ("estimate", "std_error", "ci_low", "ci_high")  # NaN where a variable has none
 
 
 def validate(fit: Any, p: int) -> Fit:
@@ -52,7 +55,7 @@ def _vector(name: str, values: Any, p: int) -> Array:
         raise ValueError(f"{name} must be numbers, not {vector.dtype}")
     if vector.shape != (p,):
         raise ValueError(f"{name} has shape {vector.shape}, and Z has {p} columns")
-    if not np.isfinite(vector).all():
+    if np.isinf(vector).any() or (name not in ESTIMATES and np.isnan(vector).any()):
         raise ValueError(f"{name} contains NaN or infinity")
     if name in SHARES and not (vector.min() >= 0 and vector.max() <= 1):
         raise ValueError(f"{name} must lie between 0 and 1")

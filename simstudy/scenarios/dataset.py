@@ -6,6 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from simstudy.arrays import Array
+from simstudy.model.covariance import Covariance
+from simstudy.model.outcomes import Outcome, outcome_of
 
 WAYS_TO_STATE_ERROR = ("error_cov", "error_variances", "log_variances")
 
@@ -30,6 +32,12 @@ class Dataset:
     log_variances    The variances of log M, one or one a column, where Z = X ∘ M.
 
     holes      "random" or "censored" (below a detection limit), if NaN in Z stands for that.
+
+    A y with two values is binary, and any other is continuous, unless one of these says otherwise:
+
+    event      For survival times: 1 where y ended in the event, and 0 where it was censored.
+    offset     For counts: the log of each row's exposure.
+    outcome    A kind's name, such as "count"; or an `Outcome`, which holds all of these.
     """
 
     Z: Array
@@ -43,6 +51,9 @@ class Dataset:
     error_variances: Array | None = None
     log_variances: Any = None
     holes: str | None = None
+    event: Array | None = None
+    offset: Array | None = None
+    outcome: Any = None
 
     def __repr__(self) -> str:
         return f"Dataset(Z of shape {np.shape(self.Z)}, {np.count_nonzero(self.beta)} signal(s))"
@@ -61,6 +72,7 @@ class Dataset:
             raise ValueError(f"holes must be 'random' or 'censored', not {self.holes!r}")
         n, p = np.shape(self.Z)
         shapes = {"y": (n,), "beta": (p,), "X": (n, p), "Sigma": (p, p), "error_variances": (n, p)}
+        shapes |= {"event": (n,), "offset": (n,)}
         shapes["repeats"] = (*np.shape([] if self.repeats is None else self.repeats)[:2], p)
         fields: dict[str, Any] = {
             name: checked(f"{source}'s {name}", getattr(self, name), shape)
@@ -78,6 +90,11 @@ class Dataset:
             raise ValueError("log_variances must be one a column, and no variance negative")
         return replace(self, **fields)
 
+    def typed_outcome(self) -> Outcome:
+        if isinstance(self.outcome, Outcome):
+            return self.outcome
+        return outcome_of(self.y, self.outcome, self.event, self.offset)
+
 
 def checked(what: str, value: Any, shape: tuple[int, ...]) -> Array:
     array = np.asarray(value, dtype=float)
@@ -91,7 +108,7 @@ def checked(what: str, value: Any, shape: tuple[int, ...]) -> Array:
 def checked_error(what: str, value: Any, p: int) -> Array:
     """Σ_w as a matrix, or as its diagonal."""
     error = checked(what, np.full(p, value) if np.ndim(value) == 0 else value, _shape(value, p))
-    variances = error if error.ndim == 1 else np.diag(error)
+    variances = Covariance.of(error).variances
     if variances.min() < 0:
         raise ValueError("Σ_w has a negative variance")
     if np.count_nonzero(error) > np.count_nonzero(variances):

@@ -107,6 +107,11 @@ _LATER_KEYS = {
     "total_of": whole(4, 1),
     "own_share": _share(0.15),
     "part_effect": _non_negative(0.2),
+    "censoring": Key(0.5, float, "at least 0 and below 1", lambda value: 0 <= value < 1),
+    "distinct_times": whole(0, 0),
+    "mean_count": positive(2.0),
+    "dispersion": positive(0.5),
+    "exposure_sd": _non_negative(0.0),
 }
 KEYS = _FIRST_KEYS | _LATER_KEYS
 # Keys that a scenario made of parts reads itself, whatever those are.

@@ -1,25 +1,11 @@
-"""What is observed of X: an outcome part returns y, and a corruption part Z."""
+"""What is observed of X. A part returns Z, and perhaps what methods are told of its error."""
 
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from simstudy.arrays import Array
-
-
-def linear(X: Array, beta: Array, noise: Array) -> Array:
-    return X @ beta + noise
-
-
-def logistic(X: Array, beta: Array, prevalence: float, rng: np.random.Generator) -> Array:
-    """The intercept makes the mean chance over these rows `prevalence`."""
-    from scipy.optimize import brentq
-
-    index = X @ beta
-    ends = special.logit(prevalence) - np.array([index.max() + 1, index.min() - 1])
-    intercept = brentq(lambda shift: special.expit(index + shift).mean() - prevalence, *ends)
-    return np.asarray(rng.random(len(X)) < special.expit(index + intercept), float)
+from simstudy.model.covariance import Covariance
 
 
 def additive(X: Array, errors: Array) -> Array:
@@ -28,9 +14,8 @@ def additive(X: Array, errors: Array) -> Array:
 
 def multiplicative(X: Array, error_cov: Array, rng: np.random.Generator) -> dict[str, Any]:
     """Datta and Zou's: each entry is multiplied by exp(N(0, σ_w²)), whose mean is not 1."""
-    if error_cov.ndim == 2:
-        raise ValueError("multiplicative errors must be independent between columns")
-    return {"Z": X * rng.lognormal(0, np.sqrt(error_cov), X.shape), "log_variances": error_cov}
+    variances = _independent(error_cov, "multiplicative errors")
+    return {"Z": X * rng.lognormal(0, np.sqrt(variances), X.shape), "log_variances": variances}
 
 
 def averaged(
@@ -48,6 +33,11 @@ def uneven(
 
 
 def _scaled(X: Array, errors: Array, error_cov: Array, factors: Array) -> dict[str, Any]:
-    if error_cov.ndim == 2:
-        raise ValueError("errors that differ by row must be independent between columns")
-    return {"Z": X + errors * np.sqrt(factors), "error_variances": factors * error_cov}
+    variances = _independent(error_cov, "errors that differ by row")
+    return {"Z": X + errors * np.sqrt(factors), "error_variances": factors * variances}
+
+
+def _independent(error_cov: Array, what: str) -> Array:
+    if not Covariance.of(error_cov).is_diagonal:
+        raise ValueError(f"{what} must be independent between columns")
+    return error_cov

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from simstudy.arrays import Array
+from simstudy.model.covariance import Covariance
+from simstudy.model.outcomes import Outcome
 from simstudy.scenarios.dataset import Dataset, checked, checked_error
 from simstudy.scenarios.designs import Design, gaussian
 from simstudy.scenarios.keys import with_later_keys
@@ -82,18 +84,19 @@ class FromParts:
         if values["row_scale"]:
             scales = rng.lognormal(0, values["row_scale"], n)
             X = X * scales[:, None]
-        y = self._parts["outcome"](
+        drawn = self._parts["outcome"](
             X=lambda: X,
             beta=lambda: beta,
             noise=lambda: values["noise_sd"] * self._unit("noise_law", (n,), rng) * scales,
             rng=lambda: rng,
         )
-        y = checked("the outcome part's y", y, (n,))
+        told = drawn if isinstance(drawn, Outcome) else None
+        y = checked("the outcome part's y", told.y if told else drawn, (n,))
         data = self._corrupt(X, rng)
         Z, holes, repeats = data.Z, None, None
         if values["outliers"]:
             sizes = np.where(np.arange(n) < values["outliers"], values["outlier_size"], 1.0)
-            Z, y = Z * sizes[:, None], y * sizes
+            Z, y = Z * sizes[:, None], y if told else y * sizes
         if values["repeats"]:
             if data.error_cov is None:
                 raise ValueError("repeats can estimate only an error that is the same in every row")
@@ -104,9 +107,19 @@ class FromParts:
             lost = self._parts["missingness"](Z=lambda: Z, X=lambda: X, rng=lambda: rng)
             Z = np.where(checked("the missingness part's mask", lost, (n, p)), np.nan, Z)
             holes = "censored" if values["missingness"] == "censored" else "random"
-        noise_sd = values.get("noise_sd")
+        noise_sd, beside = values.get("noise_sd"), told.beside_y if told else {}
         return replace(
-            data, Z=Z, y=y, beta=beta, X=X, noise_sd=noise_sd, repeats=repeats, holes=holes
+            data,
+            Z=Z,
+            y=y,
+            beta=beta,
+            X=X,
+            noise_sd=noise_sd,
+            repeats=repeats,
+            holes=holes,
+            outcome=told,
+            event=beside.get("event"),
+            offset=beside.get("offset"),
         )
 
     def check_laws(self, rng: np.random.Generator) -> None:
@@ -133,16 +146,11 @@ class FromParts:
         ).checked(source)
 
     def _errors(self, rows: int, rng: np.random.Generator) -> Array:
-        unit, root = self._unit("error_law", (rows, self.p), rng), self._error_root
-        return np.asarray(unit * root if root.ndim == 1 else unit @ root)
+        return np.asarray(self._unit("error_law", (rows, self.p), rng) @ self._error_root)
 
     @cached_property
-    def _error_root(self) -> Array:
-        """The symmetric square root: unique, and defined even if some columns have no error."""
-        if self._error_cov.ndim == 1:
-            return np.sqrt(self._error_cov)
-        values, vectors = np.linalg.eigh(self._error_cov)
-        return np.asarray((vectors * np.sqrt(values.clip(0))) @ vectors.T)
+    def _error_root(self) -> Covariance:
+        return Covariance.of(self._error_cov).power(0.5)
 
     def _unit(self, slot: str, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
         draws = self._parts[slot](shape=lambda: shape, rng=lambda: rng)

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from simstudy.arrays import Array
 from simstudy.stats import lasso
 from simstudy.stats.projection import nearest_psd
-from simstudy.stats.sample import Array, Sample, as_matrix
+from simstudy.stats.sample import Sample
 
 # The search ends once the loss has not improved over a 2.4-fold fall in the penalty.
 PATIENCE = 10
@@ -57,7 +58,7 @@ class _Fold:
         self.train_variance = float(n - y @ y) / kept - y_mean**2
         self.test_gram = None
         if sample.error.any():
-            error = as_matrix(sample.error) * n / (n - 1)
+            error = sample.error.matrix * n / (n - 1)
             self.train_gram = nearest_psd(self.train_gram - error * (1 - 1 / kept), gap).matrix
             observed = self.columns @ self.columns.T / held
             self.test_gram = nearest_psd(observed - error * (1 + 1 / kept), gap).matrix

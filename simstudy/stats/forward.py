@@ -16,14 +16,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from simstudy.stats.sample import Array, Sample, as_matrix
+from simstudy.arrays import Array
+from simstudy.stats.sample import Sample
 from simstudy.stats.threads import pieces, spread
+from simstudy.stats.tuning import TUNING
 
-# Beyond this many columns, with a diagonal Σ_w, no p × p matrix is formed.
-WIDE_P = 2500
-MOST_NEIGHBOURS = 100  # and no more than a quarter of the rows
 PIECE, PIECE_VALUES = 256, 25_000_000  # regressions worked on at once; and their slopes, at most
-SEARCHES = 3  # of very many columns, for those that correlate with what is left of a node
 
 
 @dataclass(frozen=True)
@@ -76,7 +74,7 @@ def regress_nodes(sample: Sample, index: Array) -> tuple[Residuals, list[Array] 
     targets = sparse.csr_array(
         (np.ones(len(index)), index, np.arange(len(index) + 1)), (len(index), sample.p)
     )
-    if sample.p <= WIDE_P:
+    if sample.p <= TUNING.wide_p:
         return regress(sample, targets), None
     screen, level = sample.columns.astype(np.float32), threshold(sample)  # it only nominates
 
@@ -85,7 +83,7 @@ def regress_nodes(sample: Sample, index: Array) -> tuple[Residuals, list[Array] 
 
         pools, residuals = list(index[part, None]), sample.columns[index[part]]
         problem, pending = _Problem(sample, np.empty((sample.n, 0))), np.arange(len(pools))
-        for turn in range(SEARCHES):
+        for turn in range(TUNING.searches):
             if turn:
                 fits = problem.solve_each(targets[part][pending], [pools[i] for i in pending])
                 residuals = fits @ sample.columns
@@ -119,17 +117,14 @@ class _Problem:
         loadings = (sample.columns @ factors).T
         self.loadings = loadings = loadings / np.linalg.norm(loadings, axis=1, keepdims=True)
         self.factors = loadings @ sample.columns
-        self._from_factors = loadings * error if error.ndim == 1 else loadings @ error
-        self._to_factors = self._from_factors.T if error.ndim == 1 else error @ loadings.T
+        self._from_factors, self._to_factors = loadings @ error, error @ loadings.T
         self._among = self.factors @ self.factors.T / sample.n, self._from_factors @ loadings.T
 
     def matrices(self, pool: Array | slice) -> tuple[Array, Array, Array]:
         """The Gram matrix and Σ_w of these columns and the factors; and their loadings."""
         sample, columns = self._sample, self._sample.columns[pool]
         gram = sample.observed_gram if isinstance(pool, slice) else columns @ columns.T / sample.n
-        error = (
-            as_matrix(sample.error[pool]) if sample.error.ndim == 1 else sample.error[pool][:, pool]
-        )
+        error = sample.error.among(pool).matrix
         if len(self.factors):
             cross = self.factors @ columns.T / sample.n
             gram = np.block([[gram, cross.T], [cross, self._among[0]]])
@@ -143,7 +138,7 @@ class _Problem:
 
         rows, directions = self._sample.effective_n - 1, np.zeros((len(targets), len(matrices[0])))
         directions[:, : targets.shape[1]] = targets
-        most = min(rows // 4, MOST_NEIGHBOURS, targets.shape[1])
+        most = min(rows // 4, TUNING.most_neighbours, targets.shape[1])
         orthogonalise(*matrices, threshold(self._sample) ** 2, rows, most, directions)
         return directions
 

@@ -5,14 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import sparse
 
-from simstudy.stats.bayes.evidence import IMPROBABLE, FalseCounts
+from simstudy.arrays import Array
+from simstudy.stats.bayes.evidence import FalseCounts
 from simstudy.stats.bayes.model import Model
-from simstudy.stats.sample import Array
-
-LARGEST = 5
-LEAST_CORRELATION = 0.3  # with the first member, so that a group is of columns that are alike
-FLOOR = 0.5  # no group is reported that is more likely false than true
-STRIDE = 8  # improbable groups matter only in a sum over many, so one in so many stands for them
+from simstudy.stats.tuning import TUNING
 
 
 def candidate_groups(
@@ -25,7 +21,7 @@ def candidate_groups(
     """
     index, p = model.index, model.sample.p
     nearest, correlations = _nearest(model)
-    alike = np.abs(correlations) > max(LEAST_CORRELATION, 3 / np.sqrt(model.sample.n))
+    alike = np.abs(correlations) > max(TUNING.group_correlation, 3 / np.sqrt(model.sample.n))
     steps = np.arange(nearest.shape[1])
     shapes = np.vstack([steps[1:, None] == steps, steps[2:, None] >= steps]) | (steps == 0)
     first, shape = np.nonzero((alike[:, None] | ~shapes).all(axis=2))
@@ -38,14 +34,18 @@ def candidate_groups(
 
     touches = abs(targets[:, index]) @ abs(draws.T)
     chances, weights = np.diff(touches.tocsr().indptr) / draws.shape[0], model.weights[first]
-    improbable = np.flatnonzero(chances <= IMPROBABLE)
-    weights[improbable] *= STRIDE * (improbable % STRIDE == 0)
+    improbable = np.flatnonzero(chances <= TUNING.improbable)
+    weights[improbable] *= TUNING.group_stride * (improbable % TUNING.group_stride == 0)
     return targets[weights > 0], weights[weights > 0], chances[weights > 0]
 
 
 def _nearest(model: Model) -> tuple[Array, Array]:
     """For each of the model's columns, itself and those most correlated with it; and how much."""
-    sample, nodes, count = model.sample, model.calibration.nodes, min(LARGEST, model.sample.p)
+    sample, nodes, count = (
+        model.sample,
+        model.calibration.nodes,
+        min(TUNING.largest_group, model.sample.p),
+    )
     if nodes.pools is None:
         rows = sample.observed_gram[model.index]
         rows[np.arange(len(rows)), model.index] = 2.0  # before any copy of it
@@ -90,7 +90,7 @@ def choose_groups(groups: list[Array], chances: Array, alpha: float) -> list[int
     """
     from scipy.optimize import linprog
 
-    index = np.flatnonzero(chances > FLOOR).tolist()
+    index = np.flatnonzero(chances > TUNING.group_probability).tolist()
     if not index or 1 - chances.max() > alpha:
         return []
     members = np.zeros((len(index), max(groups[i].max() for i in index) + 1), bool)

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import linalg
 
-from simstudy.stats.sample import Array
+from simstudy.arrays import Array
 
 
 def equicorrelated_s(correlation: Array) -> Array:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from simstudy.stats.sample import Array, Sample
+from simstudy.arrays import Array
+from simstudy.stats.sample import Sample
 
 # Where G is singular the objective is unbounded at small penalties; these raise one past that.
 PENALTY_LADDER = 1.25 ** np.arange(30)

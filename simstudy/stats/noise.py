@@ -3,24 +3,15 @@
 import numpy as np
 from scipy import special
 
+from simstudy.arrays import Array
 from simstudy.stats import lasso
-from simstudy.stats.sample import Array, Sample, in_cache
+from simstudy.stats.sample import Sample, in_cache
+from simstudy.stats.tuning import TUNING
 
-# A row's size counts this many average columns besides its own, or with few it could be near 0.
-SIZE_PADDING = 3.0
-LARGEST_SIZE = 2.0  # times the median; larger rows are scaled down to it, whatever their noise
-STEEPEST = 1.5  # the noise SD grows at most as this power of a row's size
-EVIDENCE = 2.0  # the |t| below which that power is taken as 0
-# Only effects of this many standard errors are taken out before the residuals are ranked. A lesser
-# one might be a few outliers, which would then escape the ranking and confirm it.
-CLEAR_Z = 4.5
-RANK_STEPS = 7  # each moves the fit only part of the way when the noise is far from normal
 SETTLED = 1e-4  # a step that moves no fitted value by more, in SDs of y, is the last
-BANDWIDTH = 0.25  # of the residuals' smoothed law, in units of their 90% point
 KNOTS = 60  # at which the scores are computed; they are linear in between
 MOST_POINTS = 4000  # that stand for the residuals' law
 SPIKIEST = 8  # columns checked for heavy tails
-TAIL_Z = 4.0  # about where a column is selected
 TABLE = 2048  # steps from 0 to 1, to which a direction's entries are rounded for a look-up
 
 
@@ -30,7 +21,9 @@ def even_rows(sample: Sample) -> Sample:
     The weights are a function of Z, so they bias no regression on it. They do not depend on Σ_w.
     """
     squares = np.einsum("ji,ji->i", sample.columns, sample.columns)
-    sizes = np.sqrt(squares + SIZE_PADDING * np.median(squares) / sample.p + 1e-12 * sample.p)
+    sizes = np.sqrt(
+        squares + TUNING.size_padding * np.median(squares) / sample.p + 1e-12 * sample.p
+    )
     sizes /= np.median(sizes)
     power = _noise_power(sizes, sample.y, np.ones(sample.n))
     for _ in range(2):  # the first pilot can still be led by the largest rows
@@ -44,11 +37,13 @@ def even_rows(sample: Sample) -> Sample:
         return sample
     even = sample.weighted(weights)
     # Rows whose errors happened to be large got less weight: Stein's lemma says by how much.
-    return even.with_error(even.error * (1 - 2 * power / (sample.p + SIZE_PADDING)))
+    return even.with_error(even.error * (1 - 2 * power / (sample.p + TUNING.size_padding)))
 
 
 def _weights(sizes: Array, power: float) -> Array:
-    return np.asarray(sizes**-power * np.minimum(LARGEST_SIZE / sizes, 1) ** max(1 - power, 0))
+    return np.asarray(
+        sizes**-power * np.minimum(TUNING.largest_size / sizes, 1) ** max(1 - power, 0)
+    )
 
 
 def pilot_residual(sample: Sample) -> Array:
@@ -70,10 +65,10 @@ def _noise_power(sizes: Array, residual: Array, weights: Array) -> float:
     spread = np.log((spread + 0.1 * spread.mean() + 1e-9) / weights)  # ties must not count as −∞
     size = np.log(sizes) - np.log(sizes).mean()
     covariance, variance = size @ spread, size @ size
-    if covariance <= EVIDENCE * spread.std() * np.sqrt(variance) + 1e-9:
+    if covariance <= TUNING.uneven_t * spread.std() * np.sqrt(variance) + 1e-9:
         return 0.0
-    shrinkage = 1 - EVIDENCE**2 * spread.var() * variance / covariance**2
-    return float(min(shrinkage * covariance / variance, STEEPEST))
+    shrinkage = 1 - TUNING.uneven_t**2 * spread.var() * variance / covariance**2
+    return float(min(shrinkage * covariance / variance, TUNING.steepest_noise))
 
 
 def _median_fit(values: Array, weights: Array) -> Array:
@@ -84,14 +79,14 @@ def _median_fit(values: Array, weights: Array) -> Array:
 def normal_noise(sample: Sample) -> Sample:
     """The sample with `working_response` for y, about the clear effects of a pilot fit."""
     spiky, fitted = _spikiest(sample.columns), np.zeros(sample.n)
-    for _ in range(RANK_STEPS):
+    for _ in range(TUNING.rank_steps):
         intercept = _median_fit(sample.y - fitted, sample.nuisance[:, 0])
         working = sample.with_response(working_response(sample.y, fitted + intercept))
         scale = working.y_scale / sample.y_scale
         residual = working.y - fitted / scale
         # Tails are judged before the new fit, which could absorb the outliers that make them.
         inflation, coef = tail_inflation(spiky, residual).max(), _pilot(working)
-        clear = coef**2 * sample.n > CLEAR_Z**2 * inflation * working.residual(coef).var()
+        clear = coef**2 * sample.n > TUNING.clear_z**2 * inflation * working.residual(coef).var()
         fitted, before = scale * (working.y - working.residual(coef * clear)), fitted
         if np.abs(fitted - before).max() < SETTLED:
             break
@@ -107,7 +102,7 @@ def working_response(y: Array, fitted: Array) -> Array:
     residual = y - fitted
     distances = np.abs(residual - np.median(residual))
     usual, far = np.quantile(distances, [0.9, 0.98], method="lower")
-    width = BANDWIDTH * max(usual, np.minimum(distances, far).mean())  # 90% may be ties
+    width = TUNING.bandwidth * max(usual, np.minimum(distances, far).mean())  # 90% may be ties
     if width < 1e-9:
         return y
     law = _representatives(residual)
@@ -139,17 +134,21 @@ def tail_inflation(directions: Array, residual: Array) -> Array:
     """For each unit direction, the factor on the residuals' variance that makes normal tails safe.
 
     A direction with few large entries sums few residuals, so their skew reaches its statistic. The
-    factor is the least under which Chernoff's bound at ±TAIL_Z is no worse than a normal law's.
+    factor is the least under which Chernoff's bound at ±`tail_z` is no worse than a normal law's.
     """
     if residual.std() < 1e-9:
         return np.ones(len(directions))
     law = _representatives(residual)
     standard = (law - law.mean()) / residual.std()
-    tilts = TAIL_Z * np.sinh(np.linspace(-3, 3, 24)) / np.sinh(3)  # denser near 0, but never 0
+    tilts = (
+        TUNING.tail_z * np.sinh(np.linspace(-3, 3, 24)) / np.sinh(3)
+    )  # denser near 0, but never 0
     exponents = tilts[:, None] * standard
     top = exponents.max(axis=1)
     cumulants = top + np.log(np.exp(exponents - top[:, None]).mean(axis=1))
-    entries = np.outer(TAIL_Z * np.array([-1, -0.5, 0.5, 1]), np.linspace(-1, 1, 2 * TABLE + 1))
+    entries = np.outer(
+        TUNING.tail_z * np.array([-1, -0.5, 0.5, 1]), np.linspace(-1, 1, 2 * TABLE + 1)
+    )
     tables, factors = np.interp(entries, tilts, 2 * cumulants / tilts**2), np.ones(len(directions))
     for part in in_cache(directions):
         squares = np.square(directions[part])

@@ -2,38 +2,15 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from simstudy.arrays import Array, frozen
+from simstudy.model.covariance import Covariance, Diagonal
 from simstudy.stats.threads import pieces
 
-Array = NDArray[Any]
-
-# No column or combination of columns is taken to be less reliable than this.
-MIN_RELIABILITY = 0.05
 CACHED_VALUES = 2**16
-
-
-def frozen(array: Array) -> Array:
-    """Make `array` read-only, because several methods share it."""
-    array.flags.writeable = False
-    return array
-
-
-def as_matrix(error: Array) -> Array:
-    """Σ_w as a matrix. Elsewhere a diagonal Σ_w is the vector of its variances."""
-    return np.diag(error) if error.ndim == 1 else error
-
-
-def as_variances(error: Array) -> Array:
-    return error if error.ndim == 1 else np.diag(error)
-
-
-def rescale(error: Array, factors: Array) -> Array:
-    """Σ_w once column j has been multiplied by factors[j]."""
-    return error * factors**2 if error.ndim == 1 else error * np.outer(factors, factors)
 
 
 def in_cache(columns: Array) -> list[slice]:
@@ -46,13 +23,21 @@ def _project_off(columns: Array, basis: Array) -> None:
         columns[part] -= (columns[part] @ basis) @ basis.T
 
 
+def nuisance_terms(n: int, covariates: Array | None) -> Array:
+    """Orthonormal columns that span the intercept and the covariates."""
+    intercept = np.full((n, 1), n**-0.5)
+    if covariates is None:
+        return intercept
+    return np.hstack([intercept, np.linalg.qr(covariates - covariates.mean(axis=0))[0]])
+
+
 @dataclass(frozen=True)
 class Sample:
     """Centred data with unit observed variances, and Σ_w rescaled to match."""
 
     columns: Array  # Z', p × n, so that a variable is contiguous
     y: Array
-    error: Array  # the errors' expected share of Z'Z/n
+    error: Covariance  # the errors' expected share of Z'Z/n
     column_scale: Array
     y_scale: float
     nuisance: Array  # orthonormal columns spanning what was regressed out: intercept, covariates
@@ -67,7 +52,7 @@ class Sample:
         cls,
         Z: Array,
         y: Array,
-        error_cov: Array,
+        error_cov: Array | Covariance,
         covariates: Array | None = None,
         variances: Array | None = None,
     ) -> Self:
@@ -75,14 +60,12 @@ class Sample:
         n = len(y)
         columns = np.array(Z.T, dtype=float, order="C")
         columns -= columns.mean(axis=1, keepdims=True)
-        y = y - y.mean()
-        nuisance = np.full((n, 1), n**-0.5)
+        y, nuisance = y - y.mean(), nuisance_terms(n, covariates)
         if covariates is not None:
-            basis = np.linalg.qr(covariates - covariates.mean(axis=0))[0]
-            _project_off(columns, basis)
-            y = y - basis @ (basis.T @ y)
-            nuisance = np.hstack([nuisance, basis])
-        new = cls._scaled(columns, y, error_cov * ((n - nuisance.shape[1]) / n), nuisance)
+            _project_off(columns, nuisance)
+            y = y - nuisance @ (nuisance.T @ y)
+        error = Covariance.of(error_cov) * ((n - nuisance.shape[1]) / n)
+        new = cls._scaled(columns, y, error, nuisance)
         if variances is None:
             return new
         return replace(
@@ -91,16 +74,15 @@ class Sample:
         )
 
     @classmethod
-    def _scaled(cls, columns: Array, y: Array, error: Array, nuisance: Array) -> Self:
+    def _scaled(cls, columns: Array, y: Array, error: Covariance, nuisance: Array) -> Self:
         scale = np.sqrt(np.einsum("ji,ji->j", columns, columns) / len(y))
         y_scale = float(np.sqrt(np.mean(y**2)))
         if not (scale.all() and y_scale):
             raise ValueError("the response or a column of Z is constant")
         columns /= scale[:, None]
-        error = rescale(error, 1 / scale)
-        return cls(
-            frozen(columns), frozen(y / y_scale), frozen(error), frozen(scale), y_scale, nuisance
-        )
+        error = error.rescaled(1 / scale)
+        frozen(error.values)
+        return cls(frozen(columns), frozen(y / y_scale), error, frozen(scale), y_scale, nuisance)
 
     def weighted(self, weights: Array) -> Self:
         """The sample with each row multiplied by its weight. Coefficients keep their meaning."""
@@ -112,10 +94,8 @@ class Sample:
         error, spread = self.error * kept, None
         if self.error_spread is not None:
             spread = self.error_spread * weights**2
-            error = error + (
-                spread.mean(axis=1) if error.ndim == 1 else np.diag(spread.mean(axis=1))
-            )
-            spread += np.outer(as_variances(self.error), weights**2)
+            error = error.plus(spread.mean(axis=1))
+            spread += np.outer(self.error.variances, weights**2)
             spread -= spread.mean(axis=1, keepdims=True)
         new = self._followed_by(self._scaled(columns, y, error, nuisance), spread)
         return replace(new, row_weights=self.row_weights * weights)
@@ -174,29 +154,19 @@ class Sample:
     @cached_property
     def gram(self) -> Array:
         """S = Z'Z/n − Σ_w: unbiased for Σ, and indefinite when p > n."""
-        return frozen(self.observed_gram - as_matrix(self.error))
+        return frozen(self.observed_gram - self.error.matrix)
 
     @cached_property
     def rho(self) -> Array:
         """Z'y/n."""
         return frozen(self.columns @ self.y / self.n)
 
-    def error_columns(self, index: Array) -> Array:
-        """Σ_w[:, index], without forming Σ_w."""
-        if self.error.ndim == 2:
-            return self.error[:, index]
-        block = np.zeros((self.p, len(index)))
-        block[index, np.arange(len(index))] = self.error[index]
-        return block
-
-    def error_times(self, vector: Array) -> Array:
-        return self.error * vector if self.error.ndim == 1 else self.error @ vector
-
     def residual(self, coef: Array) -> Array:
         support = np.flatnonzero(coef)
         return self.y - coef[support] @ self.columns[support]
 
-    def with_error(self, error: Array) -> Self:
-        return replace(
-            self, error=frozen(error), error_spread=self.error_spread if error.any() else None
-        )
+    def with_error(self, error: Covariance) -> Self:
+        return replace(self, error=error, error_spread=self.error_spread if error.any() else None)
+
+    def without_error(self) -> Self:
+        return self.with_error(Diagonal(np.zeros(self.p)))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from simstudy.stats.sample import Array
+from simstudy.arrays import Array
 
 
 class Rule(NamedTuple):

@@ -3,14 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import noisy_data
+from helpers import noisy_data, posed
 from scipy import stats
 from scipy.linalg import toeplitz
 from sklearn.linear_model import LogisticRegression
 
 from simstudy import analyse
 from simstudy.analysis.marginal import marginal_associations
-from simstudy.analysis.problem import pose
 from simstudy.analysis.rehearsal import Rehearsal, Variation
 
 
@@ -21,16 +20,16 @@ def table(Z, y):
 def test_a_rehearsal_has_the_users_design_error_holes_and_effects():
     Z, y, *_ = noisy_data(0, n=20_000, p=6, error_sd=1, rho=0.8)
     rng, nothing = np.random.default_rng(0), np.zeros(6, bool)
-    rehearsal, Sigma = Rehearsal(pose(Z, y, error_sd=1), nothing), toeplitz(0.8 ** np.arange(6))
+    rehearsal, Sigma = Rehearsal(posed(Z, y, error_sd=1), nothing), toeplitz(0.8 ** np.arange(6))
     for repeats in (1, 2):
         drawn, _ = rehearsal.draw(Variation("", subjects=2, repeats=repeats), rng)
         assert len(drawn.y) == 40_000
         np.testing.assert_allclose(2 * np.cov(drawn.Z.T), Sigma + np.eye(6) / repeats, atol=0.06)
-        np.testing.assert_allclose(2 * drawn.error_cov, 1 / repeats, atol=0.03)
+        np.testing.assert_allclose(2 * np.diag(drawn.error_cov), 1 / repeats, atol=0.03)
     holed = np.where(Z < -2, np.nan, Z)[:500]
-    problem = pose(holed, y[:500] > 2, error_sd=1, missing="censored")
+    problem = posed(holed, y[:500] > 2, error_sd=1, missing="censored")
     drawn, _ = Rehearsal(problem, nothing).draw(Variation(""), rng)
-    assert (drawn.holes.sum(axis=0) == np.isnan(holed).sum(axis=0)).all()
+    assert (drawn.observed.missing.sum(axis=0) == np.isnan(holed).sum(axis=0)).all()
     assert drawn.y.mean() == pytest.approx(np.mean(y[:500] > 2), abs=0.05)
 
 
@@ -52,7 +51,7 @@ def test_the_check_catches_a_method_that_ignores_the_error():
         analyse(data, "y", error_sd=0.8, method=method, check=60, progress=False)
         for method in ("dlasso", "bayes_calibrated")
     )
-    assert "above its target of 0.1" in blind.warnings[0] and not right.warnings
+    assert "above its target of 0.1" in blind.warnings[1] and not right.warnings
     assert (
         "missed its target of 0.1 in 'As it is' and 'Twice the subjects'"
         in blind.check.findings()[0]
@@ -64,8 +63,8 @@ def test_the_check_catches_a_method_that_ignores_the_error():
 def test_marginal_associations_are_those_of_one_regression_for_each_column():
     Z, y, *_ = noisy_data(0, p=4)
     Z[:20, 1], age = np.nan, np.random.default_rng(1).standard_normal(120)
-    linear = marginal_associations(pose(Z, y, error_sd=0.4))
-    logistic = marginal_associations(pose(Z, y > 0, error_sd=0.4, covariates=age))
+    linear = marginal_associations(posed(Z, y, error_sd=0.4))
+    logistic = marginal_associations(posed(Z, y > 0, error_sd=0.4, covariates=age))
     for j, rows in enumerate(~np.isnan(Z.T)):
         line = stats.linregress(Z[rows, j], y[rows])
         assert [linear.estimate[j], linear.p_value[j]] == pytest.approx([line.slope, line.pvalue])

@@ -3,12 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import noisy_data
+from helpers import noisy_data, posed
 
 from simstudy import CoCoLasso, FDPSelector, analyse, select
-from simstudy.analysis.problem import pose
+from simstudy.analysis.checks.plausibility import contradiction
 from simstudy.stats.repeats import estimate_error_cov, within_subjects
-from simstudy.stats.sample import as_matrix
 
 QUICK = {"method": "dcocolasso"}
 
@@ -33,11 +32,9 @@ def test_subjects_are_averaged_and_their_error_divided_by_their_count():
     by_hand = select(means[:, :-1], means[:, -1], repeats=Z, repeat_ids=ids, counts=counts, **QUICK)
     once = np.where(pd.Series(ids).duplicated(), np.nan, y)  # the response on one row alone
     assert_same(select(Z, once, subject=ids, **QUICK), by_hand)
-    error = pose(Z, y, subject=ids).replicate
-    assert np.diag(as_matrix(error.error_cov)).mean() == pytest.approx(
-        0.36 * np.mean(1 / counts), rel=0.05
-    )
-    assert error.error_df == 190 - len(counts)
+    error = posed(Z, y, subject=ids).data
+    assert np.diag(error.error_cov).mean() == pytest.approx(0.36 * np.mean(1 / counts), rel=0.05)
+    assert error.observed.error.df == 190 - len(counts)
 
 
 def test_means_of_k_repeats_have_a_kth_of_the_error():
@@ -87,7 +84,7 @@ def test_independent_rows_pass_whatever_their_ties_clusters_and_drift(seed):
     drift = np.cumsum(rng.normal(0, 0.4, Z.shape), axis=0)
     for values in (Z, Z + batches, Z + drift, np.exp(2 * Z), (Z > 0.5) * 1.0):
         for response in (y.round(1), y.round(), y > 0, np.maximum(y, 0), Z[:, 0].round()):
-            assert len(pose(values, response, error_sd=0).inputs.y) == 400
+            assert len(posed(values, response, error_sd=0).observed.outcome.y) == 400
 
 
 def test_a_rare_class_and_a_two_valued_column_do_not_pass_for_repeats():
@@ -95,24 +92,26 @@ def test_a_rare_class_and_a_two_valued_column_do_not_pass_for_repeats():
     x, age = rng.random(4000) < 0.11, rng.gamma(2, 20, 4000)
     index = 3 * x + age / 50 + rng.logistic(size=4000)
     for y in (index > 3.5, index.round()):
-        assert len(pose(x * 1.0, y, covariates=age.round(), error_sd=0).inputs.y) == 4000
+        assert len(posed(x * 1.0, y, covariates=age.round(), error_sd=0).observed.outcome.y) == 4000
     study = np.arange(4000) < 2000  # the file is in its order
-    assert len(pose(np.c_[x, study] * 1.0, index > 3.5, error_sd=0).inputs.y) == 4000
+    assert len(posed(np.c_[x, study] * 1.0, index > 3.5, error_sd=0).observed.outcome.y) == 4000
 
 
 def test_a_value_copied_to_a_subjects_rows_is_one_measurement():
     Z, ids, y = long_data(p=6, k=4)
     Z[:, 0], Z[1::2, 1] = np.repeat(Z[::4, 0], 4), Z[::2, 1]  # measured once, and twice
     Z[:, 2] = Z[:, 2].round()  # whose ties are by chance
-    problem = pose(Z, y, subject=ids, error_sd=0.6)
-    np.testing.assert_allclose(problem.replicate.error_cov, 0.36 / np.array([1, 2, 4, 4, 4, 4]))
-    assert "count as one measurement: 0, 1." in problem.facts()[0]
-    estimated = pose(Z, y, subject=ids)
-    variances = np.diag(as_matrix(estimated.error.cov))
+    problem = posed(Z, y, subject=ids, error_sd=0.6)
+    np.testing.assert_allclose(
+        problem.observed.moments.cov.values, 0.36 / np.array([1, 2, 4, 4, 4, 4])
+    )
+    assert "count as one measurement: 0, 1." in problem.facts[0]
+    estimated = posed(Z, y, subject=ids)
+    variances = np.diag(estimated.observed.error.cov.matrix)
     assert variances[0] == 0 and variances[1] == pytest.approx(0.36, rel=0.3)
-    assert "repeats of 0 do not differ, so they are taken to be exact" in estimated.doubts()[0]
+    assert "repeats of 0 do not differ, so they are taken to be exact" in estimated.warnings[0]
     with pytest.raises(ValueError, match="exact copies of each other"):
-        pose(Z[:, :1], y, subject=ids)
+        posed(Z[:, :1], y, subject=ids)
 
 
 def correlated_errors(n, p, seed=0):
@@ -130,17 +129,17 @@ def test_variances_that_the_data_contradict_are_refused_and_the_whole_matrix_is_
     ):
         with pytest.raises(ValueError, match=r"contradict.*probably correlated.*`repeats`"):
             fit(error_cov=np.diag(cov))
-    assert pose(Z, y, error_cov=cov).contradiction is None
+    assert contradiction(posed(Z, y, error_cov=cov)) is None
 
 
 @pytest.mark.parametrize(("n", "p"), [(30, 200), (120, 110), (200, 100), (3000, 10)])
 def test_sampling_noise_contradicts_nothing_even_when_the_true_columns_are_nearly_one(n, p):
     for seed in range(5):
         Z, y, *_ = noisy_data(seed, n=n, p=p, rho=0.999)
-        assert pose(Z, y, error_sd=0.4).contradiction is None
-        found = pose(
-            Z, y, repeats=np.random.default_rng(seed).normal(0, 0.4, (10, p))
-        ).contradiction
+        assert contradiction(posed(Z, y, error_sd=0.4)) is None
+        found = contradiction(
+            posed(Z, y, repeats=np.random.default_rng(seed).normal(0, 0.4, (10, p)))
+        )
         assert found is None or not found.is_plain
 
 
@@ -160,7 +159,7 @@ def test_repeats_on_another_scale_are_refused(of_data, of_repeats, cause):
     repeats = np.random.default_rng(0).normal(9, 0.4, (12, 30))
     with pytest.raises(ValueError, match=cause):
         select(of_data(Z + 9), y, repeats=of_repeats(repeats))
-    assert not pose(Z - Z.mean(axis=0), y, repeats=repeats + 40).doubts()  # only centred
+    assert not posed(Z - Z.mean(axis=0), y, repeats=repeats + 40).warnings  # only centred
 
 
 @pytest.mark.parametrize("transform", [None, "log10", "log1p"])
@@ -170,9 +169,9 @@ def test_a_cv_gives_the_error_that_it_causes(transform):
     Z = X * (1 + 0.15 * rng.standard_normal(X.shape))
     f = getattr(np, transform or "asarray")
     for cv in (0.15, "15%", 15):
-        stated = pose(Z, rng.standard_normal(len(Z)), cv=cv, transform=transform).replicate
-        np.testing.assert_allclose(stated.error_cov, np.var(f(Z) - f(X), axis=0), rtol=0.1)
-        assert (stated.error_mean == 1).all()
+        stated = posed(Z, rng.standard_normal(len(Z)), cv=cv, transform=transform).observed.moments
+        np.testing.assert_allclose(stated.cov.variances, np.var(f(Z) - f(X), axis=0), rtol=0.1)
+        assert (stated.means == 1).all()
 
 
 def test_useless_columns_are_set_aside_and_the_rest_keep_their_places():
@@ -216,27 +215,29 @@ def test_a_column_that_is_nearly_the_sum_of_others_keeps_its_small_error():
     Z, ids, y = long_data(n=500, p=6, k=2)
     Z[:, 0] = Z[:, 1:].sum(axis=1) + np.random.default_rng(0).normal(0, 0.01, 1000)
     surplus = np.array([1, -1, -1, -1, -1, -1])
-    assert surplus @ pose(Z, y, subject=ids).error.cov @ surplus == pytest.approx(1e-4, rel=0.2)
+    assert surplus @ posed(Z, y, subject=ids).observed.error.cov @ surplus == pytest.approx(
+        1e-4, rel=0.2
+    )
 
 
 def test_values_below_a_limit_bias_neither_a_subjects_mean_nor_the_error():
     Z, ids, y = long_data(n=3000, p=4)
-    problem = pose(pd.DataFrame(Z).astype(object).mask(Z < -0.5, "<LOD"), y, subject=ids)
-    whole, means = Z.reshape(-1, 3, 4).mean(axis=1), problem.inputs.Z
+    problem = posed(pd.DataFrame(Z).astype(object).mask(Z < -0.5, "<LOD"), y, subject=ids)
+    whole, means = Z.reshape(-1, 3, 4).mean(axis=1), problem.observed.Z
     partly = (Z < -0.5).reshape(-1, 3, 4).any(axis=1) & ~np.isnan(means)
     assert abs((means - whole)[partly].mean()) < 0.03
-    assert problem.replicate.censored.mean() == pytest.approx(np.mean(whole < -0.5), abs=0.015)
-    np.testing.assert_allclose(np.diag(as_matrix(problem.replicate.error_cov)), 0.12, rtol=0.12)
-    assert f"{(Z < -0.5).sum():,} values" in problem.facts()[0]
+    assert problem.observed.censored.mean() == pytest.approx(np.mean(whole < -0.5), abs=0.015)
+    np.testing.assert_allclose(np.diag(problem.data.error_cov), 0.12, rtol=0.12)
+    assert f"{(Z < -0.5).sum():,} values" in problem.facts[0]
 
 
 def test_a_shift_between_visits_is_not_error_whether_or_not_it_is_adjusted_for():
     Z, ids, y = long_data(n=300, p=6)
     day = np.tile(["first", "second", "third"], 300)
     for covariates in (None, pd.Series(day)):
-        problem = pose(Z + 2.0 * (day == "second")[:, None], y, subject=ids, covariates=covariates)
-        assert problem.error.freedom == 598
-        np.testing.assert_allclose(as_matrix(problem.error.cov), 0.36 * np.eye(6), atol=0.06)
+        problem = posed(Z + 2.0 * (day == "second")[:, None], y, subject=ids, covariates=covariates)
+        assert problem.observed.error.df == 598
+        np.testing.assert_allclose(problem.observed.error.cov.matrix, 0.36 * np.eye(6), atol=0.06)
 
 
 def test_visits_with_their_own_responses_are_refused_as_rows_and_averaged_as_subjects():
@@ -255,4 +256,4 @@ def test_an_outlier_among_the_repeats_is_named():
     Z, y, *_ = noisy_data(0, p=6)
     repeats = np.random.default_rng(0).normal(0, 0.4, (12, 6))
     repeats[4, 2] = 30
-    assert "column 2 of the repeats has 30 in row 4" in pose(Z, y, repeats=repeats).doubts()[0]
+    assert "column 2 of the repeats has 30 in row 4" in posed(Z, y, repeats=repeats).warnings[0]

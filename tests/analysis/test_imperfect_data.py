@@ -132,7 +132,7 @@ def test_groups_are_listed_on_request_and_otherwise_mentioned(cli):
     assert 0.9 <= chances.mean() <= pairs.sum(axis=1).mean() + 0.02
     Z.assign(y=y).to_csv("d.csv", index=False)
     words = ["select", "d.csv", "--response", "y", "--error-sd", "0.5", "--alpha", "0.01"]
-    assert "2 further group(s)" in cli(*words).out
+    assert "2 further groups" in cli(*words).out
     assert "a, b" in cli(*words, "--groups", "--out", "t.csv").out
     assert sorted(pd.read_csv("t-groups.csv").variable) == list("abcd")
 
@@ -147,7 +147,7 @@ def test_cocolasso_fits_and_predicts_with_holes():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        (lambda Z, y: {"method": "dcocolasso_plus"}, "dcocolasso_plus cannot take missing values"),
+        (lambda Z, y: {"method": "lasso"}, "lasso cannot take missing values"),
         (lambda Z, y: {"method": "dcocolasso", "missing": "censored"}, "use bayes_calibrated"),
         (lambda Z, y: {"missing": "mar"}, "missing must be random or censored"),
         (

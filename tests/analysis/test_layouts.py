@@ -33,7 +33,7 @@ def test_features_in_rows_with_a_sample_sheet_in_another_order(cli):
     SHEET[::-1].to_csv("s.csv", index=False, sep=";", decimal=",")
     result = analyse("d.tsv", "y", transpose=True, samples="s.csv", **POOLED)
     assert_same(result, EXPECTED)
-    assert "compared within batch, with 9 degrees of freedom" in result.used[1]
+    assert "compared within batch, with 9 degrees of freedom" in result.used[2]
     flags = "--transpose --samples s.csv --qc type=pool --transform log --adjust batch --response y"
     assert cli("select", "d.tsv", *flags.split(), "--method", "dcocolasso").out == f"{result}\n"
 
@@ -64,7 +64,7 @@ def test_repeats_in_a_file_of_their_own_are_transformed_and_find_their_batch(cli
 def test_a_condition_reaches_the_pools_only_if_it_is_about_them():
     result = analyse(WIDE, "y", columns="M*", where=["batch=a,b", "race>=2"], **POOLED)
     assert result.rows == ((PEOPLE.batch != "c") & (PEOPLE.race >= 2)).sum()
-    assert "8 repeats" in result.used[1]
+    assert "8 repeats" in result.used[2]
 
 
 def test_no_row_meets_a_condition_on_a_value_that_it_lacks_unless_that_is_named(cli):

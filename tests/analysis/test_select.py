@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from helpers import noisy_data
+from helpers import noisy_data, posed
 from matplotlib import pyplot as plt
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -14,7 +14,6 @@ from threadpoolctl import threadpool_limits
 
 from simstudy import CoCoLasso, FDPSelector, analyse, select, sensitivity
 from simstudy.analysis.marginal import marginal_associations
-from simstudy.analysis.problem import pose
 
 ARRAY, RESPONSE, _, BETA = noisy_data(0, n=300, p=12)
 Z, Y = pd.DataFrame(ARRAY, columns=list("abcdefghijkl")), pd.Series(RESPONSE)
@@ -143,14 +142,14 @@ def test_many_covariates_leave_the_null_calibrated():
         ({"y": np.digitize(Y, [-1, 1]), "subject": Z.index // 3}, "only the values 0, 1, 2"),
         ({"outcome": "binary"}, "300 values, and a binary `outcome` two"),
         ({"y": Y > 0, "outcome": "continuous"}, "its `outcome` is binary"),
-        ({"outcome": "count"}, "outcome must be"),
+        ({"outcome": "ordinal"}, "`outcome` must be"),
         ({"Z": (Z + 9).mask(Z > 2, 0)}, "'a' of the data has 0 in row .*`zeros` to missing"),
         ({"Z": (Z - 20).mask(np.eye(300, 12, 2) == 1, 0)}, "'c' of the data has 0 in row 0"),
         ({"Z": np.exp(Z + 9).mask(Z > 2, 0), "transform": "log1p"}, "has 0 in row .* code"),
         ({"y": (Y + 30).mask(Y.index < 9, 0)}, "response has 0 in row 0.*`zeros` to real"),
         ({"covariates": (Y + 30).mask(Y.index < 9, 0)}, "covariates has 0 in row 0"),
         ({"alpha": 5}, "alpha must be"),
-        ({"method": "lasso"}, "method must be"),
+        ({"method": "ridge"}, "unknown method"),
     ],
 )
 def test_bad_input_names_its_cause(changes, message):
@@ -187,11 +186,11 @@ def test_zeros_are_missing_or_real_as_stated_and_amounts_from_zero_need_no_word(
     pd.testing.assert_frame_equal(
         select(holed.fillna(0), Y, zeros="missing", **quick).table, select(holed, Y, **quick).table
     )
-    assert pose(holed.fillna(0), Y, zeros="real", error_sd=0.4).inputs.Z[0, 0] == 0
+    assert posed(holed.fillna(0), Y, zeros="real", error_sd=0.4).observed.Z[0, 0] == 0
     model = CoCoLasso(error_sd=0.4, zeros="missing", penalty=0.01).fit(holed.fillna(0), Y)
     np.testing.assert_allclose(model.predict(holed.fillna(0)), model.predict(holed))
     doses = np.resize([0, 50, 55, 60], 300)
-    pose(Z.assign(a=Z.a.clip(0), b=Z.b - Z.b.min(), c=np.exp(Z.c).round(), d=doses), Y, error_sd=0)
+    posed(Z.assign(a=Z.a.clip(0), b=Z.b - Z.b.min(), c=np.exp(Z.c).round(), d=doses), Y, error_sd=0)
 
 
 def test_a_response_of_three_values_is_a_quantity_once_that_is_said():
@@ -224,14 +223,14 @@ def test_copies_are_one_finding_and_leave_the_result_as_it_is_without_them(error
 
 def test_similar_columns_stay_apart_where_their_errors_allow_it():
     near = Z.assign(m=Z.b + np.random.default_rng(0).normal(0, 0.06, 300))
-    assert not pose(near, Y, error_sd=0.03).inputs.set_aside
+    assert not posed(near, Y, error_sd=0.03).set_aside
     shared = np.diag(np.full(13, 0.16))
     shared[1, 12] = shared[12, 1] = 0.159
-    assert not pose(near, Y, error_cov=shared).inputs.set_aside
+    assert not posed(near, Y, error_cov=shared).set_aside
     holed = near.assign(b=Z.b.mask(Z.index == 3))
-    assert pose(holed, Y, error_sd=0.4).inputs.copies == {"b": "m"}
+    assert posed(holed, Y, error_sd=0.4).copies == {"b": "m"}
     with pytest.raises(ValueError, match="contradict"):  # all alike: the error is overstated
-        pose(0.05 * Z.add(20 * Z.a, axis=0), Y, error_sd=0.4)
+        posed(0.05 * Z.add(20 * Z.a, axis=0), Y, error_sd=0.4)
 
 
 def test_arrow_columns_and_tables_keep_their_names_and_values():
@@ -253,7 +252,7 @@ def test_arrow_columns_and_tables_keep_their_names_and_values():
         ):
             pd.testing.assert_frame_equal(result.table, expected)
     backwards = pa.Table.from_pandas(COV.iloc[::-1, ::-1], preserve_index=False)
-    np.testing.assert_allclose(pose(Z, Y, error_cov=backwards).error.cov, SD**2)
+    np.testing.assert_allclose(posed(Z, Y, error_cov=backwards).observed.error.cov.values, SD**2)
 
 
 @pytest.mark.parametrize("binary", [False, True])
@@ -261,7 +260,7 @@ def test_marginal_associations_are_each_columns_own_regression(binary):
     levels, y = pd.Series(np.arange(300) % 9), Y > 0 if binary else Y
     holed = Z.mask(np.random.default_rng(0).random(Z.shape) < 0.2)
     holed = holed.assign(a=Z.a.mask(levels == 4))
-    problem = pose(holed, y, covariates=levels.map("L{}".format), error_sd=0.4)
+    problem = posed(holed, y, covariates=levels.map("L{}".format), error_sd=0.4)
     found = marginal_associations(problem).estimate
     for j, name in enumerate("abc"):
         X = pd.get_dummies(levels).add_prefix("L").assign(x=holed[name]).dropna()
@@ -273,24 +272,26 @@ def test_marginal_associations_are_each_columns_own_regression(binary):
 
 def test_a_covariate_of_many_levels_needs_little_memory():
     X, y, *_ = noisy_data(0, n=600, p=4)
-    problem = pose(X, y, covariates=pd.Series(np.arange(600) % 150).map("L{}".format), error_sd=0.4)
+    problem = posed(
+        X, y, covariates=pd.Series(np.arange(600) % 150).map("L{}".format), error_sd=0.4
+    )
     tracemalloc.start()
     marginal_associations(problem)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 10 * problem.inputs.covariates.nbytes
+    assert peak < 10 * problem.observed.covariates.nbytes
 
 
 def test_the_table_and_its_meaning_follow_the_method():
     bayes, plus = (select(Z, Y, error_sd=0.4, **m) for m in ({}, {"method": "dcocolasso_plus"}))
     assert set(bayes.table) - set(plus.table) == {"probability"}
-    assert set(plus.table) - set(bayes.table) == {"z", "p_value"}
+    assert set(plus.table) - set(bayes.table) == {"z"}
     assert "p-values" not in str(bayes) and "p-values" in str(plus)
     assert np.array_equal(
         FDPSelector(error_sd=0.4).fit(Z, Y).probabilities_, bayes.table.probability
     )
-    with pytest.raises(AttributeError, match="set method='dcocolasso_plus'"):
-        _ = FDPSelector(error_sd=0.4).fit(Z, Y).pvalues_
+    with pytest.raises(AttributeError, match="set method='bayes_calibrated'"):
+        _ = FDPSelector(error_sd=0.4, method="dcocolasso_plus").fit(Z, Y).probabilities_
 
 
 def test_seeds_agree_and_threads_change_nothing():

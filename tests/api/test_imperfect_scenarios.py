@@ -63,8 +63,33 @@ def test_a_method_without_the_outcome_is_refused_by_name_or_as_a_default_left_ou
     with pytest.raises(simstudy.StudyError, match="'cocolasso' does not support a binary outcome"):
         quick(scenario, ["lasso", "cocolasso"])
     summary = quick(scenario, reps=2).summary.set_index("method")
-    assert set(summary.index) == {"bayes_calibrated", "lasso", "knockoff"}
+    assert set(summary.index) == {"bayes_calibrated", "dcocolasso_plus", "lasso", "knockoff"}
     assert (summary.power[["bayes_calibrated", "lasso"]] == 1).all()
+
+
+@pytest.mark.parametrize("name", ["cox", "poisson", "negative_binomial"])
+def test_each_outcomes_scenario_finds_clear_signals(quick, name):
+    keys = {"base": name, "n": 300, "p": 12, "s0": 2, "amplitude": 0.8, "error_sd": 0.2, "rho": 0}
+    summary = quick(keys, reps=2).summary
+    assert (summary.power[summary.method != "knockoff_calibrated"] == 1).all()
+    assert not summary.failed.any()
+
+
+def test_a_generators_events_reach_the_methods_that_ask_and_others_are_refused(quick):
+    def cohort(rng):
+        Z = rng.standard_normal((60, 3))
+        return simstudy.Dataset(Z, rng.exponential(size=60), [1, 0, 0], 0.1, event=Z[:, 0] > 0)
+
+    def sees(Z, event):
+        return np.flatnonzero(((Z > 0) == event[:, None]).all(axis=0))
+
+    def blind(Z, y):
+        return []
+
+    summary = quick({"generator": cohort}, [sees]).summary
+    assert (summary.power[0], summary.fdr[0]) == (1, 0)
+    with pytest.raises(simstudy.StudyError, match="'blind' does not support a survival outcome"):
+        quick({"generator": cohort}, [sees, blind], out="other")
 
 
 def test_a_plug_ins_groups_are_scored(quick):

@@ -2,17 +2,16 @@
 
 import numpy as np
 import pytest
-from helpers import noisy_data
+from helpers import handed, noisy_data
 from scipy import linalg, stats
 
 from simstudy.methods.bayes import BayesCalibrated
 from simstudy.methods.plus import DCoCoLassoPlus
-from simstudy.methods.protocol import Data, Replicate
 from simstudy.methods.validation import validate
 
 
 def fit(Z, y, error, method=None, seed=0):
-    data, rng = Data(Replicate(Z, y, error)), np.random.default_rng(seed)
+    data, rng = handed(Z, y, error), np.random.default_rng(seed)
     return validate((method or BayesCalibrated()).fit(data, rng), Z.shape[1])
 
 
@@ -78,7 +77,7 @@ def test_an_improbable_column_keeps_the_interval_that_the_data_allow():
     [
         (noisy_data(0, n=40), BayesCalibrated(1e-4, 500), "had not converged"),
         (noisy_data(0, n=20, signals=25, error_sd=0, rho=0), None, "more signals than half"),
-        ((*noisy_data(0, error_sd=0)[:2], np.full(30, 0.8)), None, "estimates are unreliable"),
+        ((*noisy_data(0, error_sd=0)[:2], np.full(30, 0.8)), None, "less error was assumed"),
     ],
     ids=["short", "dense", "overstated"],
 )
@@ -91,7 +90,8 @@ def test_extreme_sizes_and_an_exact_fit(n, p, noise_sd):
     Z, y, variances, beta = noisy_data(0, n, p, signals=1, error_sd=0.3 * noise_sd)
     result = fit(Z, y if noise_sd else Z @ beta, variances)
     assert (beta[result.levels() <= 0.1] != 0).all()
-    assert result.estimate == pytest.approx(beta, abs=1 if noise_sd else 1e-3)
+    assert result.coef == pytest.approx(beta, abs=1 if noise_sd else 1e-3)
+    assert np.mean((result.ci_low > beta + 1e-3) | (result.ci_high < beta - 1e-3)) <= 0.05
 
 
 def test_very_many_columns_do_not_trap_a_chain_in_an_exact_fit():

@@ -2,15 +2,13 @@
 
 import numpy as np
 import pytest
-from helpers import noisy_data
+from helpers import handed, noisy_data
 from scipy import stats
 
 from simstudy import select, simulate
 from simstudy.methods.bayes import BayesCalibrated
 from simstudy.methods.plus import DCoCoLassoPlus
-from simstudy.methods.protocol import Data, Replicate
-from simstudy.stats import forward
-from simstudy.stats.bayes import shortlist
+from simstudy.stats.tuning import TUNING
 
 TOTAL = {"design": "totals", "signal": "parts", "part_effect": 0.25, "own_share": 0.1, "rho": 0.3}
 TOTAL |= {"n": 300, "p": 20, "s0": 0, "error_sd": 0.3}
@@ -18,8 +16,8 @@ MIMIC = {"design": "toeplitz", "signal": "mimic", "rho": 0.8, "n": 200, "p": 30,
 
 
 def fit(data, method=None, seed=0):
-    replicate = Replicate(data.Z, data.y, np.diag(data.error_cov))
-    return (method or BayesCalibrated()).fit(Data(replicate), np.random.default_rng(seed))
+    replicate = handed(data.Z, data.y, np.diag(data.error_cov))
+    return (method or BayesCalibrated()).fit(replicate, np.random.default_rng(seed))
 
 
 def fits(keys, method=None, count=50):
@@ -66,8 +64,8 @@ def test_a_total_alone_is_seldom_a_group():
 def test_a_shortlist_counts_the_columns_that_it_leaves_out(monkeypatch):
     keys = {"design": "identity", "n": 200, "p": 1500, "s0": 6, "amplitude": 0.35, "error_sd": 0.2}
     whole = fit(data := simulate(keys)).expected_false
-    monkeypatch.setattr(forward, "WIDE_P", 200)
-    monkeypatch.setattr(shortlist, "PLACES", 100)
+    monkeypatch.setitem(vars(TUNING), "wide_p", 200)
+    monkeypatch.setitem(vars(TUNING), "places", 100)
     doubtful = (whole > 0.005) & (whole < 1)
     ratios = fit(data).expected_false[doubtful] / whole[doubtful]
     assert doubtful.any() and 0.5 < np.median(ratios) < 2

@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import yaml
-from helpers import ROOT, noisy_data
+from helpers import ROOT, handed, noisy_data
 
 from simstudy.methods.adapters import adapt
-from simstudy.methods.protocol import Data, Replicate
 from simstudy.methods.registry import built_in
 from simstudy.methods.validation import validate
 
@@ -18,7 +17,7 @@ RIVALS += ["data_splitting", "data_splitting_corrected", "stability_selection"]
 
 def fit(name, Z, y, error, seed=0, **settings):
     method = replace(built_in(name), **settings)
-    result = adapt(method, dict).fit(Data(Replicate(Z, y, error)), 0.1, np.random.default_rng(seed))
+    result = adapt(method, dict).fit(handed(Z, y, error), 0.1, np.random.default_rng(seed))
     return validate(result, Z.shape[1])
 
 

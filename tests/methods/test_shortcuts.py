@@ -4,28 +4,28 @@ from threading import get_ident
 
 import numpy as np
 import pytest
-from helpers import noisy_data
+from helpers import handed, noisy_data
 from scipy import stats
 from threadpoolctl import threadpool_limits
 
 from simstudy import select, sensitivity, simulate
 from simstudy.methods.bayes import BayesCalibrated
-from simstudy.methods.protocol import Data, Replicate
 from simstudy.stats.bayes import nodes
 from simstudy.stats.bayes.posterior import Regression, Sampler
 from simstudy.stats.bayes.prior import prior_for
 from simstudy.stats.sample import Sample
 from simstudy.stats.threads import own_threads, spread
+from simstudy.stats.tuning import TUNING
 
 
 def narrow(monkeypatch, places):
-    monkeypatch.setattr("simstudy.stats.bayes.shortlist.PLACES", places)
-    monkeypatch.setattr("simstudy.stats.forward.WIDE_P", places)
+    monkeypatch.setitem(vars(TUNING), "places", places)
+    monkeypatch.setitem(vars(TUNING), "wide_p", places)
 
 
 def drawn(**keys):
     data = simulate({"n": 200, "p": 600, "s0": 6, "error_sd": 0.4} | keys)
-    return Replicate(data.Z, data.y, np.diag(data.error_cov))
+    return handed(data.Z, data.y, np.diag(data.error_cov))
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def drawn(**keys):
 )
 def test_a_shortlist_keeps_the_probabilities_and_intervals(monkeypatch, keys):
     def fit():
-        return BayesCalibrated(0.015, 20_000).fit(Data(drawn(**keys)), np.random.default_rng(0))
+        return BayesCalibrated(0.015, 20_000).fit(drawn(**keys), np.random.default_rng(0))
 
     whole = fit()
     narrow(monkeypatch, 200)
@@ -47,9 +47,10 @@ def test_a_shortlist_keeps_the_probabilities_and_intervals(monkeypatch, keys):
     listed = short.probabilities > 0
     assert listed.sum() == 200
     np.testing.assert_allclose(short.probabilities, whole.probabilities, atol=0.06)
-    widths = (whole.ci_high - whole.ci_low)[~listed]
+    widths = (whole.ci_high - whole.ci_low)[listed]
     for ours, exact in zip(short.interval, whole.interval, strict=True):
-        assert np.median(np.abs(ours - exact)[~listed] / widths) < 0.06
+        assert np.median(np.abs(ours - exact)[listed] / widths) < 0.06
+    assert np.mean(((short.ci_low < 0) & (short.ci_high > 0))[~listed]) > 0.93
 
 
 def test_stand_ins_count_for_the_columns_that_they_represent():
@@ -70,7 +71,7 @@ def test_stand_ins_count_for_the_columns_that_they_represent():
 def test_the_number_of_threads_changes_nothing(monkeypatch, outcome):
     narrow(monkeypatch, 20)
     monkeypatch.setattr("simstudy.stats.forward.PIECE", 4)
-    monkeypatch.setattr("simstudy.analysis.selection.MOST_SWEEPS", 1000)
+    monkeypatch.setitem(vars(TUNING), "analysis_sweeps", 1000)
     data, tables = drawn(n=80, p=100, s0=2, outcome=outcome), []
     for threads in (1, 2):
         with threadpool_limits(threads):

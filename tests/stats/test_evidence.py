@@ -8,9 +8,9 @@ from simstudy.stats.bayes import own_z
 from simstudy.stats.bayes.calibration import Calibration
 from simstudy.stats.bayes.evidence import Evidence
 from simstudy.stats.bayes.model import Model
-from simstudy.stats.bayes.prior import NULLS_PER_COLUMN
 from simstudy.stats.sample import Sample
 from simstudy.stats.thresholds import counted_q_values
+from simstudy.stats.tuning import TUNING
 
 
 def random_evidence(rng, count, z=None):
@@ -83,7 +83,7 @@ def test_own_tests_equal_separate_regressions_for_each_drawn_support(monkeypatch
             others = support & (np.arange(p) != j)
             x, r, size = left(X[:, j], others), left(y, others), others.sum()
             noise = np.square(left(y, support | (np.arange(p) == j))).sum() / (n - 2 - size)
-            odds = (size + 1) / max((1 + NULLS_PER_COLUMN) * p - size, size + 1)
+            odds = (size + 1) / max((1 + TUNING.nulls_per_column) * p - size, size + 1)
             prior, grid = np.append(odds * np.exp(sizes.log_chances), 1), np.append(sizes.grid, 0)
             fits = -np.square(r - grid[:, None] * x).sum(axis=1) / noise / 2
             own = stats.norm.pdf(u @ y, grid * (u @ x), noise**0.5)

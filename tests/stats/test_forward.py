@@ -8,6 +8,7 @@ from scipy import linalg, sparse
 from simstudy import simulate
 from simstudy.stats import forward
 from simstudy.stats.sample import Sample
+from simstudy.stats.tuning import TUNING
 
 
 def directions(sample, targets):
@@ -44,7 +45,7 @@ def test_an_overstated_error_leaves_the_direction_bounded():
 def test_wide_fits_are_nearly_the_dense_ones_and_form_no_square_matrix(monkeypatch):
     Z, y, variances, _ = noisy_data(4, n=200, p=600, rho=0.6)
     dense = forward.regress_nodes(Sample.standardise(Z, y, variances), np.arange(600))[0]
-    monkeypatch.setattr(forward, "WIDE_P", 10)
+    monkeypatch.setitem(vars(TUNING), "wide_p", 10)
     sample = Sample.standardise(Z, y, variances)
     wide = forward.regress_nodes(sample, np.arange(600))[0]
     assert dense.near.nnz > 1500 and not {"gram", "observed_gram"} & vars(sample).keys()

@@ -2,21 +2,25 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import REFERENCE, noisy_data, reference
-from scipy import sparse
 from scipy.linalg import toeplitz
 
+from simstudy.model.covariance import Covariance, Diagonal
 from simstudy.stats import lasso
-from simstudy.stats.debiasing.debias import Directions, debias, remainder
-from simstudy.stats.debiasing.intervals import double_selection
+from simstudy.stats.debias import Directions, debias, remainder
 from simstudy.stats.repeats import estimate_error_cov
-from simstudy.stats.sample import Sample, as_matrix
+from simstudy.stats.sample import Sample
 
 
 def test_debiasing_matches_hidimstat():
     X, y = reference("c_X"), reference("c_y")
     expected = pd.read_csv(REFERENCE / "c_desparsified.csv")
     sample = Sample(
-        (X - X.mean(0)).T.copy(), y - y.mean(), np.zeros(60), np.ones(60), 1.0, np.ones((len(y), 1))
+        (X - X.mean(0)).T.copy(),
+        y - y.mean(),
+        Diagonal(np.zeros(60)),
+        np.ones(60),
+        1.0,
+        np.ones((len(y), 1)),
     )
     coef = lasso.solve(sample.gram, sample.rho, 0.15, y.var())
     directions = Directions.from_nodewise(sample, lasso.nodewise(sample.gram, 0.1)[0])
@@ -57,20 +61,6 @@ def test_remainder_is_the_papers_delta(fitted):
     )
 
 
-def test_double_selection_equals_a_separate_regression_for_each_variable(fitted):
-    sample, coef, gamma, _ = fitted
-    estimate, std_error = double_selection(sample, np.flatnonzero(coef), sparse.csr_array(gamma))
-    for j in range(30):
-        B = np.flatnonzero((coef != 0) | (gamma[j] != 0) | (np.arange(30) == j))
-        corrected = sample.observed_gram - (1 - len(B) / 120) * as_matrix(sample.error)
-        inverse, Z, own = np.linalg.inv(corrected[np.ix_(B, B)]), sample.columns[B].T, j == B
-        c = inverse @ sample.rho[B]
-        influence = (Z @ inverse[own][0]) * (sample.y - Z @ c)
-        freedom = 120 - len(B) - np.count_nonzero(coef) / 2 - 1
-        assert estimate[j] == pytest.approx(c[own][0], abs=1e-7)
-        assert std_error[j] == pytest.approx(influence.std() * np.sqrt(120) / freedom, rel=1e-6)
-
-
 def test_repeats_recover_the_error_covariance():
     rng, truth = np.random.default_rng(0), 0.5 * toeplitz(0.6 ** np.arange(5))
     subjects = np.repeat(np.arange(4000), 3)
@@ -82,6 +72,6 @@ def test_repeats_recover_the_error_covariance():
 
 def test_few_repeats_of_independent_errors_leave_no_spurious_correlation():
     repeats = np.random.default_rng(0).standard_normal((8, 200))
-    estimate = as_matrix(estimate_error_cov(repeats, np.zeros(8))[0])
+    estimate = Covariance.of(estimate_error_cov(repeats, np.zeros(8))[0]).matrix
     np.testing.assert_allclose(np.diag(estimate), repeats.var(axis=0, ddof=1))
     assert np.abs(estimate - np.diag(np.diag(estimate))).max() < 0.1

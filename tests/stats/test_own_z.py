@@ -7,7 +7,7 @@ import pytest
 from helpers import noisy_data
 from scipy import linalg, sparse, special, stats
 
-from simstudy.stats.bayes import binary
+from simstudy.model.outcomes import outcome_of
 from simstudy.stats.bayes.calibration import Calibration
 from simstudy.stats.bayes.inference import sample_posterior
 from simstudy.stats.bayes.model import Model
@@ -52,7 +52,7 @@ def test_rare_carriers_and_rare_cases():
     X, cases = rng.normal(0, 0.01, (n, 3)), np.arange(n) < 20
     X[[0, 1, 50, 51], 0] = 1
     logits = np.full(n, special.logit(0.05))
-    z = own_z(binary._linearised(modelled(X, 1.0 * cases, np.zeros(3)), cases, logits))
+    z = own_z(modelled(X, 1.0 * cases, np.zeros(3)).linearised(outcome_of(1.0 * cases), logits))
     assert stats.norm.sf(abs(z[0])) > stats.hypergeom.sf(1, n, 20, 4) / 3  # Fisher's exact test
 
 
@@ -61,7 +61,9 @@ def test_a_binary_score_is_the_score_test_whatever_the_fits_own_estimate():
     X = np.c_[rng.random(n) < 0.02, rng.standard_normal(n)]
     cases = rng.random(n) < special.expit(2 * X[:, 0])
     for slope in (0, 2, 8):
-        model = binary._linearised(modelled(X, 1.0 * cases, np.zeros(2)), cases, slope * X[:, 0])
+        model = modelled(X, 1.0 * cases, np.zeros(2)).linearised(
+            outcome_of(1.0 * cases), slope * X[:, 0]
+        )
         coef = np.array([[slope * X[:, 0].std() / model.sample.y_scale, 0]])
         parts = own_parts(model, single_columns(model))
         found.append(abs(own_tests(model, parts, sparse.csr_array(coef)).z[0]))
@@ -74,7 +76,9 @@ def test_columns_that_vary_just_where_a_binary_response_is_in_doubt():
     x = rng.standard_normal(n)
     cases, logits = rng.random(n) < special.expit(1.5 * x - 3), 1.5 * x - 3
     X = np.c_[x, rng.standard_normal((n, 200)) * (x[:, None] > 1.3)]
-    z = own_z(binary._linearised(modelled(X, 1.0 * cases, np.zeros(201)), cases, logits), [0])
+    z = own_z(
+        modelled(X, 1.0 * cases, np.zeros(201)).linearised(outcome_of(1.0 * cases), logits), [0]
+    )
     assert abs(z[0]) > 8 and np.mean(np.square(z[1:])) == pytest.approx(1, abs=0.3)
 
 
@@ -136,8 +140,13 @@ def test_what_is_uncertain_in_the_calibration_is_no_evidence():
     rng = np.random.default_rng(0)
     X = rng.standard_normal((200, 10))
     model = modelled(X, 0.5 * X[:, 0] + rng.standard_normal(200), np.zeros(10))
-    assert sample_posterior(model, rng, 0.1, 500).probabilities[0] > 0.99
+    assert (
+        sample_posterior(model, outcome_of(model.sample.y), rng, 0.1, 500)[1].probabilities[0]
+        > 0.99
+    )
     assert abs(own_z(model, [0])[0]) > 5
     model.calibration.uncertainty = lambda draws: np.outer(model.columns[0], model.columns[0])
-    assert sample_posterior(model, rng, 0.1, 500).probabilities[0] < 0.6
+    assert (
+        sample_posterior(model, outcome_of(model.sample.y), rng, 0.1, 500)[1].probabilities[0] < 0.6
+    )
     assert abs(own_z(model, [0])[0]) < 1

@@ -7,8 +7,9 @@ import pytest
 from scipy import linalg, special, stats
 
 from simstudy.stats.bayes.limit import calibrator, limit_probabilities
-from simstudy.stats.bayes.posterior import Regression, Sampler, quantiles
+from simstudy.stats.bayes.posterior import Regression, Sampler
 from simstudy.stats.bayes.prior import prior_for
+from simstudy.stats.tuning import TUNING
 
 OUT = -1
 
@@ -52,7 +53,7 @@ def evidence(prior, X, y, components):
     ids=["columns visited at random", "all visited"],
 )
 def test_probabilities_match_the_enumeration_of_every_state(beta, attention, monkeypatch):
-    monkeypatch.setattr("simstudy.stats.kernels.chain.ATTENTION", attention)
+    monkeypatch.setitem(vars(TUNING), "attention", attention)
     rng = np.random.default_rng(3)
     X = rng.multivariate_normal(np.zeros(4), linalg.toeplitz(0.8 ** np.arange(4)), 40)
     X[:, 2] *= -1
@@ -84,7 +85,7 @@ def test_probabilities_and_intervals_are_calibrated_under_the_prior():
     for seed in range(300):
         beta = draw_beta(prior, rng)
         posterior = sample(X, X @ beta + rng.standard_normal(50), seed, 1.0, 500)
-        low, high = quantiles(posterior.draws, 0.1, 0.9)
+        low, high = np.quantile(posterior.draws.toarray(), [0.1, 0.9], axis=0)
         chances.append(posterior.probabilities)
         truths.append(beta != 0)
         covered.extend(((low <= beta) & (beta <= high))[posterior.probabilities > 0.99])

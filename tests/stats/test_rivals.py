@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from scipy import optimize
 from sklearn.linear_model import Lasso, LinearRegression
 
-from simstudy.stats.logistic import cross_validate_logistic
+from simstudy.model.outcomes import outcome_of
+from simstudy.stats.likelihood_lasso import cross_validate_likelihood
 from simstudy.stats.rivals import constrained, glmnet, mirrors, ranking, stability, uncertainty
 from simstudy.stats.rivals.subsamples import rows_of
 from simstudy.stats.sample import Sample
@@ -52,7 +53,7 @@ def test_the_corrected_loss_is_that_of_the_true_covariates(as_matrix):
 def test_a_subsample_has_the_error_of_its_own_rows():
     variances = np.outer(np.repeat([0.1, 0.5], 50), np.ones(40))
     sample = Sample.standardise(Z, Y, variances.mean(axis=0), variances=variances)
-    error = rows_of(sample, np.arange(50)).error * sample.column_scale**2
+    error = rows_of(sample, np.arange(50)).error.variances * sample.column_scale**2
     np.testing.assert_allclose(error, 0.1 * 49 / 50)
 
 
@@ -61,7 +62,7 @@ def test_centring_changes_the_error_of_a_subsample_as_stated(trained_on):
     noise = np.random.default_rng(0).standard_normal((10, 20_000))
     sample = Sample.standardise(noise, Y[:10], np.ones(20_000))
     part, variances = rows_of(sample, np.arange(4), trained_on), sample.column_scale**2
-    assert part.error @ variances == pytest.approx(
+    assert part.error.variances @ variances == pytest.approx(
         np.mean(part.columns**2, 1) @ variances, rel=0.02
     )
 
@@ -162,9 +163,9 @@ def test_untying_orders_by_the_score_and_then_by_the_finer_one(pairs):
 
 
 def test_logistic_slopes_equal_the_penalty_on_the_support():
-    cases = Y > 0.5
-    sample = Sample.standardise(Z, cases * 1.0, np.zeros(40))
-    tuned = cross_validate_logistic(sample.columns, cases * 1.0, np.random.default_rng(0))
+    cases = outcome_of(1.0 * (Y > 0.5))
+    sample = Sample.standardise(Z, cases.y, np.zeros(40))
+    tuned = cross_validate_likelihood(sample, cases, np.random.default_rng(0))
     slopes = sample.y_scale * ranking.blind_slopes(sample, cases, tuned.coef / sample.y_scale)
     on = tuned.coef != 0
     np.testing.assert_allclose(slopes[on], tuned.penalty * np.sign(tuned.coef[on]), rtol=0.01)

@@ -1,11 +1,12 @@
 """Columns that repeat others. No data can tell them apart, so one is tested for all of them."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 
 import numpy as np
 
 from simstudy.analysis.checks.plausibility import noisiest, pair_floor, sure_share
-from simstudy.stats.sample import Array, Sample, as_variances
+from simstudy.analysis.problem import Problem
+from simstudy.stats.sample import Sample
 from simstudy.stats.threads import pieces
 from simstudy.wording import counted, listing
 
@@ -33,18 +34,19 @@ def exact_copies(sample: Sample) -> dict[int, int]:
     return copies
 
 
-def near_copies(sample: Sample, freedom: float, missing: Array) -> dict[int, int]:
+def near_copies(problem: Problem) -> dict[int, int]:
     """For each near copy, the column that stands for it: the most complete, and then the first.
 
     Two columns that differ by less than their errors would make them are one measurement. The
-    response has no say in which is kept, which would bias the selection. `missing` counts each
-    column's missing values, and `freedom` is that of Σ_w.
+    response has no say in which is kept, which would bias the selection.
     """
+    sample, df = problem.as_seen, problem.observed.error.df
+    missing = np.isnan(problem.observed.Z).sum(axis=0)
     index = noisiest(sample, MOST_COMPARED)
     index = index[np.argsort(missing[index], kind="stable")]
     columns, copies = sample.columns[index], dict[int, int]()
-    share = pair_floor(sample) * (1 if np.isinf(freedom) else sure_share(sample, freedom))
-    variances = 1 - share * as_variances(sample.error)[index]
+    share = pair_floor(sample) * (1 if np.isinf(df) else sure_share(sample, df))
+    variances = 1 - share * sample.error.variances[index]
     for block in pieces(len(index), BLOCK):
         correlations = np.triu(columns[block] @ columns[block.start :].T / sample.n, 1)
         for row in np.flatnonzero(abs(correlations).max(axis=1) >= NEAR):
@@ -52,7 +54,7 @@ def near_copies(sample: Sample, freedom: float, missing: Array) -> dict[int, int
                 continue
             close = np.flatnonzero(abs(correlations[row]) >= NEAR)
             observed, others = correlations[row, close], block.start + close
-            errors = sample.error[kept, index[others]] if sample.error.ndim == 2 else 0
+            errors = sample.error.among(np.append(kept, index[others])).matrix[0, 1:]
             room = variances[block.start + row] * variances[others]
             is_copy = ((observed - share * errors) ** 2 > room) | (abs(observed) >= ROUNDED)
             for copy in index[others[is_copy]].tolist():
@@ -61,8 +63,12 @@ def near_copies(sample: Sample, freedom: float, missing: Array) -> dict[int, int
     return copies if len(copies) <= len(index) / 2 else {}
 
 
-def finding(copies: Mapping[Hashable, Hashable], strengths: Mapping[Hashable, float]) -> str:
+def finding(problem: Problem) -> str:
     """The sets most associated with the response come first, as those may be selected."""
+    copies, strengths = (
+        problem.copies,
+        dict(zip(problem.names, abs(problem.data.sample.rho), strict=True)),
+    )
     sets: dict[Hashable, list[Hashable]] = {}
     for copy, kept in copies.items():
         sets.setdefault(kept, []).append(copy)

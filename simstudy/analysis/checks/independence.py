@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis.read.rows import Inputs
-from simstudy.stats.sample import Array
+from simstudy.arrays import Array
+from simstudy.model.observations import Observations
 
 PROBED_COLUMNS, PROBED_ROWS = 300, 1000
 MOST_REPEATS = 12  # rows of one subject; larger groups are batches or classes
@@ -28,13 +28,13 @@ REMEDY = (
 )
 
 
-def check_rows_are_independent(inputs: Inputs, ids: pd.DataFrame) -> None:
+def check_rows_are_independent(observed: Observations, labels: pd.Index, ids: pd.DataFrame) -> None:
     """`ids` has columns that were not analysed, any of which may name the subjects."""
-    step = -(-len(inputs.names) // PROBED_COLUMNS)
-    ranks = pd.DataFrame(inputs.filled[:, ::step]).rank().to_numpy()
-    y, ones = inputs.y, np.ones((len(ranks), 1))
-    given = ones if inputs.covariates is None else np.hstack([ones, inputs.covariates])
-    terms = np.column_stack([given, pd.Series(y).rank()])
+    step = -(-observed.Z.shape[1] // PROBED_COLUMNS)
+    ranks = pd.DataFrame(observed.filled[:, ::step]).rank().to_numpy()
+    y, ones = observed.outcome.y, np.ones((len(ranks), 1))
+    given = ones if observed.covariates is None else np.hstack([ones, observed.covariates])
+    terms = np.column_stack([given, pd.Series(y).rank(), *observed.outcome.beside_y.values()])
     profiles = _residuals(ranks, terms)
     profiles /= np.maximum(np.linalg.norm(profiles, axis=1, keepdims=True), 1e-300)
     # With few columns, and skewed ones, that scaling brings back what the terms explain.
@@ -55,13 +55,13 @@ def check_rows_are_independent(inputs: Inputs, ids: pd.DataFrame) -> None:
     # One column's profile is only a sign, which equal covariates may well decide.
     for repeats, others in _pairs_of_equal_response(y, given if ranks.shape[1] > 1 else ones):
         if _are_alike(profiles, repeats, others, (PLAIN_EVIDENCE, LEAST_LIKENESS)):
-            raise _refusal(inputs, repeats[:, _likeness(profiles, repeats).argmax()])
+            raise _refusal(labels, repeats[:, _likeness(profiles, repeats).argmax()])
     if (pair := _twins(_residuals(ranks, given), y)) is not None:
-        raise _refusal(inputs, pair)
+        raise _refusal(labels, pair)
 
 
-def _refusal(inputs: Inputs, pair: Array) -> ValueError:
-    first, second = inputs.rows.labels[np.sort(pair)].tolist()
+def _refusal(labels: pd.Index, pair: Array) -> ValueError:
+    first, second = labels[np.sort(pair)].tolist()
     return ValueError(
         f"rows such as {first!r} and {second!r} have the same response and much the same data, as "
         f"repeats of one subject do; {REMEDY}"

@@ -6,12 +6,13 @@ Errors alone put a floor under the variance of every combination of columns.
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from scipy import linalg, special
 
-from simstudy.stats.forward import WIDE_P
+from simstudy.analysis.problem import Problem
+from simstudy.arrays import Array
 from simstudy.stats.repeats import least_eigenvalue
-from simstudy.stats.sample import Array, Sample, as_matrix, as_variances
+from simstudy.stats.sample import Sample
+from simstudy.stats.tuning import TUNING
 from simstudy.wording import listing
 
 FALSE_ALARMS = 0.001
@@ -26,19 +27,35 @@ class Contradiction:
     is_plain: bool  # beyond the chance in both the data and Σ_w
 
 
-def contradiction(sample: Sample, names: pd.Index, freedom: float) -> Contradiction | None:
-    """`freedom` is that of Σ_w, and infinite if it was stated."""
+def screened(problem: Problem) -> Problem:
+    """Without the columns that are all error. If most are, the error is at fault."""
+    shares, observed = problem.as_seen.error.variances, problem.observed
+    if (swamped := shares >= 1 - 1e-12).mean() > 0.5:
+        adjusted = "" if observed.covariates is None else " given the covariates"
+        advice = (
+            "check its units, and whether it is an SD or a variance"
+            if np.isinf(observed.error.df)
+            else "check the repeats' units, and if they are of several subjects name those "
+            "with `repeat_ids`"
+        )
+        raise ValueError(
+            f"the error variance is at least the observed variance{adjusted} of most columns, "
+            f"{listing(problem.names[swamped])} (up to {shares.max():.3g} times it); {advice}"
+        )
+    return problem.without(swamped, "all error")
+
+
+def contradiction(problem: Problem) -> Contradiction | None:
+    sample, names, df = problem.as_seen, problem.names, problem.observed.error.df
     if not sample.error.any():
         return None
-    n, index = sample.effective_n - 1, noisiest(sample, WIDE_P)
+    n, index = sample.effective_n - 1, noisiest(sample, TUNING.wide_p)
     p, columns = len(index), sample.columns[index]
     observed = sample.observed_gram if p == sample.p else columns @ columns.T / sample.n
-    error = as_matrix(
-        sample.error[index] if sample.error.ndim == 1 else sample.error[np.ix_(index, index)]
-    )
+    error = sample.error.among(index).matrix
     sure_floor = least_eigenvalue(p, n, FALSE_ALARMS)
     usual_floor = max((1 - np.sqrt(p / n)) ** 2 / 2 * (n >= p + 30), sure_floor)
-    allowed = sure_share(sample, freedom)
+    allowed = sure_share(sample, df)
 
     def finding(pair_share: float, whole_share: float) -> str | None:
         if (pair := _impossible_pair(observed - pair_share * error)) is not None:
@@ -57,20 +74,20 @@ def contradiction(sample: Sample, names: pd.Index, freedom: float) -> Contradict
 
 def noisiest(sample: Sample, most: int) -> Array:
     """These columns show a contradiction first, and pairs of all the rest would be too many."""
-    return np.sort(np.argsort(-as_variances(sample.error), kind="stable")[:most])
+    return np.sort(np.argsort(-sample.error.variances, kind="stable")[:most])
 
 
 def pair_floor(sample: Sample) -> float:
     """The least share of its error's variance that chance leaves in any pair of columns."""
     n = sample.effective_n - 1
-    return float(special.chdtri(n, 1 - FALSE_ALARMS / min(sample.p, WIDE_P) ** 2) / n)
+    return float(special.chdtri(n, 1 - FALSE_ALARMS / min(sample.p, TUNING.wide_p) ** 2) / n)
 
 
-def sure_share(sample: Sample, freedom: float) -> float:
+def sure_share(sample: Sample, df: float) -> float:
     """The share of Σ_w that is surely there, given that it is an estimate."""
-    is_stated = np.isinf(freedom)
-    freedom = REPEATS_PER_ROW * (sample.effective_n - 1) if is_stated else freedom
-    share = freedom / special.chdtri(freedom, FALSE_ALARMS / min(sample.p, WIDE_P))
+    is_stated = np.isinf(df)
+    df = REPEATS_PER_ROW * (sample.effective_n - 1) if is_stated else df
+    share = df / special.chdtri(df, FALSE_ALARMS / min(sample.p, TUNING.wide_p))
     return float(np.clip(share, LEEWAY[0] if is_stated else 0, LEEWAY[1]))
 
 

@@ -8,7 +8,8 @@ import pandas as pd
 from scipy import linalg
 
 from simstudy.analysis.frames import place
-from simstudy.stats.sample import Array, Sample, in_cache
+from simstudy.arrays import Array
+from simstudy.stats.sample import Sample, in_cache
 from simstudy.stats.threads import spread
 from simstudy.wording import listing
 
@@ -43,7 +44,7 @@ DEPENDENT = 1e-9  # the share of a column's variance that the others leave
 
 
 def is_constant(values: Array) -> Array:
-    """For each column, whose holes are passed over."""
+    """For each column, whose missing values are passed over."""
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     return np.asarray(high - low <= 1e-14 * np.maximum(abs(low), abs(high)))
 

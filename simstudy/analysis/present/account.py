@@ -3,11 +3,11 @@
 import html
 import textwrap
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 
-SHOWN = {"index": False, "float_format": "{:.3g}".format}
+SMALLEST_P = 1e-300  # a p-value soon underflows below this
 Part: TypeAlias = str | pd.DataFrame
 
 
@@ -33,15 +33,28 @@ class Account:
 
     def _repr_html_(self) -> str:
         return "".join(
-            f"<p>{html.escape(part)}</p>" if isinstance(part, str) else part.to_html(**SHOWN)
+            f"<p>{html.escape(part)}</p>" if isinstance(part, str) else part.to_html(**_shown(part))
             for part in self._parts()
         )
+
+
+def _shown(table: pd.DataFrame) -> dict[str, Any]:
+    def bounded(value: float) -> str:
+        return f"<{SMALLEST_P:g}" if value < SMALLEST_P else f"{value:.3g}"
+
+    formatters = dict.fromkeys(table.columns.intersection(["p_value", "q_value"]), bounded)
+    return {
+        "index": False,
+        "float_format": "{:.3g}".format,
+        "formatters": formatters,
+        "na_rep": "-",
+    }
 
 
 def as_text(parts: list[Part]) -> str:
     return "\n\n".join(
         "\n".join(textwrap.fill(line, 80, break_on_hyphens=False) for line in part.split("\n"))
         if isinstance(part, str)
-        else part.to_string(**SHOWN)
+        else part.to_string(**_shown(part))
         for part in parts
     )

@@ -2,19 +2,17 @@
 
 from importlib.metadata import distributions
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from simstudy.analysis.present import plots
-from simstudy.analysis.present.plots import SMALLEST_P, has
+from simstudy.analysis.present.account import SMALLEST_P
+from simstudy.analysis.present.analysis import Analysis
+from simstudy.analysis.present.plots import has
 from simstudy.display.figures import as_png
 from simstudy.display.page import Picture, render_page
 from simstudy.wording import counted
-
-if TYPE_CHECKING:
-    from simstudy.analysis.analysis import Analysis
 
 MOST_ROWS = 2000  # beyond these a page is slow to open, and a table file serves better
 NOTHING = "–"
@@ -24,11 +22,9 @@ MARGINAL = (
 POWER = "Power in the simulations, with two standard errors."
 
 
-def render(analysis: "Analysis") -> str:
-    tested = analysis.ranked()
-    tested = tested[[name not in analysis.set_aside for name in tested.variable]]
-    rows = tested.sort_values("selected", ascending=False, kind="stable")
-    variables = _variables(analysis, rows.head(max(MOST_ROWS, len(analysis.selected))))
+def render(analysis: Analysis) -> str:
+    tested = analysis.tested()
+    variables = _variables(analysis, tested.head(max(MOST_ROWS, len(analysis.selected))))
     caption = "The leading variables"
     if has(tested, "q_value"):
         caption += ", and how the error rate grows as more are selected"
@@ -78,7 +74,7 @@ def _effects(heading: str, table: pd.DataFrame) -> dict[str, list[str]]:
     return {f"{heading} (95%)": texts}
 
 
-def _variables(analysis: "Analysis", rows: pd.DataFrame) -> pd.DataFrame:
+def _variables(analysis: Analysis, rows: pd.DataFrame) -> pd.DataFrame:
     alone = analysis.marginal.loc[rows.index]
     columns = {"Variable": list(rows.variable), **_effects("Adjusted", rows)}
     if has(rows, "probability"):
@@ -95,7 +91,7 @@ def _variables(analysis: "Analysis", rows: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _groups(analysis: "Analysis") -> pd.DataFrame | None:
+def _groups(analysis: Analysis) -> pd.DataFrame | None:
     """A row for each member."""
     if (groups := analysis.found_groups) is None:
         return None

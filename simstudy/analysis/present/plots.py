@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from simstudy.analysis.present.account import SMALLEST_P
 from simstudy.display import theme
 from simstudy.display.figures import add_legend, new_figure
 from simstudy.display.lettering import literal, typeset
@@ -16,7 +17,6 @@ from simstudy.display.theme import Look, themed
 
 MOST_ROWS = 40
 NARROW = 5.0  # inches, for a figure of one panel
-SMALLEST_P = 1e-300  # a p-value soon underflows below this
 SELECTED: Look = {"color": theme.BLUE, "marker": "o", "linestyle": "none"}
 PASSED_OVER: Look = SELECTED | {"color": "0.5", "markerfacecolor": "white"}
 KEY = {"selected": SELECTED, "not selected": PASSED_OVER}
@@ -76,7 +76,7 @@ def _draw_estimates(axis: Axes, top: pd.DataFrame) -> None:
     has_intervals = has(top, "ci_low", "ci_high")
     numbers = top.reindex(columns=["estimate", "ci_low", "ci_high"]).astype(float)
     numbers = numbers.where(np.isfinite(numbers))
-    if has_intervals:  # not as error bars: a posterior's mean can lie outside its interval
+    if has_intervals:  # not as error bars: an estimate can lie outside its interval
         colours = [(SELECTED if chosen else PASSED_OVER)["color"] for chosen in top.selected]
         axis.hlines(top.index, numbers.ci_low, numbers.ci_high, colours)
     _draw_points(axis, numbers.estimate, top.index.to_series(), top.selected)

@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
+from simstudy.analysis.present.analysis import Analysis
 from simstudy.outputs import files_in, staged
 from simstudy.tables.reading import Source, file_of
 from simstudy.tables.writing import write_csv
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from simstudy.analysis.analysis import Analysis
 
 SUFFIXES = (".html", ".csv", ".tsv", ".xlsx")
 TAGS = ("", "-sensitivity", "-groups", "-check")
@@ -40,7 +39,7 @@ def check_destinations(paths: list[Path], sources: list[Source]) -> None:
                     raise ValueError(f"`out` would overwrite the input {source}")
 
 
-def save(analysis: "Analysis", paths: list[Path]) -> tuple[Path, ...]:
+def save(analysis: Analysis, paths: list[Path]) -> tuple[Path, ...]:
     """All the files that were written."""
     written = []
     for path in paths:
@@ -59,7 +58,7 @@ def save(analysis: "Analysis", paths: list[Path]) -> tuple[Path, ...]:
     return tuple(written)
 
 
-def _write_tables(analysis: "Analysis", path: Path) -> None:
+def _write_tables(analysis: Analysis, path: Path) -> None:
     from simstudy.display import figures
 
     for tag, table, plot in _tables(analysis):
@@ -68,7 +67,7 @@ def _write_tables(analysis: "Analysis", path: Path) -> None:
             figures.save(plot(), path.with_name(f"{path.stem}{tag}-figure"))
 
 
-def _tables(analysis: "Analysis") -> Iterator[Output]:
+def _tables(analysis: Analysis) -> Iterator[Output]:
     table = analysis.table
     if analysis.set_aside:
         table = table.assign(set_aside=table.variable.map(analysis.set_aside))

@@ -8,22 +8,23 @@ import numpy as np
 import pandas as pd
 
 from simstudy.analysis.present.account import Account, Part
-from simstudy.stats.sample import Array
+from simstudy.arrays import Array
 from simstudy.stats.thresholds import RULES
-from simstudy.wording import listing
+from simstudy.wording import counted, listing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_DISPUTES = 5  # that get a line each
+LEADING = 3  # estimates that are shown where nothing is selected
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Selection(Account):
     """`table` has a row for each column of Z, in Z's order, with 95% intervals.
 
-    It has `probability`, that the variable is a signal, or else `z` and `p_value`. A column that
-    is in `set_aside`, which gives the reason, has no numbers.
+    Beside `variable` and `selected` it has what the method gives; docs/your-data.md lists that. A
+    column that is in `set_aside`, which gives the reason, has no numbers.
 
     `probability` assumes that signals are few, and `q_value` does not. `lookalikes` has each
     column that only the first favours, with the columns that it resembles.
@@ -34,7 +35,10 @@ class Selection(Account):
     alpha: float
     rule: str
     delta: float
+    proviso: str | None  # on the error rate; None for a method that has none
     rows: int
+    outcome: str  # the kind that was assumed
+    events: int | None  # or cases
     set_aside: dict[Hashable, str]
     found_groups: pd.DataFrame | None
     lists_groups: bool
@@ -60,9 +64,10 @@ class Selection(Account):
     @property
     def meaning(self) -> str:
         """What the error rate is an average over."""
+        if self.proviso is None:
+            return "It has no error rate, so nothing bounds its false selections."
         bounded = RULES[self.rule].bounds.format(alpha=self.alpha)
-        proviso = ", if the p-values are valid" * ("p_value" in self.table)
-        return f"That bounds {bounded} over repeated studies{proviso}."
+        return f"That bounds {bounded} over repeated studies{self.proviso}."
 
     def disputes(self) -> list[str]:
         """A line for each of the first `lookalikes`."""
@@ -80,37 +85,46 @@ class Selection(Account):
         """The leading estimates with intervals, and the q-values by number selected."""
         from simstudy.analysis.present.plots import selection_figure
 
-        return selection_figure(self.ranked().dropna(subset="q_value"), self.alpha)
+        return selection_figure(self.tested(), self.alpha)
 
     def headline(self) -> str:
         target = RULES[self.rule].aim.format(alpha=self.alpha, delta=self.delta)
-        tested = len(self.table) - len(self.set_aside)
-        return (
-            f"{self.method} selected {len(self.selected)} of {tested:,} variables at {target}. "
-            f"{self.meaning}"
-        )
+        target = "" if self.proviso is None else f" at {target}"
+        tested = counted(len(self.table) - len(self.set_aside), "variable")
+        return f"{self.method} selected {len(self.selected)} of {tested}{target}. {self.meaning}"
 
     def ranked(self) -> pd.DataFrame:
         """`table`, with the strongest evidence first."""
-        if "probability" in self.table:
-            return self.table.sort_values(["q_value", "probability"], ascending=[True, False])
-        return self.table.sort_values("p_value")
+        keys = self.table.reindex(
+            columns=["q_value", "probability", "p_value", "score", "estimate"]
+        )
+        keys = keys.assign(selected=self.table.selected, estimate=keys.estimate.abs())
+        rising = {"selected": False, "q_value": True, "probability": False, "p_value": True}
+        rising |= {"score": False, "estimate": False}
+        return self.table.loc[keys.sort_values([*rising], ascending=[*rising.values()]).index]
+
+    def tested(self) -> pd.DataFrame:
+        """`ranked`, without the columns that were set aside."""
+        ranked = self.ranked()
+        return ranked[[name not in self.set_aside for name in ranked.variable]]
 
     def findings(self) -> list[Part]:
         parts: list[Part] = [self.headline()]
-        if len(self.selected):
-            parts.append(self.ranked().query("selected").drop(columns="selected"))
+        shown = self.tested().head(len(self.selected) or LEADING).drop(columns="selected")
+        if not len(self.selected) and "estimate" in shown:
+            parts.append("The leading estimates, none of them selected:")
+        if len(self.selected) or "estimate" in shown:
+            parts += _in_two(shown)
         if self.lookalikes:
             parts.append("\n".join(self.disputes()))
         if self.groups is not None:
-            parts.append(
-                f"{len(self.groups)} group(s) hold a signal, at FDR {self.alpha:g} over groups."
-            )
+            count = counted(len(self.groups), "group")
+            parts.append(f"An FDR of {self.alpha:g} over groups selects {count}.")
             listed = self.groups.variables.map(lambda names: ", ".join(map(str, names)))
             parts += [self.groups.assign(variables=listed)] if len(self.groups) else []
         elif further := self._further_groups():
             parts.append(
-                f"{further} further group(s) of similar columns hold a signal that cannot be "
+                f"In {counted(further, 'further group')} of similar columns, a signal cannot be "
                 "pinned on one of them; `groups` lists them."
             )
         return parts
@@ -121,3 +135,11 @@ class Selection(Account):
             return 0
         selected = set(self.selected_names)
         return sum(len(g) > 1 and selected.isdisjoint(g) for g in self.found_groups.variables)
+
+
+def _in_two(table: pd.DataFrame) -> list[Part]:
+    """The estimates; and apart from them, to fit a terminal, the ratios and the evidence."""
+    if "uncorrected" not in table:
+        return [table]
+    last = list(table).index("uncorrected") + 1
+    return [table.iloc[:, :last], table[["variable", *table.columns[last:]]]]

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.analysis.read.missing import NO_LABEL, UNKNOWN, spelled
-from simstudy.stats.sample import Array
+from simstudy.arrays import Array
 from simstudy.tables.table import DataTable, as_word, folded, label
 from simstudy.wording import counted, listing
 
@@ -39,7 +39,7 @@ class ChosenRows:
 
 
 def choose_rows(table: DataTable, qc: Conditions, where: Conditions) -> ChosenRows:
-    marks, filters = _conditions(table, qc, "qc"), _conditions(table, where, "where")
+    marks, filters = conditions(table, qc, "qc"), conditions(table, where, "where")
     is_qc = np.all([np.full(len(table.frame), bool(marks)), *(c.holds for c in marks)], axis=0)
     if marks and not is_qc.any():
         raise ValueError("no row meets all the conditions in `qc`")
@@ -90,7 +90,7 @@ def columns_named(table: DataTable, words: Names) -> list[Hashable]:
     return list(dict.fromkeys(found))
 
 
-def _conditions(table: DataTable, stated: Conditions, option: str) -> list[Condition]:
+def conditions(table: DataTable, stated: Conditions, option: str) -> list[Condition]:
     if isinstance(stated, Mapping):
         parts = [(name, "=", as_list(values)) for name, values in stated.items()]
     else:

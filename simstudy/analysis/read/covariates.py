@@ -9,7 +9,7 @@ import pandas as pd
 from simstudy.analysis.checks.suspects import check_codes, check_outliers, check_zeros, is_constant
 from simstudy.analysis.frames import numbers, place
 from simstudy.analysis.read.missing import NO_LABEL, spelled
-from simstudy.stats.sample import Array
+from simstudy.arrays import Array
 from simstudy.tables.numerals import are_numbers
 from simstudy.tables.table import as_labels, as_word
 from simstudy.wording import listing
@@ -24,7 +24,7 @@ class Covariates:
     values: Array
     owners: pd.Index  # the user's column behind each of those in `values`
     levels: dict[Hashable, list[str]]  # of each category
-    doubts: tuple[str, ...]
+    warnings: tuple[str, ...]
 
     def described(self) -> str:
         return ", ".join(
@@ -40,13 +40,13 @@ def without_blanks(frame: pd.DataFrame) -> pd.DataFrame:
 def code(
     frame: pd.DataFrame, categorical: Collection[Hashable], zeros: str | None, what: str = WHAT
 ) -> Covariates:
-    if (holes := frame.isna().to_numpy()).any():
-        row, column = np.argwhere(holes)[0]
+    if (lacking := frame.isna().to_numpy()).any():
+        row, column = np.argwhere(lacking)[0]
         raise ValueError(
             f"{place(frame, what, row, column, 'a missing value')}; fill it in, or leave such rows "
             f"out, as `where` '{frame.columns[column]}!=' does. Rename a level that is spelled NA"
         )
-    blocks, owners, levels, doubts = [], [], {}, []
+    blocks, owners, levels, warnings = [], [], {}, []
     for name in frame.columns:
         column = frame[name]
         if name in categorical or _is_text(column):
@@ -69,10 +69,10 @@ def code(
                 ) from None
             check_codes(block, column.to_frame(), what)
             check_zeros(block, column.to_frame(), what, zeros)
-            doubts += check_outliers(block, column.to_frame(), what) + _may_be_code(name, block)
+            warnings += check_outliers(block, column.to_frame(), what) + _may_be_code(name, block)
         blocks.append(block)
         owners += [name] * block.shape[1]
-    return Covariates(np.hstack(blocks, dtype=float), pd.Index(owners), levels, tuple(doubts))
+    return Covariates(np.hstack(blocks, dtype=float), pd.Index(owners), levels, tuple(warnings))
 
 
 def independent(values: Array, owners: pd.Index) -> Array:

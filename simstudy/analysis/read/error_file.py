@@ -72,7 +72,7 @@ def _measure(table: DataTable, column: Hashable | None) -> tuple[Hashable, str]:
     if len(found) > 1:
         raise ValueError(f"{table.name} has {listing(found)}; choose one with `error_column`")
     if not found:
-        choice = ", or choose one with such a word by `error_column`" * (column is None)
+        choice = ", or choose one with such a word by `error_column`" if column is None else ""
         raise ValueError(
             f"nothing says which of {listing(names, 8)} in {table.name} is an error, or of what "
             f"kind; name it {KNOWN_NAMES}{choice}"

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from simstudy.analysis.checks.summary_rows import check_rows_are_observations
+from simstudy.analysis.given import Given
 from simstudy.analysis.read.beside import stated_repeats, stated_sds
 from simstudy.analysis.read.choosing import (
     ChosenRows,
@@ -21,6 +22,7 @@ from simstudy.analysis.read.choosing import (
     named_in,
 )
 from simstudy.analysis.read.error_file import stated_error
+from simstudy.analysis.read.events import check_is_no_time, events_in
 from simstudy.analysis.read.sample_sheet import join, with_sheet
 from simstudy.tables.reading import WITH_PARTS, Reader, Source
 from simstudy.tables.table import DataTable
@@ -35,6 +37,7 @@ FILES = {
     "value_sds": "the SDs",
 }
 LIKE_DATA = ("data", "value_sds")
+MODELLED = ("response", "event", "offset", "adjust")
 MOST_IDS = 30  # unused columns in which to look for subjects
 Roles = dict[str, list[Hashable]]
 PerFile = str | Iterable[str] | Mapping[str, str] | None
@@ -46,18 +49,15 @@ class RowName(str):
     __repr__ = str.__str__
 
 
-class Arranged(NamedTuple):
-    arguments: dict[str, Any]  # for `pose`
-    facts: list[str]
-    doubts: list[str]
-
-
 @dataclass(frozen=True)
 class Arrangement:
-    """The arguments of `analyse` that are about tables."""
+    """The arguments of `analyse` that are about tables and their columns."""
 
     data: Source
     response: Hashable
+    event: Conditions = None
+    offset: Hashable | None = None
+    outcome: Any = None
     sheet: str | None = None
     transpose: bool = False
     samples: Source | None = None
@@ -98,26 +98,35 @@ class Arrangement:
     def sources(self) -> list[Source]:
         return [source for file in FILES if (source := getattr(self, file)) is not None]
 
-    def arranged(self) -> Arranged:
+    def given(self, further: dict[str, Any]) -> Given:
+        """`further` has those of `select`'s arguments that name no table or column."""
         own = self._like_data("data")
         sheet = None if self.samples is None else self._read("samples")
         joined = None if sheet is None else join(own, sheet, self.id)
         table, key = (own, _row_names(own)) if joined is None else (joined.table, joined.keys[0])
-        roles, chosen = self._roles(table), choose_rows(table, self.qc, self.where)
-        rows, facts, doubts = chosen.analysed, chosen.facts, []
+        events = None if self.event is None else events_in(table, self.event)
+        roles, chosen = (
+            self._roles(table, events.columns if events else []),
+            choose_rows(table, self.qc, self.where),
+        )
+        if events is None and self.outcome is None and self.offset is None:
+            check_is_no_time(table, roles["response"][0])
+        rows, facts, warnings = chosen.analysed, chosen.facts, []
         if joined is not None:
             joined.check([name for names in roles.values() for name in names])
             if self.subject is None and own.find(self.response) is None:
                 joined.check_one_row_each(rows)
             rows, facts = rows & joined.matched, facts + joined.facts()
-            doubts = joined.doubts(rows=~chosen.is_qc)
+            warnings = joined.warnings(rows=~chosen.is_qc)
         features, left_out = self._features(own, table, roles, chosen, key)
         check_rows_are_observations(table.frame[[*features, *roles["response"]]], own.name)
 
         names = _named_rows(table, key, self.transpose)
         frame = table.frame.set_axis(names)
         labels = partial(_labels, table, names)
-        unused = frame.columns.difference([*features, *roles["adjust"], *roles["response"]], False)
+        unused = frame.columns.difference(
+            [*features, *(name for role in MODELLED for name in roles[role])], False
+        )
         ids = pd.DataFrame({name: labels(name) for name in unused[:MOST_IDS]}, names)
         arguments = {
             "Z": frame.loc[rows, features],
@@ -126,7 +135,10 @@ class Arrangement:
             "categorical": columns_named(table, self.categorical),
             "counts": frame.loc[rows, roles["counts"]] if roles["counts"] else self.counts,
             "subject": labels(self.subject)[rows] if roles["subject"] else None,
-            "ids": ids.mask(ids == "")[rows],
+            "outcome": self.outcome,
+            "event": events.values.set_axis(names)[rows] if events else None,
+            "offset": frame.loc[rows, roles["offset"][0]] if roles["offset"] else None,
+            "unused": ids.mask(ids == "")[rows],
         }
         if self.qc is not None:
             pools = labels(chosen.labelling[0] if self.repeat_id is None else self.repeat_id)
@@ -144,7 +156,10 @@ class Arrangement:
         elif self.value_sds is not None:
             spreads = stated_sds(self._like_data("value_sds"), own, features)
             arguments["error_sd"] = spreads.set_axis(names)[rows]
-        return Arranged(arguments, facts + left_out, doubts)
+        if twice := [name for name in arguments if further.get(name) is not None]:
+            raise ValueError(f"`{twice[0]}` is given twice: as itself, and by a table")
+        facts += [*left_out, *(events.facts if events else ())]
+        return Given(**further | arguments, facts=tuple(facts), warnings=tuple(warnings))
 
     def _read(self, file: str) -> DataTable:
         source = getattr(self, file)
@@ -175,7 +190,7 @@ class Arrangement:
         check_rows_are_observations(table.frame.iloc[:, 1:], table.name)
         return table.transposed()
 
-    def _roles(self, table: DataTable) -> Roles:
+    def _roles(self, table: DataTable, event: list[Hashable]) -> Roles:
         if table.find(self.response) is None and self.samples is None:
             if str(self.response) in set(table.labels(table.frame.columns[0])):
                 raise ValueError(
@@ -189,6 +204,8 @@ class Arrangement:
                 )
         roles = {
             "response": table.require([self.response]),
+            "event": event,
+            "offset": table.require(as_list(self.offset)),
             "subject": table.require(as_list(self.subject)),
             "counts": table.require([self.counts] if isinstance(self.counts, str) else []),
             "adjust": columns_named(table, self.adjust),
@@ -203,7 +220,7 @@ class Arrangement:
         self, own: DataTable, table: DataTable, roles: Roles, chosen: ChosenRows, key: Hashable
     ) -> tuple[list[Hashable], list[str]]:
         """The variables, and a sentence on the columns that have no part at all."""
-        for role in ("response", "adjust"):
+        for role in MODELLED:
             if both := [name for name in as_list(self.exclude) if table.find(name) in roles[role]]:
                 raise ValueError(f"column {listing(both)} cannot be both `{role}` and `exclude`")
         taken = {
@@ -222,7 +239,7 @@ class Arrangement:
         _check_no_counter(own, features)
         others = [name for name in offered if name not in wanted]
         sentence = f"Left out {counted(len(others), 'column')} as asked: {listing(others)}."
-        return features, [sentence] * bool(others)
+        return features, [sentence] if others else []
 
 
 def _per_file(option: str, stated: PerFile) -> dict[str, str]:

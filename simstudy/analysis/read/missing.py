@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from simstudy.stats.sample import Array
-from simstudy.stats.surrogates import mean_filled
+from simstudy.arrays import Array, mean_filled
 from simstudy.wording import counted, listing
 
 NO_LABEL = r"|na|n/a|n\.a\.|#n/a|<na>|nan|null|missing|\.|\?"
@@ -18,13 +17,15 @@ REASONS = ("random", "censored")
 FEWEST_VALUES, LEAST_SEEN = 10, 0.2
 PROBED_COLUMNS = 300
 PLAIN_EVIDENCE = 4.0  # standard errors
-ENOUGH_PULL = 0.4  # of the drop that a detection limit would bring in a hole's best predictor
+ENOUGH_PULL = (
+    0.4  # of the drop that a detection limit would bring in a missing value's best predictor
+)
 
 
 class Explanation(NamedTuple):
-    censored: Array | bool  # which holes lie below a detection limit
+    censored: Array | bool  # which missing values lie below a detection limit
     facts: list[str]
-    doubts: list[str]
+    warnings: list[str]
 
 
 def spelled(frame: pd.DataFrame, pattern: str) -> Array:
@@ -42,8 +43,8 @@ def spelled(frame: pd.DataFrame, pattern: str) -> Array:
 
 def blanked(frame: pd.DataFrame) -> tuple[pd.DataFrame, Array]:
     """`frame` with NaN for each spelling of a missing value, and where that was such as `<LOD`."""
-    holes = spelled(frame, f"{UNKNOWN}|{BELOW_LIMIT}")
-    return (frame.mask(holes), spelled(frame, BELOW_LIMIT)) if holes.any() else (frame, holes)
+    lacking = spelled(frame, f"{UNKNOWN}|{BELOW_LIMIT}")
+    return (frame.mask(lacking), spelled(frame, BELOW_LIMIT)) if lacking.any() else (frame, lacking)
 
 
 def scarce(Z: Array) -> Array:
@@ -54,12 +55,12 @@ def scarce(Z: Array) -> Array:
 def explain(Z: Array, below: Array, names: pd.Index, reason: Any) -> Explanation:
     if reason is not None and reason not in REASONS:
         raise ValueError(f"missing must be {' or '.join(REASONS)}, not {reason!r}")
-    holes = np.isnan(Z)
-    if not holes.any():
+    lacking = np.isnan(Z)
+    if not lacking.any():
         return Explanation(False, [], [])
-    counts = holes.sum(axis=0)
+    counts = lacking.sum(axis=0)
     amount = (
-        f"The data lack {counted(holes.sum(), 'value')} ({holes.mean():.1%}), in "
+        f"The data lack {counted(lacking.sum(), 'value')} ({lacking.mean():.1%}), in "
         f"{counted(np.count_nonzero(counts), 'column')}; {listing([names[counts.argmax()]])} "
         f"lacks the most, {counts.max() / len(Z):.0%}."
     )
@@ -68,7 +69,7 @@ def explain(Z: Array, below: Array, names: pd.Index, reason: Any) -> Explanation
         "missing at random, given the other columns",
     )
     if reason is None and below.any():
-        rest = f", and the others as {chance}" * bool((holes & ~below).any())
+        rest = f", and the others as {chance}" if (lacking & ~below).any() else ""
         return Explanation(
             below,
             [f"{amount} The {below.sum():,} that are marked so are taken as {limit}{rest}."],
@@ -83,20 +84,20 @@ def explain(Z: Array, below: Array, names: pd.Index, reason: Any) -> Explanation
 
     edge, drop = _cut_off(Z), _low_neighbours(Z)
     if drop and edge > 0:
-        doubt = (
+        warning = (
             "Values are missing where similar columns are low, and the columns end abruptly, so "
             "this looks like a detection limit. If it is none, set `missing` to random."
         )
-        return Explanation(True, [f"{amount} They are taken as {limit}."], [doubt])
-    doubts = []
+        return Explanation(True, [f"{amount} They are taken as {limit}."], [warning])
+    warnings = []
     if drop or edge > PLAIN_EVIDENCE:
         sign = (
             "values are missing where similar columns are low"
             if drop
             else "the columns end abruptly at their low end"
         )
-        doubts = [f"There may be a detection limit: {sign}. If so, set `missing` to censored."]
-    return Explanation(False, [f"{amount} They are taken as {chance}."], doubts)
+        warnings = [f"There may be a detection limit: {sign}. If so, set `missing` to censored."]
+    return Explanation(False, [f"{amount} They are taken as {chance}."], warnings)
 
 
 def _probed(Z: Array) -> Array:
@@ -105,21 +106,21 @@ def _probed(Z: Array) -> Array:
 
 
 def _low_neighbours(Z: Array) -> bool:
-    """Whether each holed column's best predictor is as low there as a limit would make it."""
+    """Whether each incomplete column's best predictor is as low there as a limit would make it."""
     filled, index = mean_filled(Z), _probed(Z)
     standard = (filled - filled.mean(axis=0)) / np.maximum(filled.std(axis=0), 1e-300)
     correlations = standard[:, index].T @ standard / len(Z)
     correlations[np.arange(len(index)), index] = 0
     best = np.abs(correlations).argmax(axis=1)
-    slopes, holes = correlations[np.arange(len(index)), best], np.isnan(Z[:, index])
-    found = (slopes * standard[:, best] * holes).sum()
+    slopes, lacking = correlations[np.arange(len(index)), best], np.isnan(Z[:, index])
+    found = (slopes * standard[:, best] * lacking).sum()
     expected = (
         -len(Z)
         * slopes**2
-        @ np.exp(-(special.ndtri(holes.mean(axis=0)) ** 2) / 2)
+        @ np.exp(-(special.ndtri(lacking.mean(axis=0)) ** 2) / 2)
         / np.sqrt(2 * np.pi)
     )
-    spread = np.sqrt(slopes**2 @ holes.sum(axis=0))
+    spread = np.sqrt(slopes**2 @ lacking.sum(axis=0))
     return bool(found < min(-PLAIN_EVIDENCE * spread, ENOUGH_PULL * expected))
 
 

@@ -1,5 +1,6 @@
-"""Repeat measurements given beside the data: reading them, and checking that they belong."""
+"""Repeat measurements, the subjects' own or beside the data, and whether they belong."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,11 @@ import pandas as pd
 from simstudy.analysis.checks.independence import REMEDY
 from simstudy.analysis.checks.suspects import check_outliers
 from simstudy.analysis.frames import as_frame, check_names
+from simstudy.analysis.problem import Problem
 from simstudy.analysis.read import covariates as adjusting
-from simstudy.analysis.read.rows import Inputs
-from simstudy.stats.repeats import within_subjects
-from simstudy.stats.sample import Array
+from simstudy.analysis.read.rows import Rows
+from simstudy.arrays import Array
+from simstudy.stats.repeats import LEAST_DF, within_subjects
 from simstudy.tables.frames import is_frame
 from simstudy.tables.table import label
 from simstudy.wording import counted, listing
@@ -27,22 +29,49 @@ LOGS = {"natural": np.log, "base-2": np.log2, "base-10": np.log10}
 SAME_SCALE = "give both as they were measured, and let `transform` take the logs of both"
 
 
-def read_repeats(repeats: Any, ids: Any, inputs: Inputs) -> tuple[Array, Array, str, list[str]]:
-    """Their deviations, each column's degrees of freedom, what they are, and any doubts."""
+@dataclass(frozen=True)
+class Repeats:
+    source: str
+    deviations: Array  # from what subject and covariates explain
+    dfs: Array  # of each column
+    warnings: tuple[str, ...] = ()
+    balanced: Array | None = None  # subjects × measurements × columns, if they have that form
+
+
+def own_repeats(rows: Rows, problem: Problem) -> Repeats:
+    assert rows.subjects is not None and rows.has_copies is not None
+    if varying := rows.response.by_subject(rows.subjects).varying:
+        raise ValueError(
+            f"the response differs between the rows of subject(s) {listing(varying)}, so "
+            "those rows may differ truly, and not by error alone; state the error in another "
+            "way, give each subject one response, or choose one visit with `where`"
+        )
+    terms = None if rows.covariates is None else rows.covariates.values
+    values, below = rows.values[:, problem.used], rows.below[:, problem.used]
+    deviations, dfs, shifts = rows.subjects.deviations(values, below, terms)
+    once = rows.has_copies[problem.used] & (dfs < LEAST_DF)  # and then copied, so taken as exact
+    deviations[:, once], dfs[once] = 0, LEAST_DF if once.all() else np.median(dfs[~once])
+    source = "the subjects' own repeats"
+    return Repeats(
+        f"{source}, less a shift between occasions" if shifts else source, deviations, dfs
+    )
+
+
+def read_repeats(repeats: Any, ids: Any, rows: Rows, problem: Problem) -> Repeats:
     frame, terms, within = as_frame(repeats, "repeats"), None, ""
     if is_frame(repeats):
-        check_names(frame.columns, inputs.names, WHAT)
+        check_names(frame.columns, problem.names, WHAT)
         is_labelled = isinstance(ids, pd.Series) and isinstance(repeats, pd.DataFrame)
         if is_labelled and not ids.index.equals(frame.index):
             check_names(ids.index, frame.index, "repeat_ids")
             ids = ids.loc[frame.index]
-        given, frame = frame, frame[inputs.names]
-    elif frame.shape[1] == len(inputs.all_names):
-        given, frame = frame.iloc[:, :0], frame.iloc[:, inputs.used]
+        given, frame = frame, frame[problem.names]
+    elif frame.shape[1] == len(problem.all_names):
+        given, frame = frame.iloc[:, :0], frame.iloc[:, problem.used]
     else:
-        raise ValueError(f"repeats has {frame.shape[1]} columns, and Z {len(inputs.all_names)}")
+        raise ValueError(f"repeats has {frame.shape[1]} columns, and Z {len(problem.all_names)}")
     subjects = np.full(len(frame), "one") if ids is None else np.array([label(i) for i in ids])
-    values = inputs.scale.measured(frame, WHAT)[0]
+    values = rows.scale.measured(frame, WHAT)[0]
     seen = ~np.isnan(values).all(axis=1)
     if len(subjects) != len(frame) or (subjects[seen] == "").any():
         raise ValueError(f"`repeat_ids` needs a label for each of the {len(frame)} repeats")
@@ -50,49 +79,50 @@ def read_repeats(repeats: Any, ids: Any, inputs: Inputs) -> tuple[Array, Array, 
         raise ValueError(f"{WHAT} have no values")
     values, subjects = values[seen], subjects[seen]
 
-    if (adjusted := inputs.rows.covariates) is not None:
-        names = given.columns.intersection(adjusted.owners).difference(inputs.all_names)
+    if (adjusted := rows.covariates) is not None:
+        names = given.columns.intersection(adjusted.owners).difference(problem.all_names)
         known = adjusting.without_blanks(given.loc[seen, names]).dropna(axis=1, how="all")
         if known.shape[1]:
             terms = adjusting.code(known, adjusted.levels, "real", WHAT).values
             within = f", compared within {', '.join(map(str, known.columns))}"
-    if inputs.rows.subjects is None:
-        _check_not_the_data(values, subjects, inputs)
-    deviations, freedoms = within_subjects(values, subjects, terms)
+    if rows.subjects is None:
+        _check_not_the_data(values, subjects, rows.labels, problem)
+    deviations, dfs = within_subjects(values, subjects, terms)
     count = len(set(subjects))
-    doubts = _check_belonging(values, deviations, freedoms, inputs)
-    doubts += check_outliers(values, frame[seen].set_axis(inputs.names, axis=1), WHAT)
+    warnings = _check_belonging(values, deviations, dfs, problem)
+    warnings += check_outliers(values, frame[seen].set_axis(problem.names, axis=1), WHAT)
     samples = "one sample" if count == 1 else f"{count:,} samples"
-    return deviations, freedoms, f"{counted(len(values), 'repeat')} of {samples}{within}", doubts
+    source, balanced = f"{counted(len(values), 'repeat')} of {samples}{within}", None
+    if not (np.ptp(np.unique(subjects, return_counts=True)[1]) or np.isnan(values).any()):
+        balanced = values[np.argsort(subjects, kind="stable")].reshape(count, -1, values.shape[1])
+    return Repeats(source, deviations, dfs, tuple(warnings), balanced)
 
 
-def _check_not_the_data(values: Array, subjects: Array, inputs: Inputs) -> None:
+def _check_not_the_data(values: Array, subjects: Array, labels: pd.Index, problem: Problem) -> None:
     """The data may hold one of a subject's repeats, but not several."""
     ours, theirs = (
         pd.Index(pd.util.hash_pandas_object(pd.DataFrame(v[:, :PROBED_COLUMNS]), index=False))
-        for v in (inputs.Z, values)
+        for v in (problem.observed.Z, values)
     )
     if ours.duplicated().mean() > 0.05:  # among so few possible rows, matches are by chance
         return
     found = pd.Series(subjects)[theirs.isin(ours) & ~theirs.duplicated()]
     if found.duplicated().sum() > len(values) / 4:
-        rows = inputs.rows.labels[ours.isin(theirs[subjects == found.mode()[0]])]
+        rows = labels[ours.isin(theirs[subjects == found.mode()[0]])]
         raise ValueError(
             f"rows {listing(rows)} of the data are, by {WHAT}, one subject or sample; {REMEDY}; "
             "`repeats` is then not needed. For quality-control rows, use `qc`"
         )
 
 
-def _check_belonging(
-    values: Array, deviations: Array, freedoms: Array, inputs: Inputs
-) -> list[str]:
+def _check_belonging(values: Array, deviations: Array, dfs: Array, problem: Problem) -> list[str]:
     """A shift alone leaves Σ_w right, so it is refused only if no centring could explain it."""
-    usable = np.flatnonzero(freedoms > 0)
+    usable = np.flatnonzero(dfs > 0)
     if not (probed := usable[:: len(usable) // PROBED_COLUMNS + 1]).size:
         return []
-    data, values = inputs.Z[:, probed], values[:, probed]
+    data, values = problem.observed.Z[:, probed], values[:, probed]
     levels, spreads = np.nanmedian(values, axis=0), np.nanstd(data, axis=0)
-    errors = np.square(deviations[:, probed]).sum(axis=0) / freedoms[probed]
+    errors = np.square(deviations[:, probed]).sum(axis=0) / dfs[probed]
     share, astray = np.median(errors / spreads**2), _astray(levels, data)
     if astray < 1 / 3:
         return []
@@ -110,7 +140,7 @@ def _check_belonging(
     far = np.median(abs(levels - centres) / spreads) > room and not centred
     j = int(np.argmax(abs(levels - centres) / spreads))
     example = (
-        f"in column {listing([inputs.names[probed[j]]])} they lie near {levels[j]:.3g}, and the "
+        f"in column {listing([problem.names[probed[j]]])} they lie near {levels[j]:.3g}, and the "
         f"data from {np.nanmin(data[:, j]):.3g} to {np.nanmax(data[:, j]):.3g}"
     )
     if far or not UNLIKE**-2 < share < UNLIKE:

@@ -1,18 +1,25 @@
-"""The response: which rows have one, and its two values if it has no more, which may be text."""
+"""The response, with any event or offset: which rows have one, and what kind of outcome it is."""
 
-from typing import Any
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from simstudy.analysis.checks.suspects import check_codes, check_outliers, check_zeros, is_constant
+from simstudy.analysis.frames import aligned, numbers
+from simstudy.analysis.given import Given
 from simstudy.analysis.read.missing import BELOW_LIMIT, NO_LABEL, UNKNOWN, spelled
-from simstudy.methods.limits import check_choice
-from simstudy.stats.sample import Array
+from simstudy.analysis.read.subjects import Subjects
+from simstudy.arrays import Array
+from simstudy.model.outcomes import Outcome, kind_named, outcome_of
 from simstudy.tables.numerals import are_numbers, tidied
 from simstudy.tables.table import as_word, label
-from simstudy.wording import listing
+from simstudy.wording import counted, listing
 
-OUTCOMES = ("continuous", "binary")
+RESPONSE = "the response"
+AS_AMOUNTS = object()  # in place of a case, for a regressor that must take two values as amounts
 FEW_VALUES = (3, 4)  # as likely two classes and a code for "unknown" as a quantity
 # Labels that mean "not a case", whatever their place in the alphabet.
 CONTROLS = (
@@ -32,7 +39,117 @@ CONTROLS = (
     "negative",
     "alive",
     "absent",
+    "censored",
+    "living",
 )
+
+
+@dataclass(frozen=True)
+class Response:
+    parts: pd.DataFrame  # the columns response and, if given, event and offset
+    name: Hashable
+    event_name: Hashable
+    kind: type[Outcome] | None  # if it was stated
+    case: Any
+    zeros: str | None
+    varying: Sequence[str] = ()  # the subjects whose response is a mean of different values
+
+    @classmethod
+    def of(cls, given: Given, rows: int, guide: Any) -> Self:
+        frames = {"response": aligned(given.y, "y", rows, guide)}
+        for role, values in (("event", given.event), ("offset", given.offset)):
+            if values is not None:
+                frames[role] = aligned(values, role, rows, guide).set_axis(frames["response"].index)
+        parts = {}
+        for role, frame in frames.items():
+            if frame.shape[1] != 1:
+                raise ValueError(f"the {role} must be one column, not {frame.shape[1]}")
+            parts[role] = frame.iloc[:, 0].mask(~answered(frame.iloc[:, 0]))
+        kind = None if given.outcome is None else kind_named(given.outcome)
+        name, event = frames["response"].columns[0], getattr(given.event, "name", None) or "status"
+        return cls(pd.DataFrame(parts), name, event, kind, given.case, given.zeros)
+
+    @property
+    def _is_stated(self) -> bool:
+        return self.kind is not None or self.parts.shape[1] > 1
+
+    def checked(self) -> Self:
+        """With each label spelled in one way. Values that do not tell their kind are refused."""
+        parts = pd.DataFrame({role: trimmed(column) for role, column in self.parts.items()})
+        counts = parts.response.value_counts().loc[lambda counts: counts > 0]
+        stated = self.kind.name if self.kind else None
+        if stated == "continuous" and len(counts) == 2 and self.case is not AS_AMOUNTS:
+            raise ValueError("the response has only two values, so its `outcome` is binary")
+        is_unsaid = not self._is_stated and parts.response.dtype.kind in "fiu"
+        if len(counts) in FEW_VALUES and (is_unsaid or stated == "binary"):
+            name = self.name if isinstance(self.name, str) else "y"
+            values = ", ".join(map(label, sorted(counts.index, key=str)))
+            raise ValueError(
+                f"the response has only the values {values}. If they are two classes and a code "
+                f"for unknown, blank the code, or leave its rows out as `where` '{name}!=CODE' "
+                "does. If they are amounts, set `outcome` to continuous or count"
+            )
+        return replace(self, parts=parts)
+
+    def by_subject(self, subjects: Subjects) -> Self:
+        """Only a continuous response is averaged."""
+        may_average = not self._is_stated or (self.kind is not None and self.kind.is_linear)
+        found = {role: subjects.responses(part, may_average) for role, part in self.parts.items()}
+        parts = pd.DataFrame({role: values for role, (values, _) in found.items()})
+        return replace(self, parts=parts, varying=found["response"][1])
+
+    def outcome(self) -> tuple[Outcome, list[str], list[str]]:
+        """With what was assumed, and any warnings."""
+        column, facts = self.parts.response.rename(self.name), []
+        if self.varying:
+            facts.append(f"The response is averaged for {counted(len(self.varying), 'subject')}.")
+        if self.case is not AS_AMOUNTS and (
+            not self._is_stated
+            or (self.kind and self.kind.name == "binary")
+            or self.case is not None
+        ):
+            column, said = as_cases(column, self.case)
+            facts += said
+        frame = column.to_frame()
+        values = numbers(frame, RESPONSE)
+        check_codes(values, frame, RESPONSE)
+        if is_constant(values)[0] and "event" not in self.parts:
+            raise ValueError(f"{RESPONSE} is constant")
+        event = _events(self.parts.event, self.event_name) if "event" in self.parts else None
+        offset = _offsets(self.parts[["offset"]]) if "offset" in self.parts else None
+        outcome = outcome_of(values[:, 0], self.kind, event, offset)
+        if (outcome.events or 0) < outcome.fewest_events:
+            raise ValueError(
+                f"too few events: {outcome.events}, where {outcome.fewest_events} are needed"
+            )
+        if outcome.ratio:
+            facts.append(f"Estimates are log {outcome.ratio}s for a unit of the true value.")
+        if not outcome.is_linear:  # whose model expects zeros, and a long tail
+            return outcome, facts, []
+        check_zeros(values, frame, RESPONSE, self.zeros)
+        return outcome, facts, check_outliers(values, frame, RESPONSE)
+
+
+def _events(column: pd.Series, name: Hashable) -> Array:
+    """0 and 1, or two words of which one plainly means no event."""
+    values = list(column.drop_duplicates())
+    if set(values) <= {0, 1}:
+        return column.to_numpy(float)
+    none = [value for value in values if str(value).lower() in CONTROLS]
+    if len(none) == 1 and len(values) <= 2:
+        return (column != none[0]).to_numpy(float)
+    values.sort(key=str)
+    raise ValueError(
+        f"`event` has the values {listing(values)}, and must be 1 for an event and 0 for a "
+        "censored time. Give True and False; or for a table say which are events, as "
+        f"`event` '{name}={label(values[-1])}' does"
+    )
+
+
+def _offsets(frame: pd.DataFrame) -> Array:
+    values = numbers(frame, "offset")
+    check_codes(values, frame, "offset")
+    return values[:, 0]
 
 
 def answered(column: pd.Series) -> Array:
@@ -58,28 +175,7 @@ def trimmed(column: pd.Series) -> pd.Series:
     return labels.groupby(pd.factorize(words)[0]).transform("first")
 
 
-def check_kind(column: pd.Series, outcome: str | None) -> None:
-    """Refuse values that do not suit `outcome`, or that do not tell what it is."""
-    if outcome is not None:
-        check_choice("outcome", outcome, *OUTCOMES)
-    counts = column.value_counts().loc[lambda counts: counts > 0]
-    if outcome == "continuous" and len(counts) == 2:
-        raise ValueError("the response has only two values, so its `outcome` is binary")
-    is_unsaid = outcome is None and len(counts) in FEW_VALUES and column.dtype.kind in "fiu"
-    if not (is_unsaid or (outcome == "binary" and len(counts) > 2)):
-        return
-    values = [label(value) for value in sorted(counts.index, key=str)]
-    if len(values) > max(FEW_VALUES):
-        raise ValueError(f"the response has {len(values):,} values, and a binary `outcome` two")
-    name = column.name if isinstance(column.name, str) else "y"
-    raise ValueError(
-        f"the response has only the values {', '.join(values)}. If they are two classes and a code "
-        f"for unknown, blank the code, or leave its rows out as `where` '{name}!=CODE' does. If "
-        "they are amounts, set `outcome` to continuous"
-    )
-
-
-def as_outcome(column: pd.Series, case: Any) -> tuple[pd.Series, list[str]]:
+def as_cases(column: pd.Series, case: Any) -> tuple[pd.Series, list[str]]:
     """1 for a case and 0 otherwise, with a sentence to say so. Any other response is unchanged."""
     labels = list(
         column.drop_duplicates().sort_values(
@@ -105,8 +201,7 @@ def as_outcome(column: pd.Series, case: Any) -> tuple[pd.Series, list[str]]:
     is_case, other = np.array(column == matches[0]), labels[labels[0] == matches[0]]
     said = (
         f"The case is {listing(matches)} ({is_case.sum():,} subjects), against {listing([other])} "
-        f"({(~is_case).sum():,}); `case` chooses. Estimates are log odds ratios for a unit of the "
-        "true value."
+        f"({(~is_case).sum():,}); `case` chooses."
     )
     return pd.Series(is_case.astype(float), column.index, name=column.name), [said]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from simstudy.stats.sample import Array
+from simstudy.arrays import Array
 from simstudy.tables.table import DataTable
 from simstudy.wording import counted, listing
 
@@ -47,13 +47,13 @@ class Joined:
         lacking = f"The data lack {counted(len(self.spare), 'id')} of the sample sheet"
         return [
             f"The sample sheet is joined by {keys}.",
-            *[f"{lacking}: {listing(self.spare, 10)}."] * bool(self.spare),
+            *([f"{lacking}: {listing(self.spare, 10)}."] if self.spare else []),
         ]
 
-    def doubts(self, rows: Array) -> list[str]:
+    def warnings(self, rows: Array) -> list[str]:
         lost = self._ids[rows & ~self.matched].unique()
         sentence = f"Left out {counted(len(lost), 'id')} that the sample sheet lacks"
-        return [f"{sentence}: {listing(lost, 10)}."] * bool(len(lost))
+        return [f"{sentence}: {listing(lost, 10)}."] if len(lost) else []
 
 
 def join(data: DataTable, sheet: DataTable, id: Hashable | None) -> Joined:

@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import special
 
 from simstudy.analysis.checks.suspects import is_constant
+from simstudy.arrays import Array
 from simstudy.stats.repeats import censored_means, clear_of_limit, subject_means, within_subjects
-from simstudy.stats.sample import Array
 from simstudy.tables.table import as_labels, as_word
 from simstudy.wording import listing
 
@@ -46,14 +46,14 @@ class Subjects:
         agreed = groups.transform("nunique").eq(1).to_numpy() & (self.ids != "").to_numpy()[:, None]
         return frame.mask(agreed, groups.transform("first"))
 
-    def responses(self, response: pd.Series) -> tuple[pd.Series, list[str]]:
+    def responses(self, response: pd.Series, may_average: bool) -> tuple[pd.Series, list[str]]:
         """Each one's response, and whose are means because their rows differ."""
         if (nameless := (self.ids == "").to_numpy()).any():
             raise ValueError(f"`subject` is missing in row {listing(response.index[nameless])}")
         groups, first = response.groupby(self.codes), np.unique(self.codes, return_index=True)[1]
         if not (varying := list(self.ids[groups.transform("nunique").to_numpy() > 1].unique())):
             return response.iloc[first], []
-        if response.dtype.kind not in "fiu" or response.nunique() == 2:
+        if not may_average or response.dtype.kind not in "fiu" or response.nunique() == 2:
             raise ValueError(
                 f"the response differs between the rows of subject(s) {listing(varying)}; give "
                 "each subject one, or choose one visit with `where`"
@@ -104,26 +104,26 @@ class Subjects:
         if (cut := censored.any(axis=0)).any():
             values = values.copy()
             values[:, cut] = clear_of_limit(values[:, cut], censored[:, cut], self.codes)
-        plain, freedoms = within_subjects(values, self.codes, terms)
+        plain, dfs = within_subjects(values, self.codes, terms)
         turns = pd.Series(self.codes).groupby(self.codes).cumcount().to_numpy()
         occasions = np.minimum(turns, MOST_OCCASIONS)[:, None] == np.arange(1, MOST_OCCASIONS + 1)
         more = np.hstack([occasions] if terms is None else [terms, occasions], dtype=float)
         rest, left = within_subjects(values, self.codes, more)
         before, after = (np.square(part).sum(axis=0) for part in (plain, rest))
-        tested = (left > 0) & (left < freedoms) & (before > 0)
+        tested = (left > 0) & (left < dfs) & (before > 0)
         chances = special.betainc(
             left[tested] / 2,
-            (freedoms - left)[tested] / 2,
+            (dfs - left)[tested] / 2,
             (after[tested] / before[tested]).clip(0, 1),
         )
         if (chances < FALSE_SHIFTS / len(before)).any():
             return rest, left, True
-        return plain, freedoms, False
+        return plain, dfs, False
 
     def mean(self, values: Array) -> Array:
         return subject_means(values, self.codes)[0]
 
     def counts(self, values: Array) -> Array:
-        """How many values are behind each mean. A hole stands for the subject's every row."""
+        """How many values are behind each mean. A missing one stands for all its subject's."""
         counts = subject_means(values, self.codes)[1]
         return np.where(counts > 0, counts, np.bincount(self.codes)[:, None])

@@ -8,8 +8,8 @@ import pandas as pd
 from simstudy.analysis.checks.suspects import check_codes, check_zeros
 from simstudy.analysis.frames import numbers, place
 from simstudy.analysis.read.missing import blanked
+from simstudy.arrays import Array
 from simstudy.methods.limits import check_choice
-from simstudy.stats.sample import Array
 
 TRANSFORMS = {"log": np.log, "log2": np.log2, "log10": np.log10, "log1p": np.log1p}
 IF_TEXT = "; a column of text cannot be tested: `adjust` for it, or `exclude` it"
@@ -28,7 +28,7 @@ class Scale:
             check_choice("zeros", self.zeros, "missing", "real")
 
     def measured(self, frame: pd.DataFrame, what: str) -> tuple[Array, Array]:
-        """The values to analyse, with NaN in holes; and which of those lie below a limit."""
+        """The values to analyse, with NaN where missing; and which of those lie below a limit."""
         frame, below = blanked(frame)
         values = numbers(frame, what, may_miss=True, if_text=IF_TEXT)
         check_codes(values, frame, what)
@@ -55,7 +55,7 @@ class Scale:
                 else "if 0 is an amount set `transform` to log1p; if it means not detected, set "
                 "`missing` to censored; and if not measured, `zeros` to missing"
             )
-            others = f", nor {wrong.sum() - 1:,} more like it" * bool(wrong.sum() > 1)
+            others = f", nor {wrong.sum() - 1:,} more like it" if wrong.sum() > 1 else ""
             raise ValueError(
                 f"{place(frame, what, row, column, f'{values[row, column]:g}')}, which "
                 f"{self.transform} cannot take{others}; {remedy}"

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from simstudy.methods.lassos import blind_lasso, support_fit, without_error
-from simstudy.methods.limits import CONTINUOUS, DENSE_MAX_P, check_choice, needs_kernels
+from simstudy.methods.lassos import blind_lasso, support_fit
+from simstudy.methods.limits import CONTINUOUS, DENSE_MAX_P, check_choice
 from simstudy.methods.protocol import Data, Fit
 from simstudy.stats.rivals import constrained
 
@@ -26,9 +26,9 @@ class CorrectedLasso:
     validation: str = "corrected"
     standardise: bool = True
     takes_missing = True
-    outcomes = (CONTINUOUS,)
+    outcomes = CONTINUOUS
     max_p = DENSE_MAX_P
-    kernels = needs_kernels("descent", "l1_ball")
+    kernels = ("descent", "l1_ball")
 
     def __post_init__(self) -> None:
         check_choice("folds", self.folds, 3, 5, 10)
@@ -38,7 +38,7 @@ class CorrectedLasso:
     def fit(self, data: Data, rng: np.random.Generator) -> Fit:
         sample = data.pairwise_sample
         scale = 1.0 if self.standardise else sample.column_scale
-        blind = blind_lasso(without_error(sample), None, rng, self.folds)
+        blind = blind_lasso(sample.without_error(), data.outcome, rng, self.folds)
         radii = RADII * np.abs(blind.coef / scale).sum()
         naive = partial(constrained.naive_loss, error_mean=data.error_mean)
         loss = naive if self.validation == "naive" else constrained.corrected_loss

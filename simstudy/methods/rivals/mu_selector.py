@@ -5,8 +5,8 @@ from numbers import Real
 
 import numpy as np
 
-from simstudy.methods.lassos import blind_lasso, without_error
-from simstudy.methods.limits import CONTINUOUS, DENSE_MAX_P, needs_kernels
+from simstudy.methods.lassos import blind_lasso
+from simstudy.methods.limits import CONTINUOUS, DENSE_MAX_P
 from simstudy.methods.protocol import Data, Fit
 from simstudy.stats.rivals.ranking import blind_slopes, sparse_scores
 from simstudy.stats.rivals.uncertainty import dantzig_path, elbow
@@ -22,9 +22,10 @@ class MuSelector:
     """
 
     delta: float | str = "elbow"
-    outcomes = (CONTINUOUS,)
+    outcomes = CONTINUOUS
+    ignores_error = True
     max_p = DENSE_MAX_P
-    kernels = needs_kernels("descent")
+    kernels = ("descent",)
 
     def __post_init__(self) -> None:
         is_number = isinstance(self.delta, Real) and not isinstance(self.delta, bool)
@@ -32,15 +33,15 @@ class MuSelector:
             raise ValueError(f"delta must be elbow or a number of at least 0, not {self.delta!r}")
 
     def fit(self, data: Data, rng: np.random.Generator) -> Fit:
-        sample = without_error(data.sample)
-        penalty = blind_lasso(sample, None, rng).penalty
+        sample = data.sample.without_error()
+        penalty = blind_lasso(sample, data.outcome, rng).penalty
         path = dantzig_path(sample.observed_gram, sample.rho, penalty)
         deltas = DELTAS if self.delta == "elbow" else [float(self.delta)]
         fits = np.array([path.selector(penalty, delta) for delta in deltas])
         coef, loosest = fits[elbow(np.count_nonzero(fits, axis=1))], path.selector(penalty, 0)
         return Fit(
             selected=coef != 0,
-            scores=sparse_scores(loosest, blind_slopes(sample, None, loosest)),
+            scores=sparse_scores(loosest, blind_slopes(sample, data.outcome, loosest)),
             coef=coef * sample.units,
             converged=path.converged,
         )

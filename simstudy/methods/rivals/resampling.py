@@ -4,21 +4,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simstudy.methods.lassos import blind_lasso, without_error
+from simstudy.arrays import Array
+from simstudy.methods.lassos import blind_lasso
 from simstudy.methods.limits import (
+    ANY,
     CONTINUOUS,
     DENSE_MAX_P,
     check_choice,
     check_positive,
-    needs_kernels,
 )
 from simstudy.methods.protocol import Data, Fit
+from simstudy.model.outcomes import Outcome
 from simstudy.stats.crossval import TunedLasso
 from simstudy.stats.rivals import mirrors
-from simstudy.stats.rivals.ranking import blind_slopes, untied
+from simstudy.stats.rivals.ranking import blind_scores, blind_slopes, untied
 from simstudy.stats.rivals.stability import stability_q_values
-from simstudy.stats.rivals.subsamples import blind_fit, halves
-from simstudy.stats.sample import Array, Sample
+from simstudy.stats.rivals.subsamples import blind_fit_to_rows, halves
+from simstudy.stats.sample import Sample
 
 MOST_SPLITS = 1000
 HALF_PENALTY = 1.4  # half the rows have √2 times the noise in their slopes
@@ -42,9 +44,9 @@ class DataSplitting:
     penalty: float = HALF_PENALTY
     offset: float = 1.0
     per_alpha = True
-    outcomes = (CONTINUOUS,)
+    outcomes = CONTINUOUS
     max_p = DENSE_MAX_P
-    kernels = needs_kernels("descent")
+    kernels = ("descent",)
 
     def __post_init__(self) -> None:
         _check_splits("splits", self.splits)
@@ -52,16 +54,20 @@ class DataSplitting:
         check_positive(penalty=self.penalty)
         check_choice("offset", self.offset, 0, 0.25, 0.5, 0.75, 1)
 
+    @property
+    def ignores_error(self) -> bool:
+        return not self.corrected
+
     def fit(self, data: Data, rng: np.random.Generator, alpha: float) -> Fit:
         seed = int(rng.integers(2**63))  # the same at every α, and no other method's
-        statistics, scores = data.shared((self, seed), lambda: self._split(data.sample, seed))
+        statistics, scores = data.shared((self, seed), lambda: self._split(data, seed))
         return Fit(selected=mirrors.select(statistics, alpha, self.offset), scores=scores)
 
-    def _split(self, sample: Sample, seed: int) -> tuple[Array, Array]:
-        rng, blind = np.random.default_rng(seed), without_error(sample)
-        tuned, pulls = _tuned(blind, rng)
+    def _split(self, data: Data, seed: int) -> tuple[Array, Array]:
+        rng, blind = np.random.default_rng(seed), data.sample.without_error()
+        tuned, pulls = _tuned(blind, data.outcome, rng)
         penalty = self.penalty * tuned.penalty
-        used = sample if self.corrected else blind
+        used = data.sample if self.corrected else blind
         statistics = np.array(
             [mirrors.mirror_statistics(used, penalty, rng) for _ in range(self.splits)]
         )
@@ -78,34 +84,35 @@ class StabilitySelection:
 
     pairs: int = 50
     penalty: float = HALF_PENALTY
-    outcomes = (CONTINUOUS,)
+    outcomes = ANY
+    takes_covariates = ignores_error = True
     max_p = DENSE_MAX_P
-    kernels = needs_kernels("descent")
+    kernels = ("descent",)
 
     def __post_init__(self) -> None:
         _check_splits("pairs", self.pairs)
         check_positive(penalty=self.penalty)
 
     def fit(self, data: Data, rng: np.random.Generator) -> Fit:
-        sample = without_error(data.sample)
-        tuned, pulls = _tuned(sample, rng)
-        null_slope_sd = sample.residual(tuned.coef).std() / np.sqrt(sample.n / 2)
+        sample, outcome = data.sample.without_error(), data.outcome
+        tuned, pulls = _tuned(sample, outcome, rng)
+        null_slope_sd = blind_scores(sample, outcome, tuned.coef).std() / np.sqrt(sample.n / 2)
         penalty = self.penalty * max(tuned.penalty, LEAST_PENALTY * null_slope_sd)
-        parts = (half for _ in range(self.pairs) for half in halves(sample, rng))
-        sizes = np.abs([blind_fit(half, penalty) for half in parts])
+        parts = (rows for _ in range(self.pairs) for rows in halves(sample, rng))
+        sizes = np.abs([blind_fit_to_rows(sample, outcome, rows, penalty) for rows in parts])
         counts = np.count_nonzero(sizes, axis=0)
         crowded = counts.mean() > CROWDED * len(sizes)
         return Fit(
             q_values=stability_q_values(counts, self.pairs),
             scores=untied(counts / len(sizes), np.where(counts, sizes.mean(axis=0), pulls)),
-            notes=(CROWDED_NOTE,) * bool(crowded),
+            notes=(CROWDED_NOTE,) if crowded else (),
         )
 
 
-def _tuned(sample: Sample, rng: np.random.Generator) -> tuple[TunedLasso, Array]:
+def _tuned(sample: Sample, outcome: Outcome, rng: np.random.Generator) -> tuple[TunedLasso, Array]:
     """The cross-validated Lasso, and how hard each column pulls there, for breaking ties."""
-    tuned = blind_lasso(sample, None, rng)
-    return tuned, np.abs(tuned.coef + blind_slopes(sample, None, tuned.coef))
+    tuned = blind_lasso(sample, outcome, rng)
+    return tuned, np.abs(tuned.coef + blind_slopes(sample, outcome, tuned.coef))
 
 
 def _check_splits(name: str, value: int) -> None:

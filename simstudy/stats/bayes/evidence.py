@@ -10,15 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse, special
 
+from simstudy.arrays import Array
 from simstudy.stats.bayes.model import Model
-from simstudy.stats.bayes.own_z import Sizes, own_parts, own_tests
-from simstudy.stats.bayes.prior import LEAST_SIZE
-from simstudy.stats.sample import Array
+from simstudy.stats.bayes.own_z import Sizes, own_tests
+from simstudy.stats.forward import Residuals
+from simstudy.stats.tuning import TUNING
 
-# A hypothesis that is less probable matters only in a sum over many, so few draws serve.
-IMPROBABLE, FEW_DRAWS = 0.02, 6
 SIZES = 24  # on the grid, of each sign
-SEEN_SHARE = 0.7  # of the prior on sizes that follows the draws; the rest is normal
 CLEAREST = 20.0  # a mean of z beyond which exp would overflow, and nothing is in doubt
 
 
@@ -64,26 +62,30 @@ class Evidence:
 
 
 def weigh(
-    model: Model, draws: sparse.csr_array, targets: sparse.csr_array, weights: Array, chances: Array
+    model: Model, draws: sparse.csr_array, parts: Residuals, weights: Array, chances: Array
 ) -> Evidence:
     """`chances` are the hypotheses' posterior probabilities of a signal."""
-    strides = np.where(chances > IMPROBABLE, 1, np.int64(max(draws.shape[0] // FEW_DRAWS, 1)))
+    strides = np.where(
+        chances > TUNING.improbable, 1, np.int64(max(draws.shape[0] // TUNING.few_draws, 1))
+    )
     sizes = _sizes(model, draws)
-    tests = own_tests(model, own_parts(model, targets), draws, sizes, strides)
+    tests = own_tests(model, parts, draws, sizes, strides)
     means = np.outer(tests.slopes, sizes.grid).clip(-CLEAREST, CLEAREST)
-    cavities = tests.cavities / np.diff(targets.indptr)[:, None]  # a group is worth 1/its size
+    cavities = (
+        tests.cavities / np.diff(parts.targets.indptr)[:, None]
+    )  # a group is worth 1/its size
     return Evidence(tests.z, cavities[:, :-1].copy(), means, cavities[:, -1], weights)
 
 
 def _sizes(model: Model, draws: sparse.csr_array) -> Sizes:
     """What the draws say of the sizes of signals. It bears on power alone."""
     noise = max(np.square(model.residual(draws.mean(axis=0))).sum(), 1e-9) / model.rows
-    least, seen = LEAST_SIZE * np.sqrt(noise / model.rows), np.abs(draws.data)
+    least, seen = TUNING.least_size * np.sqrt(noise / model.rows), np.abs(draws.data)
     count = draws.shape[0]  # a quarter of a signal, of the least size, joins each draw
     typical = np.sqrt((seen @ seen + count * least**2 / 4) / (len(seen) + count / 4))
     half = np.geomspace(typical / 8, max(3 * typical, 1.2 * seen.max(initial=0)), SIZES)
     chances = special.softmax(np.log(half) - (half / typical) ** 2 / 2)
     if seen.size:
         near = special.softmax(-((np.log(half[:, None] / seen) / 0.15) ** 2) / 2, axis=0)
-        chances += SEEN_SHARE * (near.mean(axis=1) - chances)
+        chances += TUNING.seen_share * (near.mean(axis=1) - chances)
     return Sizes(np.append(-half, half), np.log(np.tile(chances, 2) / 2 + 1e-300))

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from simstudy.arrays import Array
+from simstudy.model.covariance import Covariance
 from simstudy.stats.bayes.model import Model
 from simstudy.stats.forward import Residuals
-from simstudy.stats.sample import Array, as_variances, rescale
 
 
 def from_uneven_noise(directions: Array, residual: Array) -> Array:
@@ -26,9 +27,7 @@ def from_miscalibration(model: Model, parts: Residuals, mean: Array, singles: in
     measured, coef = model.calibration.measured, model.on_sample(mean)
     support, values = np.flatnonzero(coef), parts.values[:singles]
     errors = coef[support] @ measured.columns[support] - (model.sample.y - model.residual(mean))
-    gaps = (
-        values @ errors - measured.n * parts.directions_times(measured.error_times(coef))[:singles]
-    )
+    gaps = values @ errors - measured.n * parts.directions_times(measured.error @ coef)[:singles]
     squares = np.square(gaps) / np.maximum(np.vecdot(values, values), 1e-300)
     return max(float(squares.mean() - errors @ errors / model.rows), 0.0)
 
@@ -44,8 +43,8 @@ def from_estimated_error(model: Model, parts: Residuals, mean: Array) -> Array |
         return 0.0
     coef = model.on_sample(mean)
     effects = targets @ coef / np.diff(targets.indptr)
-    mimics, variances = parts.near - targets, as_variances(measured.error)
-    if sample.error.ndim == 1:
+    mimics, variances = parts.near - targets, measured.error.variances
+    if sample.error.is_diagonal:
         added = measured.error_uncertainty * effects**2 * (mimics.power(4) @ variances**2)
     else:
         # A variance scales its row and column of Σ_w, in which a total's errors can cancel.
@@ -59,13 +58,13 @@ def from_estimated_error(model: Model, parts: Residuals, mean: Array) -> Array |
     return np.asarray(sample.n**2 * added)
 
 
-def _correlation_variance(error: Array, freedom: float) -> float:
+def _correlation_variance(error: Covariance, df: float) -> float:
     """The posterior variance of a correlation between errors, from estimates that were shrunk.
 
-    Shrunk to a share s, they have a mean square of s²/(1 − s)/freedom, and that is s/freedom.
+    Shrunk to a share s, they have a mean square of s²/(1 − s)/df, and that is s/df.
     """
-    noisy = np.flatnonzero(variances := as_variances(error))
-    correlations = rescale(error[np.ix_(noisy, noisy)], variances[noisy] ** -0.5)
+    noisy = np.flatnonzero(variances := error.variances)
+    correlations = error.among(noisy).rescaled(variances[noisy] ** -0.5).matrix
     pairs = max(len(noisy) * (len(noisy) - 1), 1)
-    size = freedom * max(np.square(correlations).sum() - len(noisy), 0) / pairs
-    return float((np.sqrt(size**2 + 4 * size) - size) / 2 / freedom)
+    size = df * max(np.square(correlations).sum() - len(noisy), 0) / pairs
+    return float((np.sqrt(size**2 + 4 * size) - size) / 2 / df)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simstudy.stats.sample import Array
+from simstudy.arrays import Array
 
 SWEEPS = 400  # the chain starts from a posterior draw, so none is discarded
 

@@ -1,38 +1,50 @@
 """The regression of a response on X̂, in the coordinates of the calibration."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import linalg, sparse, special
+from scipy import linalg, sparse
 
+from simstudy.arrays import Array
+from simstudy.model.outcomes import Outcome
 from simstudy.stats.bayes.calibration import Calibration
-from simstudy.stats.bayes.holes import FilledCalibration
+from simstudy.stats.bayes.missing import FilledCalibration
 from simstudy.stats.bayes.posterior import Regression
 from simstudy.stats.bayes.prior import Prior, prior_for
-from simstudy.stats.sample import Array, Sample
+from simstudy.stats.sample import Sample
 
 Calibrated = Calibration | FilledCalibration
-TAILS = (0.025, 0.975)
 
 
 @dataclass(frozen=True)
 class Curve:
-    """The true model behind a response that only stands for another."""
+    """The outcome behind a working response, and the index at which that was made."""
 
-    # From changes to the fitted values, a row each, to the residuals there and their variances.
-    residuals: Callable[[Array], tuple[Array, Array]]
+    outcome: Outcome
+    index: Array
+    y_scale: float  # of the working response
 
-    def at_null(self, directions: Array, effects: Array) -> tuple[Array, Array]:
+    @cached_property
+    def derivatives(self) -> tuple[Array, Array]:
+        return self.outcome.derivatives(self.index)
+
+    def at_null(self, directions: Array, effects: Array) -> tuple[Array, Array, Array]:
         """What makes a score test along each unit direction, of which the fit has `effects`.
 
-        That is a shift of the linear score, and a factor on its variance.
+        That is a shift of the linear score, and factors on its variance: at the null, and the fit.
         """
-        fitted, variances = self.residuals(np.zeros(directions.shape[1]))
-        null, null_variances = self.residuals(-effects[:, None] * directions)
-        factors = np.vecdot(directions**2, null_variances) / max(variances.mean(), 1e-300)
-        return np.vecdot(directions, null - fitted) - effects, factors
+        fitted, variances = self.derivatives
+        nulls = self.index - self.y_scale * effects[:, None] * directions
+        null, null_variances = self.outcome.derivatives(nulls)
+        weight = mean_curvature(variances)
+        shifts = np.vecdot(directions, null - fitted) / (weight * self.y_scale) - effects
+        squares = directions**2 / weight
+        return shifts, np.vecdot(squares, null_variances), squares @ variances
+
+
+def mean_curvature(curvatures: Array) -> float:
+    return max(float(curvatures.mean()), 1e-4)  # with every row fitted exactly, there would be none
 
 
 class Model:
@@ -53,6 +65,15 @@ class Model:
         listed = cls(sample, calibration, calibration.nodes.shortlist.index)
         strengths = np.abs(listed.columns @ listed.y) / np.linalg.norm(listed.columns, axis=1)
         return cls(sample, calibration, listed.index[np.argsort(-strengths)])
+
+    def linearised(self, outcome: Outcome, index: Array) -> "Model":
+        """With the working response of a step of Fisher scoring, and one weight for all rows."""
+        score, curvature = outcome.derivatives(index)
+        working = index + score / mean_curvature(curvature)
+        sample = self.sample.with_response(working / self.sample.y_scale)
+        other = Model(sample, self.calibration, self.index, Curve(outcome, index, sample.y_scale))
+        other.gram = self.gram
+        return other
 
     @cached_property
     def gram(self) -> Array:
@@ -101,17 +122,3 @@ class Model:
     def regression(self, draws: sparse.csr_array) -> Regression:
         columns, y = self.whitened(self.noise_root(draws))
         return Regression(columns @ columns.T, columns @ y, self.beyond + y @ y, self.rows)
-
-    def least_squares_limits(self, given: Array) -> Array:
-        """95% limits for each column's coefficient, were it added to those in the mask `given`."""
-        span = np.linalg.qr(self.columns[given[self.index]].T)[0]
-        y = self.y - span @ (span.T @ self.y)
-        freedom = max(self.rows - span.shape[1], 1)
-        reach = special.stdtrit(freedom, TAILS) * np.sqrt((self.beyond + y @ y) / freedom)
-
-        def limits(columns: Array) -> Array:
-            lengths = np.einsum("jr,jr->j", columns, columns)
-            lengths = np.maximum(lengths - np.square(columns @ span).sum(axis=1), 1e-12 * lengths)
-            return np.asarray(columns @ y / lengths + np.outer(reach, lengths**-0.5))
-
-        return self.calibration.for_all_columns(limits)

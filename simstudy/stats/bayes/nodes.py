@@ -12,16 +12,14 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import sparse
 
+from simstudy.arrays import Array
 from simstudy.stats import forward
 from simstudy.stats.bayes.shortlist import shortlist
-from simstudy.stats.sample import Array, Sample
+from simstudy.stats.sample import Sample
 from simstudy.stats.threads import pieces, spread
+from simstudy.stats.tuning import TUNING
 
 RIDGES = np.array([np.inf, *4.0 ** np.arange(2, -6, -1)])  # λ/p, from no other column to all
-FACTOR_GAP = 1.5  # factors end where one eigenvalue is this many times the next
-MOST_FACTORS = 30
-# A loading is about p^-½, and a coefficient in units of τ a few times that: so a variance, times p.
-FACTOR_WIDTH = 4.0
 PIECE = 256  # nodes fitted at once, which bounds the memory
 PROBES = 64  # nodes of a shortlist that show whether removing factors makes the graph sparser
 GRAM_PIECES = 8  # of very many columns, whose parts of ZZ' are summed
@@ -46,7 +44,7 @@ class Nodes:
     def __init__(self, sample: Sample, whole: bool = True) -> None:
         from simstudy.stats.kernels.ridges import Graph
 
-        sample = sample.with_error(np.zeros(sample.p))
+        sample = sample.without_error()
         self.basis, spectrum = _row_space(sample)
         factors = self.basis[:, : _factor_count(sample, spectrum)]
         self.shortlist = shortlist(sample, factors)
@@ -59,7 +57,7 @@ class Nodes:
         self._graph = Graph(
             (sample.columns if whole else sample.columns[held]) @ self.basis,
             spectrum,
-            np.full(self._factors, FACTOR_WIDTH / sample.p),
+            np.full(self._factors, TUNING.factor_width / sample.p),
             picks.indptr.astype(np.int64),
             places[picks.indices],
             # A neighbour that barely entered, as those picked by chance do, is barely fitted. A
@@ -102,11 +100,6 @@ class Nodes:
             terms *= np.repeat(np.sqrt(weights[nodes]), self._term_counts(nodes))[:, None]
             total += terms.T @ terms
         return total
-
-    def rough_residuals(self, columns: Array) -> tuple[Array, Array]:
-        """For columns that were not fitted: their residuals on the factors alone, and τ²."""
-        residuals = columns * (np.arange(columns.shape[1]) >= self._factors)
-        return residuals, np.einsum("jr,jr->j", residuals, residuals) / (self._rows - self._factors)
 
     def _term_counts(self, nodes: Array) -> Array:
         return np.asarray(self._factors + np.diff(self._graph.starts)[nodes])
@@ -159,7 +152,7 @@ class NodesMemo:
 def _row_space(sample: Sample) -> tuple[Array, Array]:
     """Z's left singular vectors and squared singular values, largest first."""
     columns, wide = sample.columns, sample.p >= sample.n
-    parts = pieces(sample.p, max(forward.WIDE_P, -(-sample.p // GRAM_PIECES)))
+    parts = pieces(sample.p, max(TUNING.wide_p, -(-sample.p // GRAM_PIECES)))
     if wide:
         gram = np.sum(spread(lambda part: columns[part].T @ columns[part], parts), axis=0)
     values, vectors = np.linalg.eigh(gram if wide else sample.observed_gram * sample.n)
@@ -170,10 +163,12 @@ def _row_space(sample: Sample) -> tuple[Array, Array]:
 
 def _factor_count(sample: Sample, spectrum: Array) -> int:
     """How many eigenvalues stand above a gap."""
-    most = min(len(spectrum) // 5, MOST_FACTORS)
+    most = min(len(spectrum) // 5, TUNING.most_factors)
     chance = (np.sqrt(sample.n) + np.sqrt(sample.p)) ** 2  # the edge of independent columns
     leading = spectrum[:most]
-    gaps = np.flatnonzero((leading > FACTOR_GAP * spectrum[1 : most + 1]) & (leading > chance))
+    gaps = np.flatnonzero(
+        (leading > TUNING.factor_gap * spectrum[1 : most + 1]) & (leading > chance)
+    )
     return int(gaps.max(initial=-1) + 1)
 
 
@@ -211,7 +206,7 @@ def _picks(sample: Sample, index: Array) -> tuple[sparse.csr_array, list[Array] 
 def _ties(sample: Sample, index: Array, picks: sparse.csr_array) -> Array:
     """The correlation of each pair in `picks`."""
     own, other = np.repeat(index, np.diff(picks.indptr)), picks.indices
-    if sample.p <= forward.WIDE_P:
+    if sample.p <= TUNING.wide_p:
         correlations = sample.observed_gram[own, other]
     else:
         correlations = np.empty(len(own))

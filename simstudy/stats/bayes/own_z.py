@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import sparse, special
 
+from simstudy.arrays import Array
 from simstudy.stats.bayes.guards import (
     from_estimated_error,
     from_miscalibration,
@@ -18,17 +19,12 @@ from simstudy.stats.bayes.guards import (
 from simstudy.stats.bayes.model import Model
 from simstudy.stats.forward import Residuals, regress
 from simstudy.stats.noise import tail_inflation
-from simstudy.stats.sample import Array
 from simstudy.stats.threads import pieces, spread
+from simstudy.stats.tuning import TUNING
 
 if TYPE_CHECKING:
     from simstudy.stats.kernels.cavity import Products
 
-# Of z in a standardised coefficient. Below it the columns have no own part that the data can show.
-LEAST_SLOPE = 0.1
-# A support is partly chosen for fitting the noise beside the tested column. That thickens the far
-# tails of t about as keeping only this share of its degrees of freedom would.
-FREEDOM_SHARE = 0.4
 PIECE = 500  # hypotheses worked on at once
 
 
@@ -65,7 +61,7 @@ def own_parts(model: Model, targets: sparse.csr_array) -> Residuals:
     That is uncorrelated with each of them, and so with the response unless it has an effect.
     """
     measured, nodes = model.calibration.measured, model.calibration.nodes
-    if nodes.pools is None or measured.error.ndim == 2:
+    if nodes.pools is None or not measured.error.is_diagonal:
         return regress(measured, targets, nodes.factors)
     members = np.split((fitted := targets[:, nodes.index]).indices, fitted.indptr[1:-1])
     pools = [np.concatenate([nodes.pools[node] for node in row]) for row in members]
@@ -106,24 +102,25 @@ def own_tests(
         )
         scores, slopes, noises, squares = sums[:, 1:].T / sums[:, 0]
         unit = values / np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-300)
-        inflation = tail_inflation(unit, residual)
-        if model.curve is None:
-            inflation = np.maximum(inflation, from_uneven_noise(unit, residual))
-        else:
-            shifts, unevenness = model.curve.at_null(unit, slopes * (signed[part] @ mean))
-            scores, inflation = scores + shifts, inflation * unevenness
+        tails, sandwich = tail_inflation(unit, residual), from_uneven_noise(unit, residual)
+        if model.curve is not None:
+            shifts, at_null, at_fit = model.curve.at_null(unit, slopes * (signed[part] @ mean))
+            # Noise that the tested effect itself explains is no part of the null's.
+            sandwich = sandwich * at_null / np.maximum(np.maximum(at_null, at_fit), 1e-300)
+            scores, tails = scores + shifts, tails * at_null
+        inflation = np.maximum(tails, sandwich)
         return np.array([scores, slopes, noises * inflation, squares])
 
     scores, slopes, variances, squares = np.hstack(spread(test, pieces(count, PIECE)))
     variances += from_estimated_error(model, parts, mean) / squares
     variances += from_miscalibration(model, parts, mean, len(model.index))
-    freedom = max(FREEDOM_SHARE * (model.rows - draws.nnz / draws.shape[0] - 1), 1)
+    df = max(TUNING.df_share * (model.rows - draws.nnz / draws.shape[0] - 1), 1)
     # Where the p-value underflows, so do all differences of note.
-    tails = special.stdtr(freedom, -np.abs(scores) / np.sqrt(variances)).clip(1e-300)
+    tails = special.stdtr(df, -np.abs(scores) / np.sqrt(variances)).clip(1e-300)
     chances = cavities[:, :-1]
     return OwnTests(
         np.copysign(special.ndtri(tails), scores),
-        np.maximum(slopes / np.sqrt(variances), LEAST_SLOPE),
+        np.maximum(slopes / np.sqrt(variances), TUNING.least_slope),
         chances / np.maximum(chances.sum(axis=1, keepdims=True), 1e-300),
     )
 

@@ -3,31 +3,23 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from simstudy.arrays import Array
 from simstudy.stats.bayes.prior import Prior
-from simstudy.stats.sample import Array
 from simstudy.stats.threads import pieces, spread
+from simstudy.stats.tuning import TUNING
 
-# Each chain starts by believing that this share of y is noise, so some fill up and some stay bare.
-STARTS = (1.0, 0.3, 0.1, 0.03)
-# With more columns than this for each place in the support, a full one could fit y exactly and
-# never empty, so all chains start bare.
-CHOICE = 5
 BATCHES = 4  # kept from each chain, after one of the same length is discarded
 LONGEST_BURN_IN = 40  # blocks; no more are discarded
 LEAST_GROWTH, MOST_GROWTH = 1.15, 1.5  # of a run, towards the length that its error asks for
 BLOCK = 25  # sweeps in the shortest batch
-# Batches are at least this many blocks ÷ the tolerance. Chains that agree at once may all have
-# missed a minor mode, or share the error of the pilot from which their regression was built.
-PATIENCE = 0.04
 CERTAIN = 1 - 1e-6  # beyond it, differences between probabilities are rounding error
 MOST_PLUGGED_IN = 2000  # draws from which the regression is rebuilt
 MOST_DRAWS = 20_000  # kept; a run that is longer has draws so alike that thinning loses little
-DENSE_COLUMNS = 100  # of the draws, written out at once
 MOST_BLOCKS = 8  # in one call of a kernel, which cannot be interrupted
 
 
@@ -55,7 +47,11 @@ class Sampler:
 
         p = len(prior.weights)
         rate = min(0.25, 5 / (p + prior.unsampled))
-        starts = np.ones(len(STARTS)) if p + prior.unsampled > CHOICE * prior.most else STARTS
+        starts = (
+            np.ones(len(TUNING.starts))
+            if p + prior.unsampled > TUNING.choice * prior.most
+            else TUNING.starts
+        )
         self._prior, self._rng = prior, rng
         self._chains = [
             Chain(
@@ -71,7 +67,7 @@ class Sampler:
         # Running means, in which later sweeps count for more, so that the start is forgotten.
         self._sweeps, self._chances = 0, np.full(p, 0.5)
 
-    def pilot(self, regression: Any, sweeps: int) -> sparse.csr_array:
+    def pilot(self, regression: Regression, sweeps: int) -> sparse.csr_array:
         """Draws of β from the second half of a short run."""
         draws = self._advance(regression, sweeps, 1)[0]
         return sparse.csr_array(draws[np.arange(draws.shape[0]) % sweeps >= sweeps // 2])
@@ -89,11 +85,15 @@ class Sampler:
         far whenever the run is extended. A column's probability is its own, and not that of all
         the columns that it stands for.
         """
-        chances = np.empty((0, len(STARTS), len(self._chances)), np.float32)  # for each block
+        chances = np.empty(
+            (0, len(TUNING.starts), len(self._chances)), np.float32
+        )  # for each block
         draws, blocks = start[:0], np.empty(0, int)  # and the block of each draw
-        room = most_sweeps // (len(STARTS) * BLOCK)
+        room = most_sweeps // (len(TUNING.starts) * BLOCK)
         length, longest = 1, max(room // (BATCHES + 1), (room - LONGEST_BURN_IN) // BATCHES, 1)
-        shortest = min(math.ceil(PATIENCE / tolerance - 1e-9), longest) if tolerance else longest
+        shortest = (
+            min(math.ceil(TUNING.patience / tolerance - 1e-9), longest) if tolerance else longest
+        )
         kept, weights = start, self._prior.weights
         while True:
             regression = regression_given(thinned(kept, MOST_PLUGGED_IN))
@@ -101,7 +101,7 @@ class Sampler:
             for new in pieces(burn_in + BATCHES * length - len(chances), MOST_BLOCKS):
                 numbers = len(chances) + np.arange(new.start, new.stop)
                 result = self._advance(regression, BLOCK, len(numbers))
-                parts.append((*result, np.tile(np.repeat(numbers, BLOCK), len(STARTS))))
+                parts.append((*result, np.tile(np.repeat(numbers, BLOCK), len(TUNING.starts))))
             all_draws, all_chances, all_blocks = zip(*parts, strict=True)
             draws = sparse.vstack(all_draws, "csr")
             chances, blocks = np.concatenate(all_chances), np.concatenate(all_blocks)
@@ -125,18 +125,21 @@ class Sampler:
         kept.eliminate_zeros()
         return Posterior(probabilities, kept, float(error))
 
-    def _advance(self, regression: Any, sweeps: int, blocks: int) -> tuple[sparse.csr_array, Array]:
+    def _advance(
+        self, regression: Regression, sweeps: int, blocks: int
+    ) -> tuple[sparse.csr_array, Array]:
         """`blocks` of `sweeps`: the draws, chain after chain, and the chances of inclusion.
 
         Those are block × chain × column.
         """
         from simstudy.stats.kernels.chain import empty_trace, focus_on
+        from simstudy.stats.kernels.spike_slab import advance
 
         count, focus = sweeps * blocks, focus_on(self._chances)
         weight = 2 * count / (self._sweeps + 2 * count)
         traces = [empty_trace(self._prior, count, blocks) for _ in self._chains]
         states = zip(self._chains, self._rooms, traces, self._rngs, strict=True)
-        self._move(regression, [(self._prior, focus, *state) for state in states], weight)
+        spread(lambda state: advance(*regression, self._prior, focus, *state), states)
 
         chances = np.stack([trace.sums for trace in traces], axis=1) / sweeps
         self._chances += weight * (chances.mean(axis=(0, 1)) - self._chances)
@@ -144,12 +147,6 @@ class Sampler:
         shape = count, len(self._chances)
         draws = [sparse.csr_array(trace[:3], shape) for trace in traces]
         return sparse.vstack(draws, "csr"), chances.astype(np.float32)  # long runs keep thousands
-
-    def _move(self, regression: Any, states: list[tuple[Any, ...]], weight: float) -> None:
-        """Run the kernel for each chain. `weight` is this stretch's, in a running mean."""
-        from simstudy.stats.kernels.spike_slab import advance
-
-        spread(lambda state: advance(*regression, *state), states)
 
 
 def thinned(draws: sparse.csr_array, most: int) -> sparse.csr_array:
@@ -159,14 +156,3 @@ def thinned(draws: sparse.csr_array, most: int) -> sparse.csr_array:
 def _own(chances: Array, weights: Array) -> Array:
     """Bayes' rule again, with the prior odds of one column."""
     return np.asarray(chances / (chances + weights * np.maximum(1 - chances, 0)))
-
-
-def quantiles(draws: sparse.csr_array, *levels: float) -> Array:
-    """A row for each level, of each coefficient's law with its mass at 0."""
-    (count, p), columns = draws.shape, draws.tocsc()
-    result, rarest = np.zeros((len(levels), p)), count * min(min(levels), 1 - max(levels))
-    index = np.flatnonzero(np.diff(columns.indptr) >= rarest - 1)
-    for part in pieces(len(index), DENSE_COLUMNS):
-        values = np.sort(columns[:, index[part]].toarray(), axis=0)  # quicker than a partition
-        result[:, index[part]] = np.quantile(values, levels, axis=0)
-    return result

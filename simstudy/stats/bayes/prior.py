@@ -4,10 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.stats.sample import Array
-
-LEAST_SIZE = 4.0  # in standard errors; signals that are typically smaller could not be told from 0
-NULLS_PER_COLUMN = 0.1  # prior counts against the rate, which so expects about ten signals
+from simstudy.arrays import Array
+from simstudy.stats.tuning import TUNING
 
 
 class Slab(NamedTuple):
@@ -42,8 +40,8 @@ def prior_for(gram: Array, rows: int, weights: Array | None = None) -> Prior:
     p = round(weights.sum())
     return Prior(
         *_strongest_tree(gram),
-        least_size=LEAST_SIZE / rows**0.5,
-        null_count=max(1.0, p * NULLS_PER_COLUMN),
+        least_size=TUNING.least_size / rows**0.5,
+        null_count=max(1.0, p * TUNING.nulls_per_column),
         weights=weights,
         unsampled=p - len(gram),
         most=largest_support(len(gram), rows),

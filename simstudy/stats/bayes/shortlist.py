@@ -9,11 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simstudy.stats import forward, noise
-from simstudy.stats.sample import Array, Sample
-
-PLACES = 1250
-STAND_INS = 0.3  # their share of the places
+from simstudy.arrays import Array
+from simstudy.stats import noise
+from simstudy.stats.sample import Sample
+from simstudy.stats.tuning import TUNING
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,7 @@ class Shortlist:
 
 
 def is_needed(sample: Sample) -> bool:
-    return sample.p > forward.WIDE_P
+    return sample.p > TUNING.wide_p
 
 
 def shortlist(sample: Sample, factors: Array) -> Shortlist:
@@ -39,8 +38,8 @@ def shortlist(sample: Sample, factors: Array) -> Shortlist:
     ranks = np.argsort(np.argsort(-np.abs(np.array(targets) @ sample.columns.T)), axis=1)
     order = np.lexsort((ranks[0], ranks.min(axis=0)))
 
-    stand_ins = int(STAND_INS * PLACES)
-    best = PLACES - stand_ins
+    stand_ins = int(TUNING.stand_ins * TUNING.places)
+    best = TUNING.places - stand_ins
     stride, weights = (sample.p - best) / stand_ins, np.zeros(sample.p)
     weights[order[:best]] = 1.0
     weights[order[best + ((np.arange(stand_ins) + 0.5) * stride).astype(int)]] = stride

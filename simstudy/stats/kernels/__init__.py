@@ -9,6 +9,8 @@ import numba
 from numba import types
 from numba.extending import register_jitable
 
+from simstudy.stats import tuning
+
 # Inputs are declared read-only, which also admits writable arrays without a second compilation.
 VECTOR = types.Array(types.float64, 1, "C", readonly=True)
 MATRIX = types.Array(types.float64, 2, "C", readonly=True)
@@ -33,7 +35,8 @@ def kernel(*arguments: Any) -> Callable[[Callable[..., Any]], Any]:
 
     def compile_function(function: Callable[..., Any]) -> Any:
         # numba names its cache after the function, and would not see a change to another file.
-        texts = (path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+        here = Path(__file__).parent
+        texts = map(Path.read_bytes, [*sorted(here.glob("*.py")), Path(tuning.__file__)])
         function.__qualname__ += f"_{zlib.crc32(b''.join(texts)):x}"
         try:
             return numba.njit([arguments], cache=True, nogil=True, **OPTIONS)(function)

@@ -9,14 +9,15 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from simstudy.stats.bayes.prior import NULLS_PER_COLUMN
+from simstudy.arrays import Array
 from simstudy.stats.kernels import INDEX, INT, MATRIX, OUT_MATRIX, VECTOR, kernel, step
 from simstudy.stats.kernels.steps import dot, quick_exp, total_of
-from simstudy.stats.sample import Array
+from simstudy.stats.tuning import TUNING
 
 OWN, RESPONSE, MEMBERS = range(3)  # the order of a hypothesis's variables
 NIL = 1e-10  # the share of a sum of squares that is rounding error
 REACH, STEP = 7.0, 0.1  # of the grid of z on which a statistic is tabulated
+NULLS_PER_COLUMN = TUNING.nulls_per_column  # numba reads only plain globals
 
 
 class Products(NamedTuple):

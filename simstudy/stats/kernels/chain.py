@@ -5,16 +5,13 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
+from simstudy.arrays import Array
 from simstudy.stats.bayes.prior import Prior, Slab, prior_for
 from simstudy.stats.kernels import step
-from simstudy.stats.sample import Array
+from simstudy.stats.tuning import TUNING
 
 OUT = -1  # the component of a column that is not in the support
 NOISE, SIZE, RATE = range(3)  # places in Chain.levels
-# A column is visited with chance ATTENTION × the root of its probability, or at least LEAST_VISITS.
-ATTENTION, LEAST_VISITS = 3.0, 0.02
-LEAST_UNREST = 0.15  # of a member that is sure of its place
-LONGEST_PERIOD = 25  # sweeps between those that visit all columns, and so find hidden pairs
 
 
 class Chain(NamedTuple):
@@ -81,10 +78,10 @@ class Scratch(NamedTuple):
 
 
 def focus_on(probabilities: Array) -> Focus:
-    visits = np.clip(ATTENTION * np.sqrt(probabilities), LEAST_VISITS, 1)
-    period = min(int(np.ceil(2 / visits.mean())), LONGEST_PERIOD)
+    visits = np.clip(TUNING.attention * np.sqrt(probabilities), TUNING.least_visits, 1)
+    period = min(int(np.ceil(2 / visits.mean())), TUNING.longest_period)
     hazards = -np.log1p(-visits, np.full(len(visits), -np.inf), where=visits < 1)
-    unrest = np.clip(ATTENTION * np.sqrt(np.abs(1 - probabilities)), LEAST_UNREST, 1)
+    unrest = np.clip(TUNING.attention * np.sqrt(np.abs(1 - probabilities)), TUNING.least_unrest, 1)
     return Focus(visits, hazards, period, unrest)
 
 

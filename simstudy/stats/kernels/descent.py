@@ -7,8 +7,8 @@ whether it converged, and counts an objective below `floor` as divergence.
 import numpy as np
 from numba import types
 
+from simstudy.arrays import Array
 from simstudy.stats.kernels import FLOAT, INDEX, INT, MATRIX, OUT_MATRIX, OUT_VECTOR, VECTOR, kernel
-from simstudy.stats.sample import Array
 
 MAX_SWEEPS = 20_000
 MAX_ROUNDS = 100

@@ -1,4 +1,4 @@
-"""Gibbs sweeps over the holes of each row, given node-wise regressions."""
+"""Gibbs sweeps over the missing values of each row, given node-wise regressions."""
 
 import math
 
@@ -6,9 +6,9 @@ import numba
 import numpy as np
 from numpy.random import Generator
 
+from simstudy.arrays import Array
 from simstudy.stats.kernels import INT, MATRIX, OUT_MATRIX, kernel, step
 from simstudy.stats.kernels.steps import dot, normal_above
-from simstudy.stats.sample import Array
 
 FAR = -30.0  # below it, Φ is about to underflow
 
@@ -34,10 +34,10 @@ def fill(
     to_mean: Array,
     to_draw: Array,
 ) -> None:
-    """For each hole, the change that takes it to its mean given the rest of its row, or to a draw.
+    """The change that takes each missing value to its mean given the rest of its row, or a draw.
 
     All but Ω are n × p. `scores` is ZΩ', and `headroom` is how far a value may rise: without end if
-    it is missing at random, and NaN if it is no hole.
+    it is missing at random, and NaN if it was seen.
     """
     p, most = len(precision), 0
     for row in headroom:
@@ -45,26 +45,26 @@ def fill(
         for j in range(p):
             count += not np.isnan(row[j])
         most = max(most, count)
-    holes, changes, among = np.empty(p, np.int64), np.empty(most), np.empty((most, most))
+    missing, changes, among = np.empty(p, np.int64), np.empty(most), np.empty((most, most))
     spreads = np.empty(p)
     for j in range(p):
         spreads[j] = 1 / np.sqrt(precision[j, j])
     for i in range(len(scores)):
         count = 0
         for j in range(p):
-            holes[count] = j
+            missing[count] = j
             count += not np.isnan(headroom[i, j])
         for a in range(count):
-            row = precision[holes[a]]
+            row = precision[missing[a]]
             for b in range(count):
-                among[a, b] = row[np.uint64(holes[b])]
+                among[a, b] = row[np.uint64(missing[b])]
         for sweep in range(sweeps_to_mean + sweeps_to_draw):
             drawing = sweep >= sweeps_to_mean
             if sweep in (0, sweeps_to_mean):
                 for a in range(count):
                     changes[a] = 0.0
             for a in range(count):
-                j, deviate = holes[a], 0.0
+                j, deviate = missing[a], 0.0
                 mean = (
                     changes[a] - (scores[i, j] + dot(changes[:count], among[a])) * spreads[j] ** 2
                 )

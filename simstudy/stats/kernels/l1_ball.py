@@ -6,8 +6,8 @@ step size is needed, and the objective always falls, so the end is a stationary 
 
 import numpy as np
 
+from simstudy.arrays import Array
 from simstudy.stats.kernels import FLOAT, MATRIX, OUT_VECTOR, VECTOR, kernel
-from simstudy.stats.sample import Array
 
 MAX_STEPS = 200_000
 MAX_ROUNDS = 100

@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.random import Generator
 
+from simstudy.arrays import Array
 from simstudy.stats.bayes.prior import Prior, Slab
 from simstudy.stats.kernels import step
 from simstudy.stats.kernels.chain import NOISE, OUT, RATE, SIZE, Chain
 from simstudy.stats.kernels.steps import accepts, pick, quick_exp, total_of
-from simstudy.stats.sample import Array
 
 LEAP = 1.5  # in the log typical size: about the step between the slab's kinds
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simstudy.arrays import Array
 from simstudy.stats.kernels import FLOAT, INT, MATRIX, OUT_MATRIX, kernel, step
 from simstudy.stats.kernels.steps import add_to, dot
-from simstudy.stats.sample import Array
 
 SPENT = 1e-8  # the share of a term's variance below which the earlier terms hold all of it
 LEAST_RELIABILITY = 2.0  # over √rows: a smaller one cannot be told from none

@@ -3,8 +3,8 @@
 import numba
 import numpy as np
 
+from simstudy.arrays import Array
 from simstudy.stats.kernels import FLOAT, INT, MATRIX, OUT_VECTOR, VECTOR, kernel
-from simstudy.stats.sample import Array
 
 _GENERATOR = numba.typeof(np.random.default_rng(0))
 NEGLIGIBLE = 25.0  # a log likelihood this far below the current one needs no exp

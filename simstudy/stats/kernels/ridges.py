@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
+from simstudy.arrays import Array
 from simstudy.stats.kernels import INDEX, INT, MATRIX, OUT_MATRIX, OUT_VECTOR, VECTOR, kernel, step
 from simstudy.stats.kernels.steps import add_to, dot
-from simstudy.stats.sample import Array
 
 
 class Graph(NamedTuple):

@@ -8,6 +8,7 @@ visited, the posterior is the usual one with j's prior odds divided by q_j. So a
 
 from numpy.random import Generator
 
+from simstudy.arrays import Array
 from simstudy.stats.bayes.prior import Prior
 from simstudy.stats.kernels import FLOAT, INT, OUT_MATRIX, OUT_VECTOR, kernel, step
 from simstudy.stats.kernels.chain import (
@@ -27,7 +28,6 @@ from simstudy.stats.kernels.levels import (
     stretch,
 )
 from simstudy.stats.kernels.support import move_support
-from simstudy.stats.sample import Array
 
 NOISE_FLOOR = 1e-9  # of y's sum of squares: an exact fit leaves only rounding error
 
@@ -96,7 +96,7 @@ def advance(
     trace: Trace,
     rng: Generator,
 ) -> None:
-    """Run `chain` until `trace` is full, given X'X, X'y, y'y and the rows' freedom."""
+    """Run `chain` until `trace` is full, given X'X, X'y, y'y and the rows' df."""
     for turn in range(len(trace.starts) - 1):
         size = visit(turn, focus, chain, prior, room, rng)
         count = sweep(gram, cross, squares, rows, size, turn, focus, prior, chain, room, trace, rng)

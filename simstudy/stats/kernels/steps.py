@@ -4,8 +4,8 @@ import math
 
 from numpy.random import Generator
 
+from simstudy.arrays import Array
 from simstudy.stats.kernels import step
-from simstudy.stats.sample import Array
 
 OVERWHELMING = 500.0  # log odds beyond which exp would overflow
 

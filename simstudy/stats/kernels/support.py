@@ -7,14 +7,14 @@ factor costs O(1) and a move O(columns·|support|).
 import numpy as np
 from numpy.random import Generator
 
+from simstudy.arrays import Array
 from simstudy.stats.bayes.prior import Prior
 from simstudy.stats.kernels import step
 from simstudy.stats.kernels.chain import NOISE, OUT, SIZE, Chain, Entry, Scratch, Support
 from simstudy.stats.kernels.steps import pick, quick_exp, total_of
-from simstudy.stats.sample import Array
+from simstudy.stats.tuning import TUNING
 
-RELOCATIONS = 6  # the most in a sweep; they then take about half of its time
-PAIR_EFFORT = 0.4  # the most often that a column is tried with its parent or grandparent
+RELOCATIONS, PAIR_EFFORT = TUNING.relocations, TUNING.pair_effort  # numba reads only plain globals
 LOOKAHEAD = 16  # columns weighed at once, in the hope that none of them changes the support
 
 

@@ -3,8 +3,8 @@
 import numba
 import numpy as np
 
+from simstudy.arrays import Array
 from simstudy.stats.kernels import MATRIX, VECTOR, kernel
-from simstudy.stats.sample import Array
 
 
 @kernel(MATRIX, VECTOR, numba.int64[::1])

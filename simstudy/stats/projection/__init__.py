@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg
 
+from simstudy.arrays import Array, frozen
 from simstudy.stats.projection.certificates import dual_bound, max_norm, pair_bound, primal_bound
 from simstudy.stats.projection.spectrum import outer
 from simstudy.stats.projection.splitting import Splitting
-from simstudy.stats.sample import Array, frozen
 
 ROUND = 6  # steps for each eigendecomposition
 CORE_SIZE = 40

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simstudy.stats.sample import Array
+from simstudy.arrays import Array
 
 
 def max_norm(matrix: Array) -> float:

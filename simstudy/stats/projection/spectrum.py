@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg
 
-from simstudy.stats.sample import Array
+from simstudy.arrays import Array
 
 
 class Split:

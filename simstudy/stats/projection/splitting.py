@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
+from simstudy.arrays import Array
 from simstudy.stats.projection.spectrum import Split
-from simstudy.stats.sample import Array
 
 RELAXATION = 1.7
 

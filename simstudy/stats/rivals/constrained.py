@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from simstudy.arrays import Array
 from simstudy.stats.rivals.subsamples import rows_of
-from simstudy.stats.sample import Array, Sample
+from simstudy.stats.sample import Sample
 
 # On the slopes, relative to the largest at zero. A fit that all but interpolates reaches no less.
 TOLERANCE = 1e-6
@@ -29,8 +30,7 @@ def path(
 
 def corrected_loss(test: Sample, coefs: Array) -> Array:
     """Of each row of `coefs`: unbiased for ‖y − Xb‖²."""
-    spread = coefs * test.error if test.error.ndim == 1 else coefs @ test.error
-    return np.asarray(naive_loss(test, coefs) - test.n * (spread * coefs).sum(axis=1))
+    return np.asarray(naive_loss(test, coefs) - test.n * np.vecdot(coefs @ test.error, coefs))
 
 
 def naive_loss(test: Sample, coefs: Array, error_mean: Array | float = 1.0) -> Array:

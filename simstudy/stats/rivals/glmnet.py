@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from simstudy.arrays import Array
 from simstudy.stats import lasso
-from simstudy.stats.sample import Array, Sample
+from simstudy.stats.sample import Sample
 
 PENALTIES = 100
 WIDE_RATIO, TALL_RATIO = 0.01, 1e-4  # of the least penalty to the largest

@@ -3,8 +3,9 @@
 import numpy as np
 from scipy import linalg
 
-from simstudy.stats.rivals.subsamples import blind_fit, halves
-from simstudy.stats.sample import Array, Sample
+from simstudy.arrays import Array
+from simstudy.stats.rivals.subsamples import blind_fit, halves, rows_of
+from simstudy.stats.sample import Sample
 from simstudy.stats.thresholds import knockoff_q_values
 
 # Least squares on the second half takes at most this many columns a row, the largest first.
@@ -19,7 +20,7 @@ def mirror_statistics(sample: Sample, penalty: float, rng: np.random.Generator) 
 
     A null's second estimate is as likely to have either sign, if the first half misses no signal.
     """
-    first, second = halves(sample, rng)
+    first, second = (rows_of(sample, rows) for rows in halves(sample, rng))
     coef = blind_fit(first, penalty)
     count = min(int(np.count_nonzero(coef)), int(MOST_SCREENED * second.n))
     screened = np.argsort(-np.abs(coef))[:count]
@@ -28,7 +29,7 @@ def mirror_statistics(sample: Sample, penalty: float, rng: np.random.Generator) 
     if count and sample.error.any():
         # From all rows: y plays no part, and half of them give far less power.
         observed = sample.observed_gram[np.ix_(screened, screened)] + ridge
-        refit = disattenuated(refit, observed, sample.error_columns(screened)[screened])
+        refit = disattenuated(refit, observed, sample.error.among(screened).matrix)
     mirrors = np.zeros(sample.p)
     mirrors[screened] = np.sign(coef[screened] * refit) * (np.abs(coef[screened]) + np.abs(refit))
     return mirrors

@@ -1,9 +1,10 @@
 """Rankings of all columns, from fits that leave most of them at zero."""
 
 import numpy as np
-from scipy import special
 
-from simstudy.stats.sample import Array, Sample
+from simstudy.arrays import Array
+from simstudy.model.outcomes import Outcome
+from simstudy.stats.sample import Sample
 
 
 def sparse_scores(coef: Array, slopes: Array) -> Array:
@@ -15,17 +16,14 @@ def sparse_scores(coef: Array, slopes: Array) -> Array:
     return np.where(coef != 0, np.abs(coef), pulls - pulls.max())
 
 
-def blind_slopes(sample: Sample, cases: Array | None, coef: Array) -> Array:
-    """Those of the likelihood at a Lasso fit: logistic, if there are `cases`."""
-    from scipy.optimize import brentq
+def blind_scores(sample: Sample, outcome: Outcome, coef: Array) -> Array:
+    """Each row's, at a Lasso fit. For a continuous outcome they are the residuals."""
+    index = outcome.adjusted(sample.y_scale * coef @ sample.columns, sample.nuisance)
+    return outcome.derivatives(index)[0] / sample.y_scale
 
-    residual = sample.residual(coef)
-    if cases is not None:
-        index = sample.y_scale * coef @ sample.columns
-        ends = special.logit(cases.mean()) - np.array([index.max() + 1, index.min() - 1])
-        shift = brentq(lambda a: special.expit(index + a).mean() - cases.mean(), *ends)
-        residual = (cases - special.expit(index + shift)) / sample.y_scale
-    return np.asarray(sample.columns @ residual / sample.n)
+
+def blind_slopes(sample: Sample, outcome: Outcome, coef: Array) -> Array:
+    return np.asarray(sample.columns @ blind_scores(sample, outcome, coef) / sample.n)
 
 
 def untied(scores: Array, finer: Array) -> Array:

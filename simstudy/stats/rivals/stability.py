@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simstudy.stats.sample import Array
+from simstudy.arrays import Array
 
 OFFSET_RANGE = (1e-5, 1e5)  # from a law that is all but a point mass to one that is all but flat
 HALVINGS = 25

@@ -4,8 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from simstudy.arrays import Array
+from simstudy.model.outcomes import Outcome
 from simstudy.stats import lasso
-from simstudy.stats.sample import Array, Sample
+from simstudy.stats.likelihood_lasso import likelihood_path
+from simstudy.stats.sample import Sample
 
 
 def rows_of(sample: Sample, rows: Array, trained_on: Array | None = None) -> Sample:
@@ -16,10 +19,9 @@ def rows_of(sample: Sample, rows: Array, trained_on: Array | None = None) -> Sam
     """
     centre = rows if trained_on is None else trained_on
     means = sample.columns @ np.bincount(centre, minlength=sample.n) / len(centre)
-    error = sample.error * sample.n / (sample.n - 1)
+    error = sample.error * (sample.n / (sample.n - 1))
     if sample.error_spread is not None:
-        excess = sample.error_spread[:, rows].mean(axis=1)
-        error = error + (excess if error.ndim == 1 else np.diag(excess))
+        error = error.plus(sample.error_spread[:, rows].mean(axis=1))
     return replace(
         sample,
         columns=sample.columns.take(rows, axis=1) - means[:, None],
@@ -30,9 +32,16 @@ def rows_of(sample: Sample, rows: Array, trained_on: Array | None = None) -> Sam
     )
 
 
-def halves(sample: Sample, rng: np.random.Generator) -> tuple[Sample, Sample]:
-    first, second = np.array_split(rng.permutation(sample.n), 2)
-    return rows_of(sample, first), rows_of(sample, second)
+def halves(sample: Sample, rng: np.random.Generator) -> list[Array]:
+    return np.array_split(rng.permutation(sample.n), 2)
+
+
+def blind_fit_to_rows(sample: Sample, outcome: Outcome, rows: Array, penalty: float) -> Array:
+    if outcome.is_linear:
+        return blind_fit(rows_of(sample, rows), penalty)
+    part = sample.columns[:, rows], outcome.rows(rows), sample.nuisance[rows]
+    fits = likelihood_path(*part, np.array([penalty * sample.y_scale]))
+    return next((coef / sample.y_scale for _, coef in fits), np.zeros(sample.p))
 
 
 def blind_fit(part: Sample, penalty: float) -> Array:

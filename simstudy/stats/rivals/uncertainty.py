@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simstudy.stats.sample import Array
+from simstudy.arrays import Array
 
 PIVOT = 1e-9  # a smaller rate of change is rounding error, and would make the basis singular
 PIVOTS_A_COLUMN = 50  # far more than a path takes, unless ties make it cycle

@@ -19,8 +19,8 @@ from simstudy.study.code.inputs import PACKAGE_PREFIX
 ModuleText = tuple[str, bytes, bool]  # a module's path and text, and whether it is a package
 # What every fit runs through, and what only a plug-in can reach.
 NUMERICS = (
-    *("stats/**/*.py", "scenarios/**/*.py", "methods/**/*.py"),
-    *("seeds.py", "study/execution/fitting.py", "study/code/targets.py"),
+    *("model/**/*.py", "stats/**/*.py", "scenarios/**/*.py", "methods/**/*.py"),
+    *("arrays.py", "seeds.py", "study/execution/fitting.py", "study/code/targets.py"),
     "study/code/in_memory.py",
 )
 ANALYSIS = ("analysis/**/*.py",)

@@ -7,6 +7,7 @@ from typing import Any
 
 from simstudy.errors import StudyError, blamed_on
 from simstudy.home import CONF
+from simstudy.methods.adapters import Adapter
 from simstudy.methods.registry import arguments
 from simstudy.seeds import digest
 from simstudy.study.code.targets import Code, plain_name, short_name
@@ -21,8 +22,8 @@ def count_variants(config: dict[str, Any]) -> int:
 
 def variants(
     label: str, config: dict[str, Any], origin: str | None, code: Code
-) -> Iterator[tuple[str, MethodSpec, Any]]:
-    """Each one's name, its spec and an instance. `origin` is the file that it comes from."""
+) -> Iterator[tuple[str, MethodSpec, Adapter]]:
+    """Each one's name, its spec and its adapter. `origin` is the file that it comes from."""
     target, axes = config["_target_"], dict(_axes(arguments(config)))
     is_built_in = origin is not None and (CONF / "method" / f"{origin}.yaml").exists()
     stream = str(origin) if is_built_in else short_name(target)
@@ -49,7 +50,7 @@ def variants(
                 per_alpha=adapter.per_alpha,
                 takes_missing=adapter.takes_missing,
             )
-            yield name, spec, adapter.declarer
+            yield name, spec, adapter
 
 
 def method_key(stream: str, target: str, settings: dict[str, Any], code: Code) -> str:

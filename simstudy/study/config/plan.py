@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from simstudy.errors import StudyError, blamed_on
+from simstudy.methods.adapters import Adapter
 from simstudy.methods.registry import arguments
 from simstudy.scenarios.parts import SLOTS
 from simstudy.seeds import digest
@@ -31,7 +32,7 @@ class Plan:
     manifest: Manifest
     options: Options
     code: Code
-    methods: dict[str, Any]  # an instance of each variant, for what it declares
+    methods: dict[str, Adapter]  # of each variant, for what it declares
     unchosen: list[str]  # methods that run only because they are the defaults
 
     @property
@@ -65,12 +66,12 @@ def make_plan(request: Request, code: Code, command: str) -> Plan:
     cells = plan_cells(config, code)
 
     methods: dict[str, MethodSpec] = {}
-    instances = {}
+    adapters = {}
     for label, entry in config.methods.configs.items():
-        for name, spec, instance in variants(label, entry, config.methods.origins.get(label), code):
+        for name, spec, adapter in variants(label, entry, config.methods.origins.get(label), code):
             if name in methods:
                 raise StudyError(f"two methods are called {name!r}")
-            methods[name], instances[name] = spec, instance
+            methods[name], adapters[name] = spec, adapter
 
     scenarios = [
         Scenario(
@@ -107,7 +108,7 @@ def make_plan(request: Request, code: Code, command: str) -> Plan:
         target_mcse=options.target_mcse,
         in_script=list({**code.packed, **code.set_in_memory}),
     )
-    return Plan(manifest, options, code, instances, config.unchosen)
+    return Plan(manifest, options, code, adapters, config.unchosen)
 
 
 def _baseline(named: str | None, request: Request, methods: dict[str, MethodSpec]) -> str:

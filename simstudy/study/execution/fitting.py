@@ -12,14 +12,15 @@ import numpy as np
 from simstudy.arrays import Array
 from simstudy.methods.adapters import Adapter
 from simstudy.methods.limits import DENSE_MAX_P
-from simstudy.methods.protocol import NEEDS, Data, Replicate
+from simstudy.methods.protocol import NEEDS, Data
 from simstudy.methods.validation import validate
+from simstudy.model.covariance import Covariance
+from simstudy.model.errors import Additive, MeasurementError, Multiplicative
+from simstudy.model.observations import Observations
 from simstudy.scenarios.dataset import Dataset
 from simstudy.scenarios.simulator import simulator
 from simstudy.seeds import seeded_generator
 from simstudy.stats.repeats import estimate_error_cov
-from simstudy.stats.sample import as_matrix
-from simstudy.stats.surrogates import mean_filled, multiplicative
 from simstudy.study.code.targets import Code
 from simstudy.study.manifest import Cell, MethodSpec
 from simstudy.study.store.record import StoredFit, storable
@@ -40,75 +41,54 @@ class CellRunner:
         assert self.simulator.design is not None
         return self.simulator.design.covariance()
 
-    def draw(self, rep: int) -> Replicate:
+    def draw(self, rep: int) -> Data:
         return self._handed(self.simulator.draw(seeded_generator(self.seed, self.cell.stream, rep)))
 
-    def _handed(self, data: Dataset) -> Replicate:
-        factor, error_cov, error_df = self.cell.values["error_cov_factor"], data.error_cov, np.inf
-        variances, error_mean = None, np.ones(len(data.beta))
-        if data.log_variances is not None:
-            error_mean, variances = multiplicative(data.Z, factor * data.log_variances)
-        elif data.error_variances is not None:
-            variances = factor * data.error_variances
-        elif error_cov is None:
-            assert data.repeats is not None
-            subjects, times, p = data.repeats.shape
-            ids = np.repeat(np.arange(subjects), times)
-            error_cov, error_df = estimate_error_cov(data.repeats.reshape(-1, p), ids)
-        if variances is None:
-            error_cov = factor * error_cov
-        else:
-            error_cov, variances = np.nanmean(variances, axis=0), mean_filled(variances)
-        covariances = (data.Sigma, error_cov)
+    def _handed(self, data: Dataset) -> Data:
+        error = _stated_error(data).scaled(self.cell.values["error_cov_factor"])
+        observed = Observations(
+            data.Z, data.typed_outcome(), error, censored=data.holes == "censored"
+        )
+        covariances = (data.Sigma, observed.moments.cov.values)
         if not all(map(_same, covariances, self._work_is_for)):
             self._cell_work, self._work_is_for = {}, covariances
 
         truths = {k: _constant(getattr(data, k)) for k in NEEDS if getattr(data, k) is not None}
         if self.simulator.design is not None:
             truths["Sigma"] = lambda: self._covariance
-        return Replicate(
-            data.Z,
-            data.y,
-            error_cov,
-            error_df,
-            truths=truths,
-            cell_work=self._cell_work,
-            error_variances=variances,
-            error_mean=error_mean,
-            censored=data.holes == "censored",
-        )
+        return Data(observed, truths, self._cell_work)
 
     def dataset(self, rep: int) -> Dataset:
         """As methods get it. Past the size of any dense method, no p × p matrix is formed."""
         data = self.simulator.draw(seeded_generator(self.seed, self.cell.stream, rep))
         handed, is_wide = self._handed(data), len(data.beta) > DENSE_MAX_P
+        moments = handed.observed.moments
         return replace(
             data,
-            error_cov=handed.error_cov if is_wide else as_matrix(handed.error_cov),
-            error_variances=handed.error_variances,
+            error_cov=moments.cov.values if is_wide else moments.cov.matrix,
+            error_variances=moments.variances,
             Sigma=None if is_wide else handed.truths.get("Sigma", _constant(None))(),
         )
 
-    def check(self, rep: int = 0) -> Replicate:
+    def check(self, rep: int = 0) -> Data:
         """Trial draws, which catch a bad Σ or a broken part before any fitting."""
         self.simulator.check_laws(seeded_generator(self.seed, self.cell.stream, "laws"))
         first = self.draw(rep)
         if "generator" in self.cell.values:
-            second = self.draw(rep + 1)
-            if first.Z.shape[1] != second.Z.shape[1]:
+            one, other = first.observed, self.draw(rep + 1).observed
+            if one.Z.shape[1] != other.Z.shape[1]:
                 raise ValueError("the generator's number of columns changes between replicates")
-            if np.array_equal(first.Z, second.Z, equal_nan=True) and np.array_equal(
-                first.y, second.y
-            ):
+            same_Z = np.array_equal(one.Z, other.Z, equal_nan=True)
+            if same_Z and np.array_equal(one.outcome.y, other.outcome.y):
                 raise ValueError("the generator repeats one data set; draw from its `rng` argument")
         return first
 
     def fit(
-        self, replicate: Replicate, rep: int, spec: MethodSpec, adapter: Adapter, alpha: float
+        self, replicate: Data, rep: int, spec: MethodSpec, adapter: Adapter, alpha: float
     ) -> tuple[StoredFit, float]:
-        """The outcome and its seconds. Raises whatever the method raises."""
+        """The fit and its seconds. Raises whatever the method raises."""
         rng = seeded_generator(self.seed, self.cell.stream, rep, spec.stream)
-        data = Data(replicate, adapter.needs, spec.key, adapter.takes_missing)
+        data = replicate.seen_by(adapter.viewer(spec.key))
         with warnings.catch_warnings(record=True) as caught, np.errstate():
             warnings.simplefilter("always")
             start = time.perf_counter()
@@ -131,11 +111,26 @@ class CellRunner:
         said = [f"{warning.category.__name__}: {warning.message}" for warning in caught]
         notes = tuple(dict.fromkeys(storable(str(note)) for note in (*fit.notes, *said)))
         fit = replace(fit, notes=notes[:MOST_NOTES])
-        return StoredFit(fit, beta != 0, beta, scored, data_sum(replicate)), seconds
+        return StoredFit(
+            fit, beta != 0, beta, scored, data_sum(data.observed.Z, data.outcome.y)
+        ), seconds
 
 
-def data_sum(data: Replicate | Dataset) -> float:
-    return float(np.nansum(np.abs(np.concatenate([data.Z[-1], data.Z[:, -1], data.y]))))
+def _stated_error(data: Dataset) -> MeasurementError:
+    if data.log_variances is not None:
+        return Multiplicative(Covariance.of(data.log_variances))
+    if data.error_variances is not None:
+        return Additive.by_value(data.error_variances)
+    if data.error_cov is not None:
+        return Additive(Covariance.of(data.error_cov))
+    assert data.repeats is not None
+    subjects, times, p = data.repeats.shape
+    cov, df = estimate_error_cov(data.repeats.reshape(-1, p), np.repeat(np.arange(subjects), times))
+    return Additive(Covariance.of(cov), df)
+
+
+def data_sum(Z: Array, y: Array) -> float:
+    return float(np.nansum(np.abs(np.concatenate([Z[-1], Z[:, -1], y]))))
 
 
 def _constant(value: Any) -> Callable[[], Any]:

@@ -14,7 +14,7 @@ from simstudy.study.code.files import SEEN, existing, quoted
 from simstudy.study.code.ledger import Surroundings
 from simstudy.study.code.targets import Code, plug_ins, targets_in
 from simstudy.study.config.request import GROUPS
-from simstudy.study.execution.worker import Job, stated_outcome
+from simstudy.study.execution.worker import Job
 from simstudy.study.manifest import Cell, Manifest, MethodSpec
 
 # Keys whose text is a choice among ours, even if a folder happens to have that name.
@@ -74,8 +74,7 @@ class Jobs:
         targets, named = self._uses(specs[0]) if specs else ([], [])
         targets += cell_targets(cell.values)
         named += existing(_texts([v for k, v in cell.values.items() if k not in CHOICES]))
-        outcome = stated_outcome(cell.values)
-        name = digest(family, targets, named, outcome)
+        name = digest(family, targets, named)
         if name not in self._jobs:
             code = self._code.for_workers(targets)
             self._jobs[name] = Job(
@@ -87,7 +86,6 @@ class Jobs:
                 code=code,
                 path=list(sys.path),
                 surroundings=_surroundings(code, bool(targets), named, self._outputs),
-                outcome=outcome,
                 watched=bool(targets),
                 own_code=(sources.own_bytes(), sources.own_fingerprint()),
             )

@@ -9,7 +9,7 @@ import psutil
 
 from simstudy.errors import StudyError
 from simstudy.scenarios.parts import own_parts
-from simstudy.stats.forward import WIDE_P
+from simstudy.stats.tuning import TUNING
 
 # Upper estimates of peak use, in arrays of doubles.
 INTERPRETER_BYTES = 300e6
@@ -27,7 +27,7 @@ CGROUP_FILES = {
 def worker_bytes(values: dict[str, Any], methods: list[Any]) -> int:
     n, p = values["n"] + 2 * values.get("repeats", 0), values["p"]
     dense = own_parts(values) or any(values.get(k) in names for k, names in DENSE_PARTS.items())
-    squares = SQUARE_ARRAYS if dense or values.get("missing") or p <= WIDE_P else 0
+    squares = SQUARE_ARRAYS if dense or values.get("missing") or p <= TUNING.wide_p else 0
     for method in methods:
         squares = max(squares, getattr(method, "square_arrays", SQUARE_ARRAYS))
     return int(INTERPRETER_BYTES + 8 * (DATA_ARRAYS * n * p + squares * p * p))

@@ -36,7 +36,9 @@ class Redraw:
             if self._runner is None or self._runner.cell != cell:
                 self._runner = CellRunner(cell, self._manifest.seed, self._code)
             data = self._runner.dataset(rep)
-        same = kept.data_sum is None or np.isclose(data_sum(data), kept.data_sum, rtol=1e-9)
+        same = kept.data_sum is None or np.isclose(
+            data_sum(data.Z, data.y), kept.data_sum, rtol=1e-9
+        )
         if not (same and np.array_equal(data.beta != 0, kept.is_signal)):
             raise StudyError(f"cell {cell.name} no longer draws the data that were fitted")
         return data

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from simstudy.errors import StudyError, blamed_on
-from simstudy.methods.limits import check_outcome, check_width
+from simstudy.methods.limits import check_width
 from simstudy.seeds import global_generators_kept
 from simstudy.study.config.plan import Plan
 from simstudy.study.execution import memory
@@ -22,7 +22,7 @@ def check_sizes(plan: Plan, shapes: dict[str, tuple[int, ...]]) -> dict[str, int
     needs: dict[str, int] = {}
     available = memory.available_bytes()
     for scenario in plan.manifest.scenarios:
-        methods = [plan.methods[name] for name in scenario.methods]
+        methods = [plan.methods[name].declarer for name in scenario.methods]
         for cell in scenario.cells:
             values = cell.values | dict(zip("np", shapes.get(cell.key, ()), strict=False))
             if not {"n", "p"} <= values.keys():
@@ -84,7 +84,7 @@ def meet_needs(plan: Plan, drawn: dict[str, Drawn]) -> tuple[Plan, list[str]]:
                 notes.append(f"Left out of {scenario.name}: {problem.partition(';')[0]}.")
             else:
                 raise StudyError(f"scenario {scenario.name}: {problem}")
-        holed = [name for name, one in tried.items() if one.has_holes]
+        holed = [name for name, one in tried.items() if one.has_missing]
         scenarios.append(replace(scenario, methods=kept, holed=holed))
     methods = {k: m for k, m in manifest.methods.items() if any(k in s.methods for s in scenarios)}
     baseline = manifest.baseline if manifest.baseline in methods else next(iter(methods))
@@ -95,7 +95,7 @@ def meet_needs(plan: Plan, drawn: dict[str, Drawn]) -> tuple[Plan, list[str]]:
 def _obstacle(plan: Plan, name: str, trials: list[Drawn]) -> str:
     for one in trials:
         try:
-            check_outcome(plan.methods[name], f"method {name!r}", one.outcome)
+            plan.methods[name].check_outcome(f"method {name!r}", one.outcome, one.beside_y)
         except ValueError as error:
             return str(error)
         for need in set(plan.manifest.methods[name].needs) - set(one.offers):

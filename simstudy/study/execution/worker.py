@@ -10,8 +10,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from simstudy.methods.limits import BINARY, CONTINUOUS
-from simstudy.scenarios.parts import catalogue
 from simstudy.study.code import sources, watch
 from simstudy.study.code.ledger import Surroundings
 from simstudy.study.code.targets import Code
@@ -38,7 +36,6 @@ class Job:
     code: Code
     path: list[str]  # for imports
     surroundings: Surroundings
-    outcome: str  # the kind that its cells are known to have
     watched: bool  # whether it runs any code but simstudy's
     own_code: tuple[str, str]  # sources.own_bytes() and own_fingerprint() where the run started
 
@@ -54,8 +51,9 @@ class Drawn(NamedTuple):
     problem: str = ""
     shape: tuple[int, ...] = ()
     offers: tuple[str, ...] = ()  # what methods may need
-    outcome: str = CONTINUOUS
-    has_holes: bool = False
+    outcome: str = ""
+    beside_y: tuple[str, ...] = ()  # what else the outcome has for each row
+    has_missing: bool = False
 
 
 def serve(folder: str) -> None:
@@ -92,16 +90,14 @@ def _describe(error: BaseException) -> str:
     return storable(f"{type(error).__name__}: {error}")
 
 
-def stated_outcome(values: dict[str, Any]) -> str:
-    """As far as the cell's part says. A user's own part shows it only in its draws."""
-    return catalogue()["outcome"].get(values.get("outcome", ""), {}).get("gives", CONTINUOUS)
-
-
 def trial(runner: CellRunner, rep: int = 0) -> Drawn:
-    replicate = runner.check(rep)
-    outcome = stated_outcome(runner.cell.values) if replicate.cases is None else BINARY
+    data = runner.check(rep)
     return Drawn(
-        "", replicate.Z.shape, tuple(replicate.truths), outcome, replicate.holes is not None
+        shape=data.observed.Z.shape,
+        offers=tuple(data.truths),
+        outcome=data.outcome.name,
+        beside_y=tuple(data.outcome.beside_y),
+        has_missing=data.observed.missing is not None,
     )
 
 
@@ -120,7 +116,7 @@ class _Worker:
         self.runner: CellRunner | None = None
         self.adapters = {k: job.code.method(m.target, m.settings) for k, m in job.methods.items()}
         for adapter in self.adapters.values():
-            for name in getattr(adapter.declarer, "kernels", {}).get(job.outcome, ()):
+            for name in getattr(adapter.declarer, "kernels", ()):
                 # Compiles now, outside any fit's time and time limit.
                 import_module(f"simstudy.stats.kernels.{name}")
 
@@ -144,10 +140,10 @@ class _Worker:
                 reply(record.failed(Status.ERROR, f"drawing the data failed: {drawn.problem}"))
                 continue
             try:
-                outcome, seconds = self.runner.fit(
+                kept, seconds = self.runner.fit(
                     replicate, task.rep, self.job.methods[key], self.adapters[key], alpha
                 )
-                record = replace(record, seconds=seconds, packed=outcome.pack())
+                record = replace(record, seconds=seconds, packed=kept.pack())
             except (Exception, SystemExit) as error:  # sys.exit() is a failure like any other
                 record = record.failed(Status.ERROR, _describe(error), time.time() - start)
             reply(record)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from simstudy.arrays import Array
 from simstudy.stats.forward import compressed
-from simstudy.stats.sample import Array, Sample
+from simstudy.stats.sample import Sample
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Directions:
         gamma = compressed(gamma) if isinstance(gamma, np.ndarray) else gamma
         theta = sparse.eye_array(sample.p, format="csr") - gamma
         instruments = theta @ sample.columns
-        noise = sample.error if sample.error.ndim == 1 else (theta * sample.error).sum(axis=1)
+        noise = (theta @ sample.error).diagonal()
         tau2 = np.einsum("ji,ji->j", instruments, sample.columns) / sample.n - noise
         return cls(theta, instruments, tau2)
 
@@ -44,7 +45,7 @@ class Debiased:
 def debias(sample: Sample, coef: Array, directions: Directions) -> Debiased:
     """With ζ_i = Z_i(y_i − Z_i'β̂) + Σ_wβ̂, only the diagonal Ω̂_jj = mean((Θ̂_j'ζ_i)²) is formed."""
     terms = directions.instruments * sample.residual(coef)
-    terms += (directions.theta @ sample.error_times(coef))[:, None]
+    terms += (directions.theta @ (sample.error @ coef))[:, None]
     if sample.error_spread is not None:  # then Σ_w differs by row
         (support,) = np.nonzero(coef)
         terms += directions.theta[:, support] @ (coef[support, None] * sample.error_spread[support])
@@ -57,5 +58,5 @@ def debias(sample: Sample, coef: Array, directions: Directions) -> Debiased:
 
 def remainder(sample: Sample, estimate: Array, directions: Directions, beta: Array) -> Array:
     """What is left of b̂ − β after its asymptotically normal term Θ̂(ρ − Sβ)."""
-    slope = sample.columns @ sample.residual(beta) / sample.n + sample.error_times(beta)
+    slope = sample.columns @ sample.residual(beta) / sample.n + sample.error @ beta
     return np.asarray(estimate - beta - directions.theta @ slope / directions.tau2)

@@ -1,0 +1,2 @@
+description: The corrected estimating equations of the true signals alone
+_target_: simstudy.methods.oracle.OracleSupport

@@ -1,0 +1,11 @@
+description: An overdispersed count
+methods: [bayes_calibrated, dcocolasso_plus, lasso, knockoff_calibrated]
+design: toeplitz
+rho: 0.6
+n: 400
+p: 120
+s0: 8
+amplitude: 0.35
+error_sd: 0.5
+outcome: negative_binomial
+dispersion: [0.25, 1.0]

@@ -1,0 +1,78 @@
+"""What `check` returns."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from simstudy.analysis.present.account import Part, as_text
+from simstudy.wording import counted
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+AS_IT_IS, SHUFFLED = "As it is", "Response shuffled"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Check:
+    """`errors` has a row for each `study`, and `power` one for each `study` and `effect`.
+
+    The rule bounds `rate` by `target`; `rate` is the FDR under "bh" and "by".
+    """
+
+    errors: pd.DataFrame
+    power: pd.DataFrame
+    rate_name: str
+    target: float
+    reps: int
+    signals: int
+    unit: str  # of an effect
+
+    @property
+    def _missed(self) -> pd.DataFrame:
+        return self.errors[self.errors.rate > self.target + 2 * self.errors.rate_mcse]
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """A miss in a larger study says nothing against this one."""
+        own = self._missed[self._missed.study.isin([AS_IT_IS, SHUFFLED])]
+        return tuple(
+            f"In simulations on these data ({row.study.lower()}), the {self.rate_name} was "
+            f"{row.rate:.3f} (standard error {row.rate_mcse:.3f}), above its target of "
+            f"{self.target:g}."
+            for row in own.itertuples()
+        )
+
+    def plot(self) -> "Figure":
+        from simstudy.analysis.present.plots import power_figure
+
+        return power_figure(self.power, self.unit)
+
+    def findings(self) -> list[Part]:
+        def shown(table: pd.DataFrame, name: str, digits: int) -> list[str]:
+            pairs = zip(table[name], table[f"{name}_mcse"], strict=True)
+            return [f"{v:.{digits}f} ({error:.{digits}f})" for v, error in pairs]
+
+        rates = self.errors[["study"]].assign(**{self.rate_name: shown(self.errors, "rate", 3)})
+        powers = self.power.assign(power=shown(self.power, "power", 2))
+        powers = powers.pivot(index="study", columns="effect", values="power")
+        powers = powers.loc[self.power.study.unique()].rename(columns="{:g}".format)
+        missed = " and ".join(f"'{study}'" for study in self._missed.study)
+        verdict = (
+            f"missed its target of {self.target:g} in {missed}"
+            if missed
+            else f"met its target of {self.target:g}"
+        )
+        return [
+            f"Check: in {self.reps} simulations on this design and error, each with "
+            f"{counted(self.signals, 'signal')}, the {self.rate_name} {verdict}, "
+            "allowing two of the standard errors in brackets. The check takes the stated error and "
+            "the outcome's model to be right.",
+            rates,
+            f"Power by the size of an effect: the {self.unit}.",
+            powers.reset_index().rename_axis(columns=None),
+        ]
+
+    def __repr__(self) -> str:
+        return as_text(self.findings())
