@@ -100,6 +100,14 @@ corruption:
   uneven:
     _target_: simstudy.scenarios.observation.uneven
     description: Methods see X + W, and the SD of each entry of W, which is lognormal
+  miscalibrated:
+    _target_: simstudy.scenarios.observation.miscalibrated
+    description: Methods see 1 + error_slope · X + W, and X itself in the validated rows
+  misclassified:
+    _target_: simstudy.scenarios.observation.misclassified
+    description: >-
+      Two-valued entries are misread, with the stated sensitivity and specificity. Methods are told
+      those, or else X itself in the validated rows
 missingness:
   random:
     _target_: simstudy.scenarios.missingness.random

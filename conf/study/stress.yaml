@@ -2,12 +2,13 @@ description: Where does each method break? Designs outside the validity grid, an
 methods: [bayes_calibrated, dcocolasso_plus, dcocolasso, knockoff_calibrated,
   knockoff_calibrated_estimated]
 alpha: [0.01, 0.05, 0.1, 0.2]
+measures: [selected_coverage, total_coverage, signal_width, no_interval]
 reps: 400
 baseline: dcocolasso_plus
 scenarios:
   designs:
     description: Designs outside the validity study
-    methods: [bayes_calibrated, dcocolasso_plus, dlasso]
+    methods: [bayes_calibrated, dcocolasso_plus, dlasso, oracle_support]
     design: toeplitz
     rho: 0.5
     n: 200
@@ -37,7 +38,7 @@ scenarios:
       - {rho: 0.7, amplitude: 0.3, error_sd: 0.6}
   least_favourable:
     description: Totals of many parts, and mimicked nulls in designs that are hard to estimate
-    methods: [bayes_calibrated, dcocolasso_plus, dlasso]
+    methods: [bayes_calibrated, dcocolasso_plus, dlasso, oracle_support]
     design: toeplitz
     signal: mimic
     n: 200

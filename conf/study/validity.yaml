@@ -1,15 +1,15 @@
 description: Does each method hold its FDR? Ordinary, hard and awkward cells at four levels.
-methods: [bayes_calibrated, dcocolasso_plus]
+methods: [bayes_calibrated, dcocolasso_plus, oracle_support]
 alpha: [0.01, 0.05, 0.1, 0.2]
 rules: [bh, lr, holm, by]
-measures: [selected_coverage]
+measures: [selected_coverage, total_coverage, signal_width, no_interval]
 reps: 400
 baseline: dcocolasso_plus
 scenarios:
   grid:
     description: Ordinary cells, with the rivals
     methods: [bayes_calibrated, dcocolasso_plus, dcocolasso, dlasso, knockoff, knockoff_calibrated,
-      oracle_precision]
+      oracle_precision, oracle_support]
     design: toeplitz
     rho: 0.5
     n: 200
@@ -38,7 +38,7 @@ scenarios:
       - {error_law: t, noise_law: t}
   power:
     description: Gaussian cells, from easy to nearly hopeless, against the most that can be found
-    methods: [bayes_calibrated, dcocolasso_plus, bayes_limit]
+    methods: [bayes_calibrated, dcocolasso_plus, bayes_limit, oracle_support]
     design: toeplitz
     rho: 0.5
     n: 200
@@ -77,7 +77,7 @@ scenarios:
       - {corruption: uneven}
   imperfect_totals:
     description: A total, with missing or censored values, an estimated Σ_w or a binary outcome
-    methods: [bayes_calibrated]
+    methods: [bayes_calibrated, oracle_support]
     <<: [*strong, *totals]
     cells:
       - {missing: 0.2}
@@ -130,7 +130,7 @@ scenarios:
       - {outliers: 1, error_sd: 0.5}
   missing:
     description: Values are missing, on top of their error
-    methods: [bayes_calibrated, dcocolasso, dcocolasso_plus]
+    methods: [bayes_calibrated, dcocolasso, dcocolasso_plus, oracle_support]
     <<: &imperfect {design: toeplitz, rho: 0.5, n: 200, p: 120, s0: 10, error_sd: 0.5}
     missing: 0.2
     cells:
@@ -141,7 +141,7 @@ scenarios:
       - {missingness: censored, missing: 0.15}
   uneven:
     description: The error multiplies, or differs by row or by value
-    methods: [bayes_calibrated, dcocolasso, dlasso]
+    methods: [bayes_calibrated, dcocolasso, dlasso, oracle_support]
     <<: *imperfect
     cells:
       - {corruption: multiplicative}
@@ -150,7 +150,7 @@ scenarios:
       - {corruption: uneven, error_sd: 0.75}
   binary:
     description: A two-valued response, with rare cases, rare columns, both, or separated classes
-    methods: [bayes_calibrated]
+    methods: [bayes_calibrated, oracle_support]
     <<: *imperfect
     outcome: logistic
     cells:
@@ -163,7 +163,6 @@ scenarios:
       - {design: lognormal, rho: 0.7, n: 3000, p: 40, s0: 6, amplitude: 0.5, error_sd: 0.7}
   survival:
     description: Censored times. Half are censored, unless stated
-    methods: [bayes_calibrated, dcocolasso_plus]
     <<: &curved {design: toeplitz, rho: 0.6, n: 300, p: 120, s0: 8, error_sd: 0.5}
     outcome: cox
     amplitude: 0.4
@@ -180,7 +179,6 @@ scenarios:
       - {repeats: 30}
   counts:
     description: Counts with mean 1.6 and dispersion 0.5, unless stated
-    methods: [bayes_calibrated, dcocolasso_plus]
     <<: *curved
     outcome: negative_binomial
     amplitude: 0.35
@@ -196,6 +194,57 @@ scenarios:
       - {design: lognormal, rho: 0.7, n: 3000, p: 40, s0: 6, amplitude: 0.2, error_sd: 0.7}
       - {p: 60, s0: 5, amplitude: 0.5, missing: 0.2}
       - {corruption: uneven}
+  kept:
+    description: The first columns are always in the model
+    cells:
+      - &confounded {<<: *totals, total_of: 8, part_effect: 0.07, own_share: 0.28, n: 1000, p: 30,
+        s0: 3, amplitude: 0.3, error_sd: 0.6, keep: 9}
+      - {<<: *confounded, outcome: cox, part_effect: 0.1, amplitude: 0.4}
+      - {design: toeplitz, rho: 0.7, n: 200, p: 60, s0: 10, error_sd: 0.5, keep: 3}
+  clusters:
+    description: Rows of a cluster share part of each column, and an intercept
+    <<: {design: toeplitz, rho: 0.5, n: 600, p: 60, s0: 6, amplitude: 0.4, error_sd: 0.5}
+    clusters: 20
+    cluster_share: 0.3
+    cells:
+      - &schools {design: identity, n: 1470, p: 10, s0: 0, clusters: 21, cluster_share: 1.0}
+      - {<<: *schools, s0: 2, amplitude: 0.6}
+      - {}
+      - {p: 10, s0: 2, cluster_share: 0.0, cluster_slope_sd: 0.4}
+      - {clusters: 300, cluster_share: 0.8, cluster_sd: 1.0}
+      - {s0: 0, cluster_share: 0.6, outcome: logistic}
+      - {s0: 0, cluster_share: 0.6, outcome: cox}
+      - {outcome: poisson, amplitude: 0.3, mean_count: 1.6}
+  survey:
+    description: Rows are sampled so that, without their weights, the last column seems to have an effect
+    <<: {design: toeplitz, rho: 0.5, n: 600, p: 40, s0: 4, amplitude: 0.3, error_sd: 0.5}
+    oversampling: 1.0
+    cells:
+      - {}
+      - {outcome: logistic, amplitude: 0.6}
+      - {outcome: cox, amplitude: 0.5}
+      - {<<: [*strong, *totals], n: 500}
+  validated:
+    description: The error has a slope and an intercept, which only a validation subset shows
+    methods: [bayes_calibrated, oracle_support]
+    <<: {design: toeplitz, rho: 0.6, n: 800, p: 12, s0: 3, amplitude: 0.4, error_sd: 0.5}
+    corruption: miscalibrated
+    validated: 100
+    cells:
+      - {}
+      - {n: 2000, validated: 40}
+      - {signal: mimic, s0: 2, amplitude: 0.8}
+      - {outcome: logistic, amplitude: 0.6}
+  misclassified:
+    description: Two-valued columns are misread, at rates that are stated or validated
+    methods: [bayes_calibrated, oracle_support]
+    <<: {design: two_valued, rho: 0.5, n: 1000, p: 8, s0: 2, amplitude: 0.3}
+    corruption: misclassified
+    cells:
+      - {}
+      - {validated: 200}
+      - {outcome: logistic, amplitude: 0.8, validated: 200}
+      - {outcome: cox, amplitude: 0.5}
   groups:
     description: Columns that can hardly be told apart
     methods: [bayes_groups]

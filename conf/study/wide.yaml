@@ -1,5 +1,6 @@
 description: Does the default method hold its FDR among 20,000 columns, of which it samples 1,250?
-methods: [bayes_calibrated]
+methods: [bayes_calibrated, oracle_support]
+measures: [selected_coverage, total_coverage, signal_width, no_interval]
 alpha: [0.01, 0.05, 0.1, 0.2]
 reps: 400
 scenarios:

@@ -46,6 +46,9 @@ def analyse(
     offset       Makes it a count: the column that has the log of each row's exposure.
     adjust       Error-free covariates. Text is coded as levels, as are those in `categorical`.
     subject      The column that names each row's subject. Their rows are averaged.
+    keep         Noisy variables that are always in the model, by name or pattern.
+    cluster      The column that names each row's cluster; or "none", if rows are independent.
+    weights      The column of survey weights.
     counts       How many measurements the rows are means of: a number, or a column's name.
 
     The error comes from `subject` alone, from one of `select`'s arguments, or from one of these:
@@ -54,7 +57,7 @@ def analyse(
     repeats      A table of repeats: of one sample, or of those named in its column `repeat_id`.
     error_file   A table of each variable's sd, variance, reliability or cv, of which
                  `error_column` chooses one; or a covariance matrix.
-    value_sds    A table with an SD for each value, laid out as the data.
+    value_sds    A table with an SD for each value, laid out as the data; or `select`'s dict.
 
     sensitivity  Also select with Σ_w scaled from 0 to 2.
     check        Also simulate on these data, to measure the FDR and power: True, or how often.
@@ -63,8 +66,8 @@ def analyse(
 
     `sep`, `decimal`, `encoding` and `skip_rows` say how to read the data, where that is not
     evident. The first three can name other files, as {"data": "utf-16", "samples": "cp1252"} does.
-    `transform`, `missing`, `zeros`, `outcome`, `case`, `alpha`, `method`, `groups`, `rule`, `delta`
-    and `seed` are `select`'s.
+    `repeated`, `validated`, `misclassified`, `transform`, `missing`, `zeros`, `outcome`, `case`,
+    `alpha`, `method`, `groups`, `rule`, `delta` and `seed` are `select`'s.
     """
     extras = {"sensitivity": sensitivity, "check": check}
     command = command or _call(

@@ -42,13 +42,18 @@ def rehearse(
     sizes = rehearsal.sizes
 
     def trial(task: tuple[Variation, int], done: Callable[[], None]) -> Array:
-        """The share of false selections, then the share found of the signals of each size."""
-        rng = np.random.default_rng([procedure.seed, task[1]])  # so variations share their signals
-        data, kinds = rehearsal.draw(task[0], rng)
-        chosen = procedure.rehearse(data, rng).selected
+        """The shares of false selections and of intervals that cover; then of each size, the share
+        of the signals found.
+        """
+        rng = np.random.default_rng([procedure.seed, task[1] + 1])  # the same for each variation
+        data, kinds, truths = rehearsal.draw(task[0], rng)
+        decision, covered = procedure.rehearse(data, rng), np.nan
+        chosen, (low, high) = decision.selected, decision.fit.interval or np.full((2, 1), np.nan)
+        if (judged := ~np.isnan(truths + low)).any():
+            covered = ((low <= truths) & (truths <= high))[judged].mean()
         found = [chosen[kinds == k].mean() if k in kinds else np.nan for k in range(len(sizes))]
         done()
-        return np.array([(kinds[chosen] < 0).sum() / max(chosen.sum(), 1), *found])
+        return np.array([(kinds[chosen] < 0).sum() / max(chosen.sum(), 1), covered, *found])
 
     tasks = [(variation, rep) for rep in range(reps) for variation in VARIATIONS]
     # A user's method may not bear threads.
@@ -60,10 +65,12 @@ def rehearse(
     shares = np.reshape(trials, (reps, len(VARIATIONS), -1))
     name, target, rates = _bounded(procedure, shares[..., 0])
     errors = pd.DataFrame(
-        {"study": [variation.name for variation in VARIATIONS]} | _mean("rate", rates)
+        {"study": [variation.name for variation in VARIATIONS]}
+        | _mean("rate", rates)
+        | _mean("coverage", shares[..., 1])
     )
     power = pd.concat(
-        pd.DataFrame({"study": variation.name, "effect": sizes} | _mean("power", shares[:, i, 1:]))
+        pd.DataFrame({"study": variation.name, "effect": sizes} | _mean("power", shares[:, i, 2:]))
         for i, variation in enumerate(VARIATIONS)
         if variation.has_signals
     )

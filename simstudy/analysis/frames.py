@@ -87,3 +87,10 @@ def place(frame: pd.DataFrame, what: str, row: int, column: int, content: str) -
     is_named = frame.shape[1] > 1 or name not in (0, what)
     where = f"column {listing([name])} of " if is_named else ""
     return f"{where}{what} has {content} in row {listing([frame.index[row]])}"
+
+
+def from_percent(entry: Any) -> Any:
+    if not (isinstance(entry, str) and entry.endswith("%")):
+        return entry
+    number = pd.to_numeric(entry[:-1].strip().replace(",", "."), errors="coerce")
+    return entry if np.isnan(number) else number / 100

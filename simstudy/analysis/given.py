@@ -21,6 +21,9 @@ class Given:
     categorical: Collection[Hashable] = ()
     subject: Any = None
     counts: Any = None
+    keep: Any = None
+    cluster: Any = None
+    weights: Any = None
     transform: str | None = None
     missing: str | None = None
     zeros: str | None = None
@@ -32,8 +35,12 @@ class Given:
     log_error_sd: Any = None
     repeats: Any = None
     repeat_ids: Any = None
+    repeated: Any = None
+    validated: Any = None
+    value_sds: Any = None
+    misclassified: Any = None
 
     # From the reading of tables.
-    unused: pd.DataFrame | None = None  # columns that have no part, any of which may name subjects
+    unused: pd.DataFrame | None = None  # columns that have no part, any of which may group the rows
     facts: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()

@@ -24,6 +24,7 @@ def lookalikes(
     if chances is None or levels is None or fit.expected_false is None:
         return {}
     disputed = np.flatnonzero((chances > 0.5) & (levels > np.maximum(alpha, 1 - chances)))
+    disputed = np.setdiff1d(disputed, sample.kept)
     found, least = {}, max(LEAST_CORRELATION, threshold(sample))
     for j in disputed[np.argsort(-chances[disputed], kind="stable")]:
         likeness = np.abs(sample.columns @ sample.columns[j]) / sample.n

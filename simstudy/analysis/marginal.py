@@ -8,8 +8,8 @@ from scipy import special
 
 from simstudy.analysis.problem import Problem
 from simstudy.arrays import Array
-from simstudy.model.outcomes import Outcome
-from simstudy.stats.estimates.small_model import LONGEST_STEP
+from simstudy.model.outcomes import LONGEST_STEP, Outcome
+from simstudy.stats.clusters import Clusters, sandwich
 
 CHUNK_VALUES = 2_000_000
 MOST_STEPS = 25
@@ -22,10 +22,13 @@ def marginal_associations(problem: Problem) -> pd.DataFrame:
     A ratio is missing where a variable separates the outcomes.
     """
     Z, terms = problem.observed.Z, problem.data.sample.nuisance
-    start = problem.observed.outcome.adjusted(np.zeros(len(Z)), terms)
-    outcome, width = problem.observed.outcome.fitted_to(start), max(CHUNK_VALUES // len(Z), 1)
+    outcome, clusters = problem.observed.weighted_outcome, problem.data.sample.clusters
+    if clusters is None and problem.observed.weights is not None:
+        clusters = Clusters(np.arange(len(Z)))
+    start, width = outcome.adjusted(np.zeros(len(Z)), terms), max(CHUNK_VALUES // len(Z), 1)
     chunks = (Z[:, first : first + width].T for first in range(0, Z.shape[1], width))
-    slopes, errors, dfs = np.hstack([_fit(columns, outcome, start, terms) for columns in chunks])
+    fits = [_fit(columns, outcome.fitted_to(start), start, terms, clusters) for columns in chunks]
+    slopes, errors, dfs = np.hstack(fits)
     reach = special.stdtrit(dfs, 0.975) * errors
     columns = {
         "estimate": slopes,
@@ -38,14 +41,16 @@ def marginal_associations(problem: Problem) -> pd.DataFrame:
     return table
 
 
-def _fit(columns: Array, outcome: Outcome, start: Array, terms: Array) -> Array:
-    """Newton's method for all columns at once; a linear model needs one step."""
+def _fit(
+    columns: Array, outcome: Outcome, start: Array, terms: Array, clusters: Clusters | None
+) -> Array:
+    """Newton's method for all columns at once. With `clusters`, the variance is their sandwich."""
     seen, slopes = ~np.isnan(columns), np.zeros(len(columns))
     columns = np.nan_to_num(columns - np.nanmean(columns, axis=1, keepdims=True))
-    index = np.tile(start, (len(columns), 1))
+    index, outcome = np.tile(start, (len(columns), 1)), outcome.weighted(seen)
     for _ in range(1 if outcome.is_linear else MOST_STEPS):
-        score, curvature = outcome.weighted_derivatives(index, seen)
-        times = outcome.information(index, seen)
+        score, curvature = outcome.derivatives(index)
+        times = outcome.information(index)
         # Orthonormal under the columns' mean weights, so that each is nearly solved already.
         scales, axes = np.linalg.eigh((terms.T * curvature.mean(axis=0)) @ terms)
         basis = terms @ axes[:, scales > 1e-13] / np.sqrt(scales[scales > 1e-13])
@@ -58,12 +63,16 @@ def _fit(columns: Array, outcome: Outcome, start: Array, terms: Array) -> Array:
         slopes, index = slopes + shares * steps, index + (shares * change.T).T
         if (settled := reach < 1e-6).all():
             break
+    score, none = outcome.derivatives(index)[0], np.zeros(1)
+    slopes = np.where(settled | outcome.is_linear, slopes, np.nan)
+    if clusters is not None:
+        rows = x * score + outcome.shared_terms(x, index, none)
+        variances, inverse_dfs = sandwich(rows, x * np.sqrt(curvature), terms, clusters)
+        return np.array([slopes, np.sqrt(variances) / information, 1 / inverse_dfs])
     if not outcome.is_linear:
-        slopes = np.where(settled, slopes, np.nan)
         return np.array([slopes, information**-0.5, np.full(len(slopes), np.inf)])
     dfs = np.maximum(seen.sum(axis=1) - terms.shape[1] - 1, 1)
-    squares = np.square(outcome.weighted_derivatives(index, seen)[0]).sum(axis=1)
-    return np.array([slopes, np.sqrt(squares / dfs / information), dfs])
+    return np.array([slopes, np.sqrt(np.vecdot(score, score) / dfs / information), dfs])
 
 
 def _matching(scores: Array, times: Callable[[Array], Array], basis: Array) -> Array:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.analysis.checks import copies
+from simstudy.analysis.checks.clusters import check_no_clusters
 from simstudy.analysis.checks.independence import check_rows_are_independent
 from simstudy.analysis.checks.plausibility import contradiction, screened
 from simstudy.analysis.checks.suspects import check_independent, is_constant
@@ -27,16 +28,14 @@ def pose(given: Given, infers: bool = True) -> Problem:
     only warned of an error that the data contradict.
     """
     rows = Rows.of(given)
-    problem = rows.problem()
+    problem = rows.problem(given.keep)
     problem = problem.without(scarce(problem.observed.Z), "nearly all missing")
     problem = problem.without(is_constant(problem.observed.Z), "constant")
     _check_beyond_covariates(problem)
     problem = problem.without_copies(copies.exact_copies(problem.data.sample), "a copy")
     problem = with_error(_explained(problem, given), rows, given)
-    if infers and rows.subjects is None:
-        labels = pd.DataFrame({"row label": rows.labels.to_flat_index()})
-        ids = labels if given.unused is None else given.unused[rows.kept]
-        check_rows_are_independent(problem.observed, rows.labels, ids)
+    if infers and given.cluster is None:
+        _check_rows(problem, rows, given)
     problem = screened(problem)
     if infers:
         problem = problem.without_copies(copies.near_copies(problem), "a near copy")
@@ -59,9 +58,22 @@ def pose(given: Given, infers: bool = True) -> Problem:
             "The error is too small to correct anything. Check that it is in the units of the "
             "data as analysed, after any logs."
         )
-    if problem.observed.error.df < FEW_DEGREES:
+    if problem.observed.error_df < FEW_DEGREES:
         warnings.append("So few repeats estimate the error only roughly.")
     return problem.warned(warnings)
+
+
+def _check_rows(problem: Problem, rows: Rows, given: Given) -> None:
+    ids = pd.DataFrame({"row label": rows.labels.to_flat_index()})
+    if given.unused is not None:
+        ids = given.unused[rows.kept].reset_index(drop=True)
+    if rows.subjects is None:
+        check_rows_are_independent(problem.observed, rows.labels, ids)
+    else:
+        ids = ids.groupby(rows.subjects.codes).first()
+    if (covariates := problem.observed.covariates) is not None:  # a code may pass for a quantity
+        ids = pd.concat([ids, pd.DataFrame(covariates, columns=list(problem.terms))], axis=1)
+    check_no_clusters(problem.data.sample, ids)
 
 
 def _explained(problem: Problem, given: Given) -> Problem:

@@ -24,7 +24,6 @@ class Description(NamedTuple):
     response: str
     covariates: str
     error: str = ""
-    error_df: str = ""
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,7 @@ class Problem:
     warnings: tuple[str, ...]  # what is suspect
     set_aside: dict[Hashable, str] = field(default_factory=dict)  # with the reason
     copies: dict[Hashable, Hashable] = field(default_factory=dict)  # with the column that is kept
+    terms: tuple[Hashable, ...] = ()  # the names of the covariates' columns
     repeats: Array | None = None  # subjects × measurements × columns, for a method that needs them
     memo: NodesMemo = field(default_factory=NodesMemo)  # shared with its scaled versions
 
@@ -72,13 +72,14 @@ class Problem:
         return other
 
     def scaled(self, scale: float) -> Self:
-        return replace(
-            self, observed=replace(self.observed, error=self.observed.error.scaled(scale))
-        )
+        return replace(self, observed=self.observed.scaled(scale))
 
     def without(self, columns: Array, reason: str) -> Self:
         if not columns.any():
             return self
+        keep = np.empty(0, int) if self.observed.keep is None else self.observed.keep
+        if len(lost := self.names[keep][columns[keep]]):
+            raise ValueError(f"cannot `keep` {listing(lost)}, which would be set aside as {reason}")
         if columns.all():
             raise ValueError(f"no column is left to analyse: {listing(self.names)} are {reason}")
         return replace(
@@ -114,7 +115,7 @@ class Problem:
         return (
             " ".join(filter(None, [used, told.response, told.covariates])),
             self.observed.outcome.described(),
-            f"The error is from {told.error}, {told.error_df}. {reliabilities}",
+            f"The error is from {told.error}. {reliabilities}",
         )
 
     def asides(self) -> tuple[str, ...]:

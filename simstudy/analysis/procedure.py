@@ -89,12 +89,15 @@ class Procedure:
         check_width(adapter.declarer, self.name, len(problem.used))
         check_missing(adapter.declarer, self.name, observed)
         if not (
-            observed.covariates is None or observed.outcome.is_linear or adapter.takes_covariates
+            observed.covariates is None or observed.outcome.is_linear or adapter.takes("covariates")
         ):
             raise ValueError(
                 f"{self.name} cannot adjust a {observed.outcome.name} outcome for covariates; give "
                 "it the argument `covariates`, or declare takes_covariates = True"
             )
+        for name in ("keep", "cluster", "weights"):
+            if getattr(observed, name) is not None and not adapter.takes(name):
+                raise ValueError(f"{self.name} cannot allow for `{name}`; {DEFAULT_METHOD} can")
         if "repeats" in adapter.needs and problem.repeats is None:
             raise ValueError(f"{self.name} needs `repeats`, complete and as many of each subject")
 

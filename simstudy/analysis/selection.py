@@ -11,7 +11,7 @@ from simstudy.analysis.posing import pose
 from simstudy.analysis.present.selection import Selection
 from simstudy.analysis.problem import Problem
 from simstudy.analysis.procedure import DEFAULT_METHOD, Decision, Procedure
-from simstudy.analysis.table import variables_table
+from simstudy.analysis.table import covariates_table, variables_table
 from simstudy.methods.protocol import Fit
 from simstudy.wording import listing
 
@@ -31,10 +31,17 @@ def select(
     log_error_sd: Any = None,
     repeats: Any = None,
     repeat_ids: Any = None,
+    repeated: Any = None,
+    validated: Any = None,
+    value_sds: Any = None,
+    misclassified: Any = None,
     subject: Any = None,
     counts: Any = None,
     covariates: Any = None,
     categorical: Collection[Hashable] = (),
+    keep: Any = None,
+    cluster: Any = None,
+    weights: Any = None,
     transform: str | None = None,
     missing: str | None = None,
     zeros: str | None = None,
@@ -60,6 +67,19 @@ def select(
     repeats      Repeat measurements, a row each: of one quality-control sample, or of the
                  subjects that `repeat_ids` names.
 
+    Single columns may have errors of their own. Each of these is a dict by the variable's name, and
+    the columns that it names are in Z. One of the ways above is then for any other columns.
+
+    repeated     Its repeats side by side, which are averaged: {"sbp": ["sbp1", "sbp2"]}.
+    validated    The column with its true value in some rows: {"reported": "true"}.
+    value_sds    The column with the SD of each value: {"score": "score_se"}.
+    misclassified  For two values, the sensitivity to the greater and the specificity.
+
+    keep         Noisy columns that are always in the model. They are estimated and tested, but not
+                 selected among.
+    cluster      A label for each row, where the rows of one are not independent. False declares
+                 that they are.
+    weights      A survey weight for each row.
     subject      Whose each row is. A subject's rows are averaged, and they estimate the error
                  unless that is stated.
     counts       How many measurements the rows are means of: one number, or one a row.
@@ -105,6 +125,9 @@ def selection(problem: Problem, procedure: Procedure) -> Selection:
         facts=(*problem.facts, *problem.asides()),
         warnings=(*problem.warnings, *_warnings(problem, procedure, decision, table)),
         table=table,
+        covariates=covariates_table(problem, decision, procedure.seed)
+        if procedure.declares("takes_keep")
+        else None,
         method=procedure.name,
         alpha=procedure.alpha,
         rule=procedure.rule,
@@ -137,7 +160,10 @@ def _warnings(
         warnings.append(f"{procedure.name} did not converge.")
     if procedure.declares("ignores_error") and problem.observed.error.cov.any():
         warnings.append(f"{procedure.name} ignores the measurement error.")
-    if "std_error" in table and (rootless := table.selected & table.std_error.isna()).any():
+    if (
+        "std_error" in table
+        and (rootless := (table.selected | table.get("kept", False)) & table.std_error.isna()).any()
+    ):
         warnings.append(
             f"There is no estimate for {listing(table.variable[rootless])}: the corrected "
             "equations have no sound root, as when the error is large for so few rows, or the "

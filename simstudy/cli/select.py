@@ -3,6 +3,7 @@
 import argparse
 import re
 import shlex
+from pathlib import Path
 from typing import Any
 
 from simstudy.cli.arguments import Parser
@@ -21,6 +22,7 @@ def _parser() -> Parser:
     )
     many: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "NAME"}
     tests: dict[str, Any] = many | {"metavar": "CONDITION"}
+    pairs: dict[str, Any] = many | {"metavar": "NAME=..."}
     parser.add_argument("data", metavar="FILE")
 
     add = parser.add_argument_group("columns and rows").add_argument
@@ -34,6 +36,7 @@ def _parser() -> Parser:
     add("--columns", help="the variables, such as 'M*'; by default all others", **many)
     add("--exclude", help="columns to ignore, such as an id", **many)
     add("--adjust", help="error-free covariates: adjusted for, not tested", **many)
+    add("--keep", help="noisy variables always in the model: estimated, not selected among", **many)
     add("--categorical", help="covariates whose numbers are codes", **many)
     add("--where", help="rows to keep, such as Class=A,B or 'age>=40'", **tests)
     add("--transform", choices=["log", "log2", "log10", "log1p"], help="of data and repeats alike")
@@ -50,8 +53,16 @@ def _parser() -> Parser:
         "--counts", metavar="K", type=_count, help="rows are means of K repeats; or a column's name"
     )
 
-    group = parser.add_argument_group("the error of one measurement: one of these, or --subject")
-    add = group.add_mutually_exclusive_group().add_argument
+    add("--cluster", metavar="NAME", help="rows that share it are not independent; or none")
+    add("--weights", metavar="NAME", help="survey weights")
+
+    add = parser.add_argument_group("the error of single variables").add_argument
+    add("--repeated", help="repeats side by side: sbp=sbp1,sbp2", **pairs)
+    add("--validated", help="true values for some rows: reported=true", **pairs)
+    add("--misclassified", help="sensitivity and specificity: test=0.8,0.95", **pairs)
+
+    group = parser.add_argument_group("the error of the others: one of these, or --subject")
+    add = group.add_argument
     add("--qc", help="marks repeats of a pooled sample, such as type=pool", **tests)
     add("--repeats", metavar="FILE", help="repeat measurements, a row each")
     add(
@@ -59,7 +70,7 @@ def _parser() -> Parser:
         metavar="FILE",
         help="each variable's sd, variance, reliability or cv; or a matrix",
     )
-    add("--value-sds", metavar="FILE", help="an SD for each value, laid out as the data")
+    add("--value-sds", help="a file laid out as the data; or score=score_se", **pairs)
     add("--error-sd", type=float, metavar="SD", help="one for every column, after any --transform")
     add("--reliability", type=float, metavar="R", help="one for every column")
     add("--cv", "--relative-sd", help="the SD relative to the value, such as 0.15 or 15%%")
@@ -108,10 +119,25 @@ def _count(word: str) -> float | str:
     return float(word) if re.fullmatch(r"-?\d+\.?\d*", word) else word
 
 
+def _by_name(way: str, words: list[str]) -> Any:
+    if way == "value_sds" and len(words) == 1 and ("=" not in words[0] or Path(words[0]).exists()):
+        return words[0]
+    pairs = [word.partition("=") for word in words]
+    if not all(name and value for name, _, value in pairs) or len({p[0] for p in pairs}) < len(
+        pairs
+    ):
+        raise StudyError(
+            as_flags(f"`{way}` takes NAME=..., once for each variable, not {' '.join(words)}")
+        )
+    return {name: value.split(",") if way == "misclassified" else value for name, _, value in pairs}
+
+
 def main(arguments: list[str]) -> int:
     options = vars(_parser().parse_args(arguments))
     if "delta" in options and options.get("rule") != "lr":
         raise StudyError("--delta has an effect only with --rule lr")
+    for way in options.keys() & {"repeated", "validated", "misclassified", "value_sds"}:
+        options[way] = _by_name(way, options[way])
     from simstudy import analyse
 
     command = shlex.join(["simstudy", "select", *arguments])

@@ -28,8 +28,9 @@ def fdp(is_selected: Array, is_signal: Array) -> Array:
     return false_selected(is_selected, is_signal) / np.maximum(selected(is_selected), 1)
 
 
-def power(is_selected: Array, is_signal: Array) -> Array:
-    return _share(is_selected, is_signal)
+def power(is_selected: Array, is_signal: Array, keep: int = 0) -> Array:
+    """The columns that a cell keeps cannot be selected, and do not count."""
+    return _share(is_selected[:, keep:], is_signal[:, keep:])
 
 
 def fdp_exceeds(is_selected: Array, is_signal: Array, alpha: Array) -> Array:

@@ -14,7 +14,7 @@ from simstudy.methods.protocol import NEEDS, Data, Fit, Viewer
 
 FUNCTION_ARGUMENTS = ("Z", "y", "error_cov", "alpha", "rng")
 # Only some data have these. A function gets one if it names it, with no default but None.
-FURTHER_ARGUMENTS = ("event", "offset", "covariates")
+FURTHER_ARGUMENTS = ("event", "offset", "covariates", "keep", "cluster", "weights")
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,12 @@ class Adapter:
     def per_alpha(self) -> bool:
         return "alpha" in self.asked or bool(getattr(self.declarer, "per_alpha", False))
 
-    @property
-    def takes_covariates(self) -> bool:
-        return "covariates" in self.asked or bool(getattr(self.declarer, "takes_covariates", False))
+    def takes(self, name: str) -> bool:
+        """One of FURTHER_ARGUMENTS, as its argument or by declaring so."""
+        return name in self.asked or bool(getattr(self.declarer, f"takes_{name}", False))
 
     def viewer(self, label: str = "") -> Viewer:
-        return Viewer(label, self.needs, self.takes_missing, self.takes_covariates)
+        return Viewer(label, self.needs, self.takes_missing, self.takes("covariates"))
 
     def check_outcome(self, label: str, kind: str, beside_y: Collection[str]) -> None:
         """One that declares no `outcomes` takes any of which it sees the whole."""

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from simstudy.arrays import Array
 from simstudy.methods import engine
+from simstudy.methods.estimating import with_estimates
 from simstudy.methods.limits import ANY, CONTINUOUS, DENSE_MAX_P, check_positive
 from simstudy.methods.protocol import Data, Fit
 from simstudy.stats import groups
@@ -41,6 +42,7 @@ class BayesCalibrated:
     groups: bool = False
     outcomes = ANY
     takes_missing = takes_censored = takes_covariates = True
+    takes_keep = takes_cluster = takes_weights = True
     square_arrays = 0
     kernels = engine.KERNELS
 
@@ -55,7 +57,7 @@ class BayesCalibrated:
     def fit(self, data: Data, rng: np.random.Generator) -> Fit:
         model = Model.of_shortlist(*engine.calibrated(data, rng, self.tolerance, whole=False))
         model, posterior = sample_posterior(
-            model, data.outcome, rng, self.tolerance, int(self.most_sweeps)
+            model, data.observed.weighted_outcome, rng, self.tolerance, int(self.most_sweeps)
         )
         draws = thinned(posterior.draws, math.ceil(TUNING.draws / self.tolerance))
         targets, weights, chances = single_columns(model), model.weights, posterior.probabilities
@@ -73,7 +75,7 @@ class BayesCalibrated:
             converged=posterior.error <= max(self.tolerance, NOTICEABLE),
             notes=self._notes(model, posterior),
         )
-        return engine.with_estimates(fit, data, model, parts, probabilities, rng)
+        return with_estimates(fit, data, model, parts, probabilities, rng)
 
     def _false_counts(
         self, model: Model, evidence: Evidence, targets: sparse.csr_array, chances: Array

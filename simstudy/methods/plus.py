@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from simstudy.methods import engine
+from simstudy.methods.estimating import with_estimates
 from simstudy.methods.limits import ANY, NODEWISE_MAX_P
 from simstudy.methods.protocol import Data, Fit
 from simstudy.stats.bayes.inference import sample_posterior
@@ -24,6 +25,7 @@ class DCoCoLassoPlus:
 
     outcomes = ANY
     takes_missing = takes_censored = takes_covariates = True
+    takes_keep = takes_cluster = takes_weights = True
     max_p = NODEWISE_MAX_P
     square_arrays = 0
     kernels = engine.KERNELS
@@ -31,15 +33,19 @@ class DCoCoLassoPlus:
     @own_threads()
     def fit(self, data: Data, rng: np.random.Generator) -> Fit:
         listed = Model.of_shortlist(*engine.calibrated(data, rng, TOLERANCE, whole=True))
-        listed, posterior = sample_posterior(listed, data.outcome, rng, 1.0, SWEEPS)
+        listed, posterior = sample_posterior(
+            listed, data.observed.weighted_outcome, rng, 1.0, SWEEPS
+        )
         draws, sample = listed.widened(thinned(posterior.draws, DRAWS)), listed.sample
         model = Model(sample, listed.calibration, np.arange(sample.p), listed.curve)
         parts, probabilities = own_parts(model, single_columns(model)), np.zeros(sample.p)
         probabilities[listed.index] = posterior.probabilities
         z = own_tests(model, parts, draws).z * np.sign(model.calibration.scale)
+        p_values = two_sided(z)
+        p_values[list(sample.kept)] = 1.0  # so that no rule selects them
         fit = Fit(
-            p_values=two_sided(z),
+            p_values=p_values,
             z=z,
             coef=model.on_sample(draws.mean(axis=0)) * sample.units,
         )
-        return engine.with_estimates(fit, data, model, parts, probabilities, rng)
+        return with_estimates(fit, data, model, parts, probabilities, rng)

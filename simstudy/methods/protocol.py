@@ -16,6 +16,7 @@ from simstudy.model.outcomes import Outcome
 from simstudy.stats import surrogates
 from simstudy.stats.bayes.calibration import FitNodes
 from simstudy.stats.bayes.nodes import Nodes
+from simstudy.stats.clusters import Clusters
 from simstudy.stats.groups import choose_groups, disjoint_lists
 from simstudy.stats.sample import Sample, nuisance_terms
 from simstudy.stats.thresholds import counted_q_values, posterior_q_values, q_values
@@ -38,8 +39,8 @@ class Viewer(NamedTuple):
 class Data:
     """A method's view of one data set. Its arrays are copies, so no other method sees a change.
 
-    `Z`, `y`, `error_cov`, `event`, `offset` and `covariates` are open to all. `Sigma`, `X`, `beta`,
-    `noise_sd` and `repeats` are open only to a method that lists them in its `needs`.
+    `Sigma`, `X`, `beta`, `noise_sd` and `repeats` are open only to a method that lists them in its
+    `needs`.
     """
 
     def __init__(
@@ -101,6 +102,21 @@ class Data:
         return copy.copy(self.observed.covariates)
 
     @property
+    def keep(self) -> Array | None:
+        """The columns that are always in the model, and not to be selected."""
+        return copy.copy(self.observed.keep)
+
+    @property
+    def cluster(self) -> Array | None:
+        """Of each row, numbered from 0."""
+        return copy.copy(self.observed.cluster)
+
+    @property
+    def weights(self) -> Array | None:
+        """Of each row in a survey."""
+        return copy.copy(self.observed.weights)
+
+    @property
     def error_variances(self) -> Array | None:
         """The error variance of each value of Z, if they differ within a column."""
         return copy.copy(self.observed.moments.variances)
@@ -139,7 +155,9 @@ class Data:
             self._samples[standardise] = replace(
                 sample,
                 column_scale=sample.column_scale / means,
-                error_uncertainty=2 / self.observed.error.df,
+                error_uncertainty=2 / self.observed.error_df,
+                kept=() if self.keep is None else tuple(self.keep),
+                clusters=None if self.cluster is None else Clusters(self.cluster),
             )
         return self._samples[standardise]
 

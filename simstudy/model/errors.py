@@ -17,6 +17,11 @@ class Moments(NamedTuple):
     cov: Covariance  # averaged over the rows
     variances: Array | None  # of each value, if they differ within a column
 
+    @property
+    def by_value(self) -> Array:
+        """The variances, to broadcast against Z."""
+        return self.cov.variances[None] if self.variances is None else self.variances
+
 
 @dataclass(frozen=True)
 class MeasurementError(ABC):
@@ -24,6 +29,7 @@ class MeasurementError(ABC):
     df: float = np.inf  # the degrees of freedom, if `cov` is an estimate
     # Each value's variance, as a multiple of its column's in `cov`. It broadcasts against Z.
     weights: Array = field(default_factory=lambda: np.ones((1, 1)))
+    is_estimated: Array | bool = True  # the columns that `df` is about
 
     @abstractmethod
     def moments(self, Z: Array) -> Moments: ...
@@ -33,7 +39,38 @@ class MeasurementError(ABC):
 
     def among(self, columns: Array) -> Self:
         weights = self.weights[:, columns] if self.weights.shape[1] > 1 else self.weights
-        return replace(self, cov=self.cov.among(columns), weights=weights)
+        estimated = (
+            self.is_estimated if isinstance(self.is_estimated, bool) else self.is_estimated[columns]
+        )
+        return replace(self, cov=self.cov.among(columns), weights=weights, is_estimated=estimated)
+
+    def with_own(
+        self,
+        Z: Array,
+        columns: Array,
+        variances: Array,
+        cov: Covariance | None = None,
+        df: float = np.inf,
+    ) -> "Additive":
+        """For Z over its `means`, with other errors for some columns, independent of the rest.
+
+        Their values have `variances`. `cov` gives any correlations, and `df` is for an estimate.
+        """
+        moments, others = self.moments(Z), ~np.isin(np.arange(Z.shape[1]), columns)
+        by_value = np.array(np.broadcast_to(moments.by_value / moments.means**2, Z.shape))
+        by_value[:, columns] = variances
+        means = np.nanmean(by_value, axis=0)
+        whole = moments.cov.rescaled(others / moments.means).plus(means * ~others)
+        if cov is not None and not cov.is_diagonal:
+            sds, matrix = (
+                np.sqrt(means[columns] / np.maximum(cov.variances, 1e-300)),
+                whole.matrix.copy(),
+            )
+            matrix[np.ix_(columns, columns)] = cov.rescaled(sds).matrix
+            whole = Covariance.of(matrix)
+        estimated = np.where(others, self.is_estimated & np.isfinite(self.df), np.isfinite(df))
+        weights = np.divide(by_value, means, out=np.ones(Z.shape), where=means > 0)
+        return Additive(whole, min(self.df, df), weights, estimated)
 
 
 class Additive(MeasurementError):

@@ -9,7 +9,13 @@ from simstudy.arrays import Array
 from simstudy.model.covariance import Covariance
 from simstudy.model.outcomes import Outcome, outcome_of
 
-WAYS_TO_STATE_ERROR = ("error_cov", "error_variances", "log_variances")
+WAYS_TO_STATE_ERROR = (
+    "error_cov",
+    "error_variances",
+    "log_variances",
+    "validation",
+    "misclassification",
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -30,7 +36,12 @@ class Dataset:
 
     error_variances  The n × p variances of additive errors.
     log_variances    The variances of log M, one or one a column, where Z = X ∘ M.
+    validation       The n × p true values, with NaN in the rows where they are not known.
+    misclassification  The sensitivity and specificity of columns that have two values.
 
+    keep       The columns that are always in the model, and not to be selected.
+    cluster    A label for each row, where rows are not independent.
+    weights    A survey weight for each row.
     holes      "random" or "censored" (below a detection limit), if NaN in Z stands for that.
 
     A y with two values is binary, and any other is continuous, unless one of these says otherwise:
@@ -54,6 +65,11 @@ class Dataset:
     event: Array | None = None
     offset: Array | None = None
     outcome: Any = None
+    validation: Array | None = None
+    misclassification: tuple[float, float] | None = None
+    keep: Any = None
+    cluster: Any = None
+    weights: Array | None = None
 
     def __repr__(self) -> str:
         return f"Dataset(Z of shape {np.shape(self.Z)}, {np.count_nonzero(self.beta)} signal(s))"
@@ -66,13 +82,13 @@ class Dataset:
         if ways > 1 or (not ways and self.repeats is None):
             raise ValueError(
                 f"{source} needs error_cov (0 for none), or else just one of "
-                "error_variances, log_variances and repeats"
+                f"{', '.join(WAYS_TO_STATE_ERROR[1:])} and repeats"
             )
         if self.holes not in (None, "random", "censored"):
             raise ValueError(f"holes must be 'random' or 'censored', not {self.holes!r}")
         n, p = np.shape(self.Z)
         shapes = {"y": (n,), "beta": (p,), "X": (n, p), "Sigma": (p, p), "error_variances": (n, p)}
-        shapes |= {"event": (n,), "offset": (n,)}
+        shapes |= {"event": (n,), "offset": (n,), "weights": (n,)}
         shapes["repeats"] = (*np.shape([] if self.repeats is None else self.repeats)[:2], p)
         fields: dict[str, Any] = {
             name: checked(f"{source}'s {name}", getattr(self, name), shape)
@@ -88,6 +104,13 @@ class Dataset:
                 fields[name] = checked_error(f"{source}'s {name}", getattr(self, name), p)
         if np.ndim(self.log_variances) > 1 or np.min(fields.get("error_variances", 0)) < 0:
             raise ValueError("log_variances must be one a column, and no variance negative")
+        for name, shape in (("validation", (n, p)), ("cluster", (n,)), ("misclassification", (2,))):
+            if (value := getattr(self, name)) is not None and np.shape(value) != shape:
+                raise ValueError(f"{source}'s {name} has shape {np.shape(value)}, not {shape}")
+        if np.min(fields.get("weights", 1)) <= 0:
+            raise ValueError(f"{source}'s weights must be positive")
+        if self.keep is not None and not np.isin(self.keep, range(p)).all():
+            raise ValueError(f"{source}'s keep must be indices from 0 to {p - 1}")
         return replace(self, **fields)
 
     def typed_outcome(self) -> Outcome:

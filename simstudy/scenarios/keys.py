@@ -112,10 +112,32 @@ _LATER_KEYS = {
     "mean_count": positive(2.0),
     "dispersion": positive(0.5),
     "exposure_sd": _non_negative(0.0),
+    "keep": whole(0, 0),
+    "clusters": Key(
+        0, int, "0 (rows are independent) or at least 2", lambda value: value == 0 or value > 1
+    ),
+    "cluster_share": Key(0.5, float, "between 0 and 1", lambda value: 0 <= value <= 1),
+    "cluster_sd": _non_negative(0.5),
+    "cluster_slope_sd": _non_negative(0.0),
+    "oversampling": _non_negative(0.0),
+    "validated": whole(0, 0),
+    "error_slope": positive(0.7),
+    "sensitivity": _share(0.8),
+    "specificity": _share(0.95),
 }
 KEYS = _FIRST_KEYS | _LATER_KEYS
 # Keys that a scenario made of parts reads itself, whatever those are.
-CORE_KEYS = ("n", "p", "error_cov_factor", "repeats", "row_scale", "outliers", "missing")
+CORE_KEYS: tuple[str, ...] = (
+    "n",
+    "p",
+    "error_cov_factor",
+    "repeats",
+    "row_scale",
+    "outliers",
+    "missing",
+)
+CORE_KEYS += ("keep", "clusters", "oversampling")
+CLUSTER_KEYS = ("cluster_share", "cluster_sd", "cluster_slope_sd")  # which it reads if it has any
 
 
 def with_later_keys(values: Mapping[str, Any]) -> dict[str, Any]:

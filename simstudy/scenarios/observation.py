@@ -32,6 +32,31 @@ def uneven(
     return _scaled(X, errors, error_cov, rng.lognormal(-2 * unevenness**2, 2 * unevenness, X.shape))
 
 
+def miscalibrated(X: Array, errors: Array, error_slope: float, validated: int) -> dict[str, Any]:
+    """Z = 1 + `error_slope`·X + W, of which methods know only what the first rows show."""
+    return {"Z": 1 + error_slope * X + errors, "validation": _first(X, validated)}
+
+
+def misclassified(
+    X: Array, sensitivity: float, specificity: float, validated: int, rng: np.random.Generator
+) -> dict[str, Any]:
+    """Methods are told the two rates, unless some rows are `validated`."""
+    low, high = X.min(axis=0), X.max(axis=0)
+    if not ((low == X) | (high == X)).all():
+        raise ValueError("only two-valued columns can be misclassified; set design=two_valued")
+    is_right = rng.random(X.shape) < np.where(high == X, sensitivity, specificity)
+    Z = np.where(is_right, X, low + high - X)
+    if validated:
+        return {"Z": Z, "validation": _first(X, validated)}
+    return {"Z": Z, "misclassification": (sensitivity, specificity)}
+
+
+def _first(X: Array, rows: int) -> Array:
+    if not rows:
+        raise ValueError("this error can be learnt only from a validation subset; set `validated`")
+    return np.where(np.arange(len(X))[:, None] < rows, X, np.nan)
+
+
 def _scaled(X: Array, errors: Array, error_cov: Array, factors: Array) -> dict[str, Any]:
     variances = _independent(error_cov, "errors that differ by row")
     return {"Z": X + errors * np.sqrt(factors), "error_variances": factors * variances}

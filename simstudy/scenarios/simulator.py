@@ -10,6 +10,7 @@ import numpy as np
 from simstudy.arrays import Array
 from simstudy.model.covariance import Covariance
 from simstudy.model.outcomes import Outcome
+from simstudy.scenarios import sampling
 from simstudy.scenarios.dataset import Dataset, checked, checked_error
 from simstudy.scenarios.designs import Design, gaussian
 from simstudy.scenarios.keys import with_later_keys
@@ -79,19 +80,13 @@ class FromParts:
             covariance_times=lambda: self._unscaled.covariance_times, rng=lambda: rng
         )
         beta = checked("the signal part's β", beta, (p,))
-        X = checked("the design part's X", self._unscaled.draw(n, rng), (n, p))
-        scales = np.ones(n)
-        if values["row_scale"]:
-            scales = rng.lognormal(0, values["row_scale"], n)
-            X = X * scales[:, None]
-        drawn = self._parts["outcome"](
-            X=lambda: X,
-            beta=lambda: beta,
-            noise=lambda: values["noise_sd"] * self._unit("noise_law", (n,), rng) * scales,
-            rng=lambda: rng,
-        )
-        told = drawn if isinstance(drawn, Outcome) else None
-        y = checked("the outcome part's y", told.y if told else drawn, (n,))
+        rows = n * sampling.POPULATION if values["oversampling"] else n
+        X, y, told, labels = self._population(rows, beta, rng)
+        weights = None
+        if values["oversampling"]:
+            taken, weights = sampling.surveyed(y, X[:, -1], values["oversampling"], rng)
+            X, y, told = X[taken], y[taken], told and told.rows(taken)
+            labels = None if labels is None else labels[taken]
         data = self._corrupt(X, rng)
         Z, holes, repeats = data.Z, None, None
         if values["outliers"]:
@@ -120,7 +115,35 @@ class FromParts:
             outcome=told,
             event=beside.get("event"),
             offset=beside.get("offset"),
+            keep=np.arange(values["keep"]) if values["keep"] else None,
+            cluster=labels,
+            weights=weights,
         )
+
+    def _population(
+        self, n: int, beta: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array, Outcome | None, Array | None]:
+        """X and y; the outcome, if its part gave one; and any clusters."""
+        values, scales, labels = self.values, np.ones(n), None
+        X = checked("the design part's X", self._unscaled.draw(n, rng), (n, self.p))
+        if values["row_scale"]:
+            scales = rng.lognormal(0, values["row_scale"], n)
+            X = X * scales[:, None]
+        terms, coef = X, beta
+        if values["clusters"]:
+            labels = sampling.cluster_labels(n, values["clusters"], rng)
+            X = sampling.clustered(X, labels, values["cluster_share"], self._unscaled, rng)
+            sds = values["cluster_sd"], values["cluster_slope_sd"]
+            effects = sampling.cluster_effects(X, labels, *sds, rng)
+            terms, coef = np.column_stack([X, effects]), np.append(beta, 1.0)
+        drawn = self._parts["outcome"](
+            X=lambda: terms,
+            beta=lambda: coef,
+            noise=lambda: values["noise_sd"] * self._unit("noise_law", (n,), rng) * scales,
+            rng=lambda: rng,
+        )
+        told = drawn if isinstance(drawn, Outcome) else None
+        return X, checked("the outcome part's y", told.y if told else drawn, (n,)), told, labels
 
     def check_laws(self, rng: np.random.Generator) -> None:
         for slot, shape in (("error_law", (self.n, self.p)), ("noise_law", (self.n,))):

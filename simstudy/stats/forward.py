@@ -2,7 +2,7 @@
 
 The terms are:
 
-- any common factors;
+- any common factors, and any columns that are kept in the model;
 - single columns, by forward selection;
 - one sum of all the other columns that plainly correlate with it, as those of its block do.
 
@@ -34,6 +34,15 @@ class Residuals:
 
     def directions(self) -> Array:
         return np.asarray(self.near.toarray() + self.common @ self.loadings)
+
+    def directions_but(self, factors: int) -> sparse.csr_array:
+        """Without the part of the first so many common terms."""
+        if len(self.loadings) == factors:
+            return self.near
+        return sparse.csr_array(
+            self.near
+            + sparse.csr_array(self.common[:, factors:]) @ compressed(self.loadings[factors:])
+        )
 
     def directions_times(self, vector: Array) -> Array:
         return np.asarray(self.near @ vector + self.common @ (self.loadings @ vector))
@@ -110,12 +119,14 @@ def compressed(matrix: Array) -> sparse.csr_array:
 
 
 class _Problem:
-    """The factors are further columns, after the sample's."""
+    """The factors, and the kept columns again, are further columns, after the sample's."""
 
     def __init__(self, sample: Sample, factors: Array) -> None:
         self._sample, error = sample, sample.error
         loadings = (sample.columns @ factors).T
-        self.loadings = loadings = loadings / np.linalg.norm(loadings, axis=1, keepdims=True)
+        kept = np.array(sample.kept, int)[:, None] == np.arange(sample.p)
+        loadings = np.vstack([loadings / np.linalg.norm(loadings, axis=1, keepdims=True), kept])
+        self.loadings = loadings
         self.factors = loadings @ sample.columns
         self._from_factors, self._to_factors = loadings @ error, error @ loadings.T
         self._among = self.factors @ self.factors.T / sample.n, self._from_factors @ loadings.T

@@ -25,6 +25,8 @@ def candidate_groups(
     steps = np.arange(nearest.shape[1])
     shapes = np.vstack([steps[1:, None] == steps, steps[2:, None] >= steps]) | (steps == 0)
     first, shape = np.nonzero((alike[:, None] | ~shapes).all(axis=2))
+    is_free = ~(np.isin(nearest[first], model.sample.kept) & shapes[shape]).any(axis=1)
+    first, shape = first[is_free], shape[is_free]
     keys = np.sort(np.where(shapes[shape], nearest[first], -1), axis=1)
     kept = np.sort(np.unique(keys, axis=0, return_index=True)[1])
     first, inside = first[kept], shapes[shape[kept]]

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from simstudy.arrays import Array
-from simstudy.model.outcomes import Outcome
+from simstudy.model.outcomes import LONGEST_STEP, Outcome
 from simstudy.stats import lasso
 from simstudy.stats.crossval import PATIENCE, TunedLasso
 from simstudy.stats.sample import Sample
 
 MOST_STEPS = 30
 TOLERANCE = 1e-3  # on a step of the index, weighted by its information
-LONGEST_STEP = 3.0  # in any row's index, since an exponential outruns its quadratic
 SATURATED = 0.01  # the share of the deviance that is left where the fit is all but exact
 
 
@@ -32,7 +31,7 @@ def likelihood_path(
             score = outcome.derivatives(index)[0]
             work = np.flatnonzero((coef != 0) | (np.abs(columns @ score) > 0.8 * n * penalty))
             terms, part = np.vstack([nuisance.T, columns[work]]), coef[work]
-            information = outcome.information(index, np.ones(n))(terms) @ terms.T / n
+            information = outcome.information(index)(terms) @ terms.T / n
             slopes, inverse = (
                 terms @ score / n,
                 np.linalg.inv(information[:count, :count] + 1e-8 / n * np.eye(count)),

@@ -8,6 +8,7 @@ import numpy as np
 
 from simstudy.arrays import Array, frozen
 from simstudy.model.covariance import Covariance, Diagonal
+from simstudy.stats.clusters import Clusters
 from simstudy.stats.threads import pieces
 
 CACHED_VALUES = 2**16
@@ -46,6 +47,8 @@ class Sample:
     # p × n: how far each value's error variance is from its column's mean, if they differ.
     error_spread: Array | None = None
     row_weights: Array | float = 1.0
+    kept: tuple[int, ...] = ()  # the columns that are always in the model
+    clusters: Clusters | None = None
 
     @classmethod
     def standardise(
@@ -116,6 +119,8 @@ class Sample:
             error_uncertainty=self.error_uncertainty,
             error_spread=None if spread is None else spread / new.column_scale[:, None] ** 2,
             row_weights=self.row_weights,
+            kept=self.kept,
+            clusters=self.clusters,
         )
 
     def with_response(self, y: Array) -> Self:

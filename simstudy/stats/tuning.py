@@ -53,7 +53,7 @@ class Tuning:
     # never empty, so all chains start bare.
     choice: int = 5
     pilot_sweeps: int = 40  # of each chain, to learn roughly how much the error in X̂ matters
-    scoring_steps: int = 6  # pilots that each renew the working response of a curved outcome
+    renewals: int = 6  # shorter pilots, after each of which what depends on the fit is renewed
     # Batches are at least this many blocks ÷ the tolerance. Chains that agree at once may all have
     # missed a minor mode, or share the error of the pilot from which their regression was built.
     patience: float = 0.04

@@ -19,16 +19,16 @@ def table(Z, y):
 
 def test_a_rehearsal_has_the_users_design_error_holes_and_effects():
     Z, y, *_ = noisy_data(0, n=20_000, p=6, error_sd=1, rho=0.8)
-    rng, nothing = np.random.default_rng(0), np.zeros(6, bool)
+    rng, nothing = np.random.default_rng([0, 1]), np.zeros(6, bool)
     rehearsal, Sigma = Rehearsal(posed(Z, y, error_sd=1), nothing), toeplitz(0.8 ** np.arange(6))
     for repeats in (1, 2):
-        drawn, _ = rehearsal.draw(Variation("", subjects=2, repeats=repeats), rng)
+        drawn = rehearsal.draw(Variation("", subjects=2, repeats=repeats), rng).data
         assert len(drawn.y) == 40_000
         np.testing.assert_allclose(2 * np.cov(drawn.Z.T), Sigma + np.eye(6) / repeats, atol=0.06)
         np.testing.assert_allclose(2 * np.diag(drawn.error_cov), 1 / repeats, atol=0.03)
     holed = np.where(Z < -2, np.nan, Z)[:500]
     problem = posed(holed, y[:500] > 2, error_sd=1, missing="censored")
-    drawn, _ = Rehearsal(problem, nothing).draw(Variation(""), rng)
+    drawn = Rehearsal(problem, nothing).draw(Variation(""), rng).data
     assert (drawn.observed.missing.sum(axis=0) == np.isnan(holed).sum(axis=0)).all()
     assert drawn.y.mean() == pytest.approx(np.mean(y[:500] > 2), abs=0.05)
 

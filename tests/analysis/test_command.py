@@ -26,7 +26,7 @@ def test_the_example_from_a_file_to_tables_and_figures(cli):
     table = pd.read_csv("r/t.csv")
     assert len(table) == 50
     assert set(table.variable[table.selected]) >= {"x05", "x12", "x20", "x33", "x41"}
-    assert len(list(Path("r").iterdir())) == 6
+    assert len(list(Path("r").iterdir())) == 7
     assert "overwrite" in cli(*hint, "--out", "data.csv").err
     assert cli("example", "data.csv").code == 2
 

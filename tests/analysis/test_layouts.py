@@ -177,10 +177,6 @@ NUMBERED = {"data": WIDE[["id", *NAMES]].assign(no=range(72)), "exclude": "no,id
         ({"data": WIDE.assign(M3=["low", *RAW.M3[1:]])}, "'M3' .* non-numeric value, 'low'"),
         ({"data": WIDE.assign(M3=["1,234", *RAW.M3[1:]])}, "decimals or thousands"),
         ({"data": WIDE.assign(M7=WIDE.index)}, "'M7' counts the rows"),
-        (
-            {"data": WIDE.assign(batch=WIDE.batch.mask(WIDE.index == 4))},
-            "'batch' .* missing .* row 5",
-        ),
         ({"data": WIDE.assign(race=["4l", *WIDE.race[1:]]), "adjust": "race"}, "value, '4l'"),
         ({"data": pd.concat([WIDE, RAW.agg(["sum"])], ignore_index=True)}, "row 73 .* totals"),
         ({"data": pd.concat([RAW.agg(["mean"]), WIDE], ignore_index=True)}, "row 1 .* means"),

@@ -91,7 +91,7 @@ def test_many_covariates_leave_the_null_calibrated():
     [
         ({"error_sd": None}, "exactly one of"),
         ({"reliability": 0.9}, "got error_sd and reliability"),
-        ({"covariates": Y.mask(Y.index == 7)}, "covariates has a missing value in row 7"),
+        ({"covariates": Y.where(Y.index < 7)}, r"only 7 row\(s\) are left with covariate"),
         ({"Z": Z.assign(c="high")}, "column 'c' of the data has a non-numeric value, 'high'"),
         ({"Z": Z.assign(c=pd.Categorical([1, 2, 3] * 100))}, "'c' of the data is category"),
         ({"Z": Z * 0}, "no column is left.*constant"),

@@ -47,7 +47,7 @@ def test_the_fit_its_scores_information_and_deviance_are_those_of_r(name):
     close = {"rtol": 5e-4, "atol": 5e-4}
     np.testing.assert_allclose(np.linalg.lstsq(TERMS, index)[0][:3], from_r(name, "coef"), **close)
     np.testing.assert_allclose(outcome.derivatives(index)[0], from_r(name, "score"), **close)
-    information = outcome.information(index, np.ones(len(X)))(TERMS.T) @ TERMS
+    information = outcome.information(index)(TERMS.T) @ TERMS
     errors = np.sqrt(np.diag(np.linalg.pinv(information, 1e-10)))[:3]
     np.testing.assert_allclose(errors, from_r(name, "se"), **close)
     drop = outcome.deviance(outcome.adjusted(0 * index)) - outcome.deviance(index)

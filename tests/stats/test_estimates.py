@@ -15,7 +15,8 @@ from simstudy.stats.estimates.small_model import SmallModel
 
 
 def refitted(data, support):
-    model = SmallModel(data.sample, data.outcome, np.array(support, int))
+    dfs = np.full(data.sample.p, data.observed.error.df)
+    model = SmallModel(data.sample, data.outcome, np.array(support, int), dfs)
     return estimate(model, sparse.eye_array(data.sample.p, format="csr"))
 
 

@@ -50,7 +50,8 @@ def check_rows_are_independent(observed: Observations, labels: pd.Index, ids: pd
             raise ValueError(
                 f"rows with the same {name!r} are alike, as repeats of one subject are; counted as "
                 f"independent, they give false discoveries. Give {name!r} as `subject` to average "
-                "them, or `adjust` for it if it is a batch"
+                "them, as `cluster` if they are different subjects, or `adjust` for it if it is a "
+                "batch"
             )
     # One column's profile is only a sign, which equal covariates may well decide.
     for repeats, others in _pairs_of_equal_response(y, given if ranks.shape[1] > 1 else ones):

@@ -49,7 +49,7 @@ def contradiction(problem: Problem) -> Contradiction | None:
     sample, names, df = problem.as_seen, problem.names, problem.observed.error.df
     if not sample.error.any():
         return None
-    n, index = sample.effective_n - 1, noisiest(sample, TUNING.wide_p)
+    n, index = _independent_rows(sample), noisiest(sample, TUNING.wide_p)
     p, columns = len(index), sample.columns[index]
     observed = sample.observed_gram if p == sample.p else columns @ columns.T / sample.n
     error = sample.error.among(index).matrix
@@ -79,8 +79,14 @@ def noisiest(sample: Sample, most: int) -> Array:
 
 def pair_floor(sample: Sample) -> float:
     """The least share of its error's variance that chance leaves in any pair of columns."""
-    n = sample.effective_n - 1
+    n = _independent_rows(sample)
     return float(special.chdtri(n, 1 - FALSE_ALARMS / min(sample.p, TUNING.wide_p) ** 2) / n)
+
+
+def _independent_rows(sample: Sample) -> int:
+    """The rows of a cluster may share their errors too."""
+    rows = sample.effective_n if sample.clusters is None else sample.clusters.members.shape[0]
+    return int(min(rows, sample.effective_n) - 1)
 
 
 def sure_share(sample: Sample, df: float) -> float:

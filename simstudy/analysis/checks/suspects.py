@@ -49,6 +49,17 @@ def is_constant(values: Array) -> Array:
     return np.asarray(high - low <= 1e-14 * np.maximum(abs(low), abs(high)))
 
 
+def is_two_valued(values: Array) -> Array:
+    """For each column. Its first rows settle that for most."""
+    found = np.ones(values.shape[1], bool)
+    for part in (values[:20], values):
+        part = part[:, found]
+        low, high = np.fmin.reduce(part), np.fmax.reduce(part)
+        found[found] = ~((low < part) & (part < high)).any(axis=0)
+    found[found] = ~is_constant(values[:, found])
+    return found
+
+
 def check_codes(values: Array, labels: pd.DataFrame, what: str) -> None:
     """Refuse a value such as −999 that stands for a missing one."""
     ends = np.array(

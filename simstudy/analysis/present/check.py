@@ -18,7 +18,8 @@ AS_IT_IS, SHUFFLED = "As it is", "Response shuffled"
 class Check:
     """`errors` has a row for each `study`, and `power` one for each `study` and `effect`.
 
-    The rule bounds `rate` by `target`; `rate` is the FDR under "bh" and "by".
+    The rule bounds `rate` by `target`; `rate` is the FDR under "bh" and "by". `coverage` is of the
+    95% intervals of the signals and kept variables, if the method gives any.
     """
 
     errors: pd.DataFrame
@@ -52,9 +53,13 @@ class Check:
     def findings(self) -> list[Part]:
         def shown(table: pd.DataFrame, name: str, digits: int) -> list[str]:
             pairs = zip(table[name], table[f"{name}_mcse"], strict=True)
-            return [f"{v:.{digits}f} ({error:.{digits}f})" for v, error in pairs]
+            return [
+                "-" if pd.isna(v) else f"{v:.{digits}f} ({error:.{digits}f})" for v, error in pairs
+            ]
 
         rates = self.errors[["study"]].assign(**{self.rate_name: shown(self.errors, "rate", 3)})
+        if self.errors.coverage.notna().any():
+            rates = rates.assign(coverage=shown(self.errors, "coverage", 2))
         powers = self.power.assign(power=shown(self.power, "power", 2))
         powers = powers.pivot(index="study", columns="effect", values="power")
         powers = powers.loc[self.power.study.unique()].rename(columns="{:g}".format)
@@ -64,6 +69,12 @@ class Check:
             if missed
             else f"met its target of {self.target:g}"
         )
+        if not self.signals:
+            return [
+                f"Check: the coverage of the 95% intervals in {self.reps} simulations on this "
+                "design and error, with standard errors in brackets.",
+                rates.drop(columns=self.rate_name),
+            ]
         return [
             f"Check: in {self.reps} simulations on this design and error, each with "
             f"{counted(self.signals, 'signal')}, the {self.rate_name} {verdict}, "

@@ -19,28 +19,37 @@ NOTHING = "–"
 MARGINAL = (
     "A variable low on the right is associated with the response, but others can explain that."
 )
+SCALES = "Estimates and 95% intervals, as the error is scaled."
 POWER = "Power in the simulations, with two standard errors."
 
 
 def render(analysis: Analysis) -> str:
     tested = analysis.tested()
     variables = _variables(analysis, tested.head(max(MOST_ROWS, len(analysis.selected))))
-    caption = "The leading variables"
+    scaled, caption = analysis.sensitivity, "The leading variables"
     if has(tested, "q_value"):
         caption += ", and how the error rate grows as more are selected"
     return render_page(
         Path(__file__).with_name("page.html.jinja"),
         analysis=analysis,
-        given=[column for column in tested if has(tested, column)],
+        given=[column for column in analysis.table if has(analysis.table, column)],
         selected=variables.head(len(analysis.selected)),
         variables=variables,
+        kept=_variables(analysis, analysis.kept),
+        covariates=_covariates(analysis.covariates),
+        scales_picture=_picture(scaled.plot_estimates(), SCALES)
+        if scaled and len(scaled.estimates)
+        else None,
         tested=len(tested),
         extent=plots.extent(len(variables), len(tested)),
         groups=_groups(analysis),
         aside=pd.DataFrame(list(analysis.set_aside.items()), columns=["Variable", "Reason"]),
-        selection_picture=_picture(plots.selection_figure(tested, analysis.alpha), f"{caption}."),
-        marginal_picture=_picture(plots.marginal_figure(tested, analysis.marginal), MARGINAL),
-        power_picture=analysis.check and _picture(analysis.check.plot(), POWER),
+        selection_picture=_picture(analysis.plot(), f"{caption}."),
+        marginal_picture=len(tested)
+        and _picture(plots.marginal_figure(tested, analysis.marginal), MARGINAL),
+        power_picture=analysis.check
+        and len(analysis.check.power)
+        and _picture(analysis.check.plot(), POWER),
         counted=counted,
         version=next((found.version for found in distributions(name="simstudy")), ""),
     )
@@ -74,9 +83,32 @@ def _effects(heading: str, table: pd.DataFrame) -> dict[str, list[str]]:
     return {f"{heading} (95%)": texts}
 
 
+def _ratios(table: pd.DataFrame) -> dict[str, list[str]]:
+    if "ratio_low" not in table:
+        return {}
+    name = table.columns[list(table).index("ratio_low") - 1]
+    ratios = table[[name, "ratio_low", "ratio_high"]].set_axis(
+        ["estimate", "ci_low", "ci_high"], axis=1
+    )
+    return _effects(name.replace("_", " ").capitalize(), ratios)
+
+
+def _covariates(table: pd.DataFrame | None) -> pd.DataFrame | None:
+    if table is None:
+        return None
+    columns = {
+        "Covariate": list(table.covariate),
+        **_effects("Coefficient", table),
+        **_ratios(table),
+    }
+    return pd.DataFrame(columns | {"p": _numbers(table.p_value, least=SMALLEST_P)})
+
+
 def _variables(analysis: Analysis, rows: pd.DataFrame) -> pd.DataFrame:
     alone = analysis.marginal.loc[rows.index]
-    columns = {"Variable": list(rows.variable), **_effects("Adjusted", rows)}
+    columns = {"Variable": list(rows.variable), **_effects("Adjusted", rows), **_ratios(rows)}
+    if has(rows, "uncorrected"):
+        columns["Uncorrected"] = _numbers(rows.uncorrected)
     if has(rows, "probability"):
         columns["Probability"] = _numbers(rows.probability, ".2f")
     if has(rows, "p_value"):

@@ -19,6 +19,7 @@ MOST_ROWS = 40
 NARROW = 5.0  # inches, for a figure of one panel
 SELECTED: Look = {"color": theme.BLUE, "marker": "o", "linestyle": "none"}
 PASSED_OVER: Look = SELECTED | {"color": "0.5", "markerfacecolor": "white"}
+KEPT: Look = SELECTED | {"color": theme.VERMILION, "marker": "s"}
 KEY = {"selected": SELECTED, "not selected": PASSED_OVER}
 TARGET: Look = {"color": theme.VERMILION, "linestyle": "--"}
 STUDIES: list[Look] = [
@@ -49,10 +50,11 @@ def extent(shown: int, total: int) -> str:
 
 @themed()
 def selection_figure(table: pd.DataFrame, alpha: float) -> Figure:
-    """`table` has the variables that were tested, with the strongest evidence first."""
+    """`table` has any kept variables, and then those tested, with the strongest evidence first."""
     count, has_levels = int(table.selected.sum()), has(table, "q_value")
-    top = table.sort_values("selected", ascending=False, kind="stable", ignore_index=True)
-    top = top.head(min(count + 5, MOST_ROWS))
+    table = table.assign(kept=table.get("kept", False))
+    top = table.sort_values(["kept", "selected"], ascending=False, kind="stable", ignore_index=True)
+    top = top.head(min(table.kept.sum() + count + 5, MOST_ROWS))
     figure = new_figure(theme.WIDTH if has_levels else NARROW, _height(len(top)))
     left, *right = figure.subplots(1, 2 if has_levels else 1, squeeze=False)[0]
     if has(top, "estimate") or has(top, "ci_low", "ci_high"):
@@ -67,8 +69,9 @@ def selection_figure(table: pd.DataFrame, alpha: float) -> Figure:
     _name_rows(left, top.variable)
     left.set_title(extent(len(top), len(table)))
     if has_levels:
-        _draw_levels(right[0], table.q_value, count, alpha)
-    add_legend(figure, KEY | {f"α = {alpha:g}": TARGET} if has_levels else KEY)
+        _draw_levels(right[0], table.q_value[~table.kept], count, alpha)
+    key = ({"kept": KEPT} if table.kept.any() else {}) | ({} if table.kept.all() else KEY)
+    add_legend(figure, key | {f"α = {alpha:g}": TARGET} if has_levels else key)
     return figure
 
 
@@ -76,12 +79,18 @@ def _draw_estimates(axis: Axes, top: pd.DataFrame) -> None:
     has_intervals = has(top, "ci_low", "ci_high")
     numbers = top.reindex(columns=["estimate", "ci_low", "ci_high"]).astype(float)
     numbers = numbers.where(np.isfinite(numbers))
+    looks = [
+        KEPT if row.kept else SELECTED if row.selected else PASSED_OVER for row in top.itertuples()
+    ]
     if has_intervals:  # not as error bars: an estimate can lie outside its interval
-        colours = [(SELECTED if chosen else PASSED_OVER)["color"] for chosen in top.selected]
-        axis.hlines(top.index, numbers.ci_low, numbers.ci_high, colours)
-    _draw_points(axis, numbers.estimate, top.index.to_series(), top.selected)
+        axis.hlines(top.index, numbers.ci_low, numbers.ci_high, [look["color"] for look in looks])
+    _draw_points(
+        axis, numbers.estimate[~top.kept], top.index.to_series()[~top.kept], top.selected[~top.kept]
+    )
+    if top.kept.any():
+        axis.plot(numbers.estimate[top.kept], top.index[top.kept], **KEPT)
     for row in top.index[numbers.isna().all(axis=1)]:
-        colour = (SELECTED if top.selected[row] else PASSED_OVER)["color"]
+        colour = looks[row]["color"]
         note = {"color": colour, "size": theme.SMALL, "va": "center", "backgroundcolor": "white"}
         axis.text(0.03, row, "no estimate", transform=axis.get_yaxis_transform(), **note)
     axis.axvline(0, **theme.GUIDE)
@@ -116,6 +125,25 @@ def sensitivity_figure(levels: pd.DataFrame, alpha: float) -> Figure:
     axis.set_title(f"{which} ever selected at α = {alpha:g}")
     axis.set_xlabel(typeset("Multiple of the stated Σ_w"))
     add_legend(figure, KEY)
+    return figure
+
+
+@themed()
+def estimates_figure(table: pd.DataFrame) -> Figure:
+    """A panel for each variable, in the order of `table`, which has a row for each scale."""
+    panels = list(table.groupby("variable", sort=False))
+    across = min(len(panels), 3)
+    down = -(-len(panels) // across)
+    figure = new_figure(max(theme.WIDTH * across / 3, 3.6), 1.7 * down + 0.7)
+    for place, (name, rows) in enumerate(panels, 1):
+        axis = figure.add_subplot(down, across, place)
+        if has(rows, "ci_low", "ci_high"):
+            axis.vlines(rows.scale, rows.ci_low, rows.ci_high, theme.BLUE)
+        axis.plot(rows.scale, rows.estimate, **SELECTED)
+        axis.axhline(0, **theme.GUIDE)
+        axis.set_title(_short(name))
+    figure.supxlabel(typeset("Multiple of the stated Σ_w"), size=theme.LARGE)
+    figure.supylabel("Coefficient", size=theme.LARGE)
     return figure
 
 
@@ -173,9 +201,14 @@ def _draw_points(axis: Axes, x: pd.Series, y: pd.Series, selected: pd.Series) ->
 
 
 def _name_rows(axis: Axes, names: Iterable[object]) -> None:
-    short = [text if len(text) <= 40 else f"{text[:24]}…{text[-15:]}" for text in map(str, names)]
-    axis.set_yticks(range(len(short)), [literal(text.replace("\n", " ")) for text in short])
+    short = list(map(_short, names))
+    axis.set_yticks(range(len(short)), short)
     axis.set_ylim(max(len(short), 1) - 0.5, -0.5)
+
+
+def _short(name: object) -> str:
+    text = str(name).replace("\n", " ")
+    return literal(text if len(text) <= 40 else f"{text[:24]}…{text[-15:]}")
 
 
 def _height(rows: int) -> float:

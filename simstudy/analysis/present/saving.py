@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 SUFFIXES = (".html", ".csv", ".tsv", ".xlsx")
-TAGS = ("", "-sensitivity", "-groups", "-check")
+TAGS = ("", "-sensitivity", "-groups", "-check", "-covariates")
 
 
 class Output(NamedTuple):
@@ -72,6 +72,8 @@ def _tables(analysis: Analysis) -> Iterator[Output]:
     if analysis.set_aside:
         table = table.assign(set_aside=table.variable.map(analysis.set_aside))
     yield Output("", table, analysis.plot)
+    if analysis.covariates is not None:
+        yield Output("-covariates", analysis.covariates)
     if analysis.sensitivity is not None:
         yield Output("-sensitivity", analysis.sensitivity.table, analysis.sensitivity.plot)
     if (groups := analysis.groups) is not None:  # a row for each member
@@ -79,7 +81,11 @@ def _tables(analysis: Analysis) -> Iterator[Output]:
         members = members.rename(columns={"variables": "variable"})
         yield Output("-groups", members[["group", "variable", "size", "probability"]])
     if (check := analysis.check) is not None:
-        yield Output("-check", check.errors.merge(check.power, how="left"), check.plot)
+        yield Output(
+            "-check",
+            check.errors.merge(check.power, how="left"),
+            check.plot if len(check.power) else None,
+        )
 
 
 def _write_table(table: pd.DataFrame, path: Path) -> None:
@@ -92,6 +98,8 @@ def _write_table(table: pd.DataFrame, path: Path) -> None:
         path.write_bytes(workbook.getvalue())
         return
     # Without the mark, Excel misreads names that are not ASCII.
-    is_ascii = all(str(name).isascii() for name in table.get("variable", ()))
+    is_ascii = all(
+        str(name).isascii() for name in table.get("variable", table.get("covariate", ()))
+    )
     sep = "\t" if path.suffix.lower() == ".tsv" else ","
     write_csv(table, path, sep=sep, encoding="utf-8" if is_ascii else "utf-8-sig")

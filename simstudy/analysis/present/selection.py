@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_DISPUTES = 5  # that get a line each
+FLAGS = ["kept", "selected"]
 LEADING = 3  # estimates that are shown where nothing is selected
 
 
@@ -31,6 +32,7 @@ class Selection(Account):
     """
 
     table: pd.DataFrame
+    covariates: pd.DataFrame | None  # their coefficients, from our two methods
     method: str
     alpha: float
     rule: str
@@ -62,6 +64,11 @@ class Selection(Account):
         return list(self.table.variable[self.table.selected])
 
     @property
+    def kept(self) -> pd.DataFrame:
+        """The rows of `table` for the columns that were always in the model."""
+        return self.table[self.table.kept] if "kept" in self.table else self.table[:0]
+
+    @property
     def meaning(self) -> str:
         """What the error rate is an average over."""
         if self.proviso is None:
@@ -85,12 +92,12 @@ class Selection(Account):
         """The leading estimates with intervals, and the q-values by number selected."""
         from simstudy.analysis.present.plots import selection_figure
 
-        return selection_figure(self.tested(), self.alpha)
+        return selection_figure(pd.concat([self.kept, self.tested()]), self.alpha)
 
     def headline(self) -> str:
         target = RULES[self.rule].aim.format(alpha=self.alpha, delta=self.delta)
         target = "" if self.proviso is None else f" at {target}"
-        tested = counted(len(self.table) - len(self.set_aside), "variable")
+        tested = counted(len(self.table) - len(self.set_aside) - len(self.kept), "variable")
         return f"{self.method} selected {len(self.selected)} of {tested}{target}. {self.meaning}"
 
     def ranked(self) -> pd.DataFrame:
@@ -104,13 +111,22 @@ class Selection(Account):
         return self.table.loc[keys.sort_values([*rising], ascending=[*rising.values()]).index]
 
     def tested(self) -> pd.DataFrame:
-        """`ranked`, without the columns that were set aside."""
-        ranked = self.ranked()
-        return ranked[[name not in self.set_aside for name in ranked.variable]]
+        """`ranked`, without the columns that were kept or set aside."""
+        ranked = self.ranked().drop(index=self.kept.index)
+        return ranked[np.array([name not in self.set_aside for name in ranked.variable], bool)]
 
     def findings(self) -> list[Part]:
-        parts: list[Part] = [self.headline()]
-        shown = self.tested().head(len(self.selected) or LEADING).drop(columns="selected")
+        parts: list[Part] = []
+        if len(kept := self.kept.drop(columns=FLAGS, errors="ignore")):
+            lacking = kept.columns.intersection(["z", "probability", "q_value"])
+            parts += [
+                "Kept in the model, and outside the error rate:",
+                *_in_two(kept.drop(columns=lacking)),
+            ]
+        if not len(tested := self.tested()):
+            return parts
+        parts.append(self.headline())
+        shown = tested.head(len(self.selected) or LEADING).drop(columns=FLAGS, errors="ignore")
         if not len(self.selected) and "estimate" in shown:
             parts.append("The leading estimates, none of them selected:")
         if len(self.selected) or "estimate" in shown:
@@ -139,7 +155,7 @@ class Selection(Account):
 
 def _in_two(table: pd.DataFrame) -> list[Part]:
     """The estimates; and apart from them, to fit a terminal, the ratios and the evidence."""
-    if "uncorrected" not in table:
+    if "uncorrected" not in table.columns[:-1]:
         return [table]
     last = list(table).index("uncorrected") + 1
     return [table.iloc[:, :last], table[["variable", *table.columns[last:]]]]

@@ -11,6 +11,8 @@ from simstudy.analysis.present.account import Account, Part
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+MOST_ESTIMATES = 12  # variables
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Sensitivity(Account):
@@ -37,6 +39,21 @@ class Sensitivity(Account):
         ranks = pd.DataFrame({"misses": misses, "worst": wide.max(axis=1)})
         return wide.loc[ranks[ranks.misses < wide.shape[1]].sort_values(["misses", "worst"]).index]
 
+    @property
+    def estimates(self) -> pd.DataFrame:
+        """The rows of `table` for the kept variables, and for the leading ones ever selected."""
+        table = self.table
+        kept = table.variable[table.kept].unique() if "kept" in table else []
+        names = [*kept, *self.q_values.index][: MOST_ESTIMATES if "estimate" in table else 0]
+        return pd.concat([table[:0], *(table[table.variable.isin([name])] for name in names)])
+
+    def plot_estimates(self) -> "Figure":
+        from simstudy.analysis.present.plots import estimates_figure
+
+        if self.estimates.empty:
+            raise ValueError("no variable with an estimate was kept, or selected at any scale")
+        return estimates_figure(self.estimates)
+
     def plot(self) -> "Figure":
         from simstudy.analysis.present.plots import sensitivity_figure
 
@@ -49,7 +66,17 @@ class Sensitivity(Account):
         headline = f"Selected (x) at α = {self.alpha:g} when Σ_w is multiplied by each scale."
         if levels.isna().any(axis=None):
             headline += " A dash is a column that would be all error."
-        return [
+        parts: list[Part] = [
             " ".join([headline, *self.remarks]),
             marks if len(marks) else "Nothing, at any scale.",
         ]
+        if "kept" in self.table and self.table.kept[self.was_tested].all():
+            parts = list(self.remarks)
+        if len(rows := self.estimates) and rows.scale.nunique() > 1:
+            wide = rows.pivot(index="variable", columns="scale", values="estimate")
+            wide = wide.loc[rows.variable.unique()].map(
+                lambda v: "-" if np.isnan(v) else f"{v:.3g}"
+            )
+            wide = wide.rename(columns="{:g}".format).reset_index().rename_axis(columns=None)
+            parts += ["The estimates when Σ_w is multiplied by each scale.", wide]
+        return parts

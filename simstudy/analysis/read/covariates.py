@@ -23,6 +23,7 @@ CODE_LEVELS = range(3, 7)  # so few whole numbers may well be a code
 class Covariates:
     values: Array
     owners: pd.Index  # the user's column behind each of those in `values`
+    terms: pd.Index  # a name for each: its column's, with any level
     levels: dict[Hashable, list[str]]  # of each category
     warnings: tuple[str, ...]
 
@@ -34,7 +35,16 @@ class Covariates:
 
 
 def without_blanks(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.mask(spelled(frame, NO_LABEL))
+    """Among codes such as EU and AS, NA may well be one too."""
+    blank = spelled(frame, NO_LABEL)
+    for j in np.flatnonzero(blank.any(axis=0)):
+        labels = frame.iloc[:, j].dropna().astype(str).str.strip()
+        if (labels == "NA").any() and labels[labels != ""].str.fullmatch("[A-Z]{2}").all():
+            raise ValueError(
+                f"in covariate {frame.columns[j]!r}, NA might be a level or a missing value; "
+                "rename it, or blank it"
+            )
+    return frame.mask(blank)
 
 
 def code(
@@ -43,10 +53,9 @@ def code(
     if (lacking := frame.isna().to_numpy()).any():
         row, column = np.argwhere(lacking)[0]
         raise ValueError(
-            f"{place(frame, what, row, column, 'a missing value')}; fill it in, or leave such rows "
-            f"out, as `where` '{frame.columns[column]}!=' does. Rename a level that is spelled NA"
+            f"{place(frame, what, row, column, 'a missing value')}; fill it in, or remove the row"
         )
-    blocks, owners, levels, warnings = [], [], {}, []
+    blocks, owners, terms, levels, warnings = [], [], list[Hashable](), {}, []
     for name in frame.columns:
         column = frame[name]
         if name in categorical or _is_text(column):
@@ -59,6 +68,7 @@ def code(
                     "many to adjust for; if it names subjects, give it as `subject`"
                 )
             levels[name] = list(names)
+            terms += [f"{name}={level}" for level in names[int(len(names) > 1) :]]
             block = codes[:, None] == np.arange(len(names) > 1, len(names))
         else:
             try:
@@ -67,16 +77,19 @@ def code(
                 raise ValueError(
                     f"{error}. If it has levels, list it under `categorical`"
                 ) from None
+            terms.append(name)
             check_codes(block, column.to_frame(), what)
             check_zeros(block, column.to_frame(), what, zeros)
             warnings += check_outliers(block, column.to_frame(), what) + _may_be_code(name, block)
         blocks.append(block)
         owners += [name] * block.shape[1]
-    return Covariates(np.hstack(blocks, dtype=float), pd.Index(owners), levels, tuple(warnings))
+    return Covariates(
+        np.hstack(blocks, dtype=float), pd.Index(owners), pd.Index(terms), levels, tuple(warnings)
+    )
 
 
 def independent(values: Array, owners: pd.Index) -> Array:
-    """`values` without the levels that others imply, as batches imply their site."""
+    """Which of `values` to keep: not the levels that others imply, as batches imply their site."""
     n, constant = len(values), is_constant(values)
     if len(idle := owners[constant].difference(owners[~constant])):
         raise ValueError(
@@ -95,7 +108,7 @@ def independent(values: Array, owners: pd.Index) -> Array:
         raise ValueError(
             f"covariate(s) {listing(redundant)} are collinear with earlier ones; leave them out"
         )
-    return values[:, needed]
+    return needed
 
 
 def _is_text(column: pd.Series) -> bool:

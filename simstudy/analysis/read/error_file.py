@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from simstudy.analysis.read.missing import UNKNOWN, spelled
 from simstudy.tables.table import DataTable, folded
 from simstudy.wording import listing
 
@@ -40,6 +41,10 @@ def stated_error(
             )
         key = tried[hits.index(max(hits))]
     values = table.frame.drop(columns=[key]).set_axis(spelled_as_ours(table.labels(key)))
+    rates = _misclassification(table, values)
+    values = values.drop(index=list(rates.get("misclassified", ())))
+    if rates and (values.empty or values.shape[1] == 2):
+        return rates
     named = values.set_axis(spelled_as_ours(values.columns), axis=1)
     if column is None and named.columns.isin(features).sum() > max(len(features) / 2, 1):
         kind, stated = "error_cov", named.loc[:, named.columns.isin(named.index)]
@@ -52,7 +57,18 @@ def stated_error(
             raise ValueError(
                 f"{table.name} gives {name!r} an error, but `adjust` takes it as exact"
             )
-    return {kind: stated}
+    return {kind: stated} | rates
+
+
+def _misclassification(table: DataTable, values: pd.DataFrame) -> dict[str, Any]:
+    """Of the variables that have a sensitivity or a specificity."""
+    columns = [table.find(name) for name in ("sensitivity", "specificity")]
+    if columns == [None, None]:
+        return {}
+    if None in columns:
+        raise ValueError(f"{table.name} needs both a sensitivity and a specificity")
+    rates = values[columns].mask(spelled(values[columns], UNKNOWN)).dropna(how="all")
+    return {"misclassified": {name: tuple(pair) for name, pair in rates.iterrows()}}
 
 
 def _words(name: Hashable) -> str:

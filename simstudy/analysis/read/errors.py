@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import linalg
 
-from simstudy.analysis.frames import as_frame, check_names, numbers
+from simstudy.analysis.checks.suspects import is_two_valued
+from simstudy.analysis.frames import as_frame, check_names, from_percent, numbers
 from simstudy.analysis.given import Given
 from simstudy.analysis.problem import Problem
+from simstudy.analysis.read.own_errors import NEVER_CLASSICAL
 from simstudy.analysis.read.repeats import Repeats, own_repeats, read_repeats
 from simstudy.analysis.read.rows import Rows
 from simstudy.arrays import Array
@@ -25,7 +28,7 @@ SURELY_PERCENT = 2.0  # nobody analyses values whose typical CV is 200%
 
 
 @dataclass(frozen=True)
-class Reading:
+class Context:
     """What a way of stating the error may consult."""
 
     problem: Problem
@@ -39,55 +42,90 @@ class Stated:
     source: str
     error: MeasurementError
     repeats: Repeats | None = None  # that it was estimated from
+    warnings: tuple[str, ...] = ()
 
 
 def with_error(problem: Problem, rows: Rows, given: Given) -> Problem:
-    """Each of `WAYS` gives the error of one measurement, which is divided by their count."""
+    """Some columns may have errors of their own. One of `WAYS` gives that of all the others."""
+    own, observed = rows.own_errors, problem.observed
+    is_own, sources = problem.names.isin(own.names), own.sources()
     ways = [name for name in WAYS if getattr(given, name) is not None]
-    if len(ways) > 1 or (not ways and rows.subjects is None):
-        raise ValueError(
-            "state the measurement error by exactly one of `error_sd` (0 if there is none), "
-            "`error_cov`, `reliability`, `cv`, `log_error_sd` and `repeats`, or let `subject` "
-            f"estimate it; got {' and '.join(ways) or 'none'}"
-        )
-    if given.repeat_ids is not None and ways != ["repeats"]:
+    if given.repeat_ids is not None and "repeats" not in ways:
         raise ValueError("`repeat_ids` labels the rows of `repeats`, which was not given")
-    way, shares = (ways or ["repeats"])[0], _shares(given.counts, rows, problem)
-    stated = WAYS[way](getattr(given, way), Reading(problem, rows, given, shares))
-    df = "taken as exact (infinite degrees of freedom)"
-    if (repeats := stated.repeats) is not None:
-        df = f"with {span(repeats.dfs[repeats.dfs >= LEAST_DF])} degrees of freedom"
-        problem = replace(
-            problem, warnings=(*problem.warnings, *repeats.warnings), repeats=repeats.balanced
+    if not is_own.all():
+        if len(ways) > 1 or (not ways and rows.subjects is None):
+            others = f" of {listing(problem.names[~is_own])}" if own.names else ""
+            raise ValueError(
+                f"state the measurement error{others} by exactly one of `error_sd` (0 if there is "
+                "none), `error_cov`, `reliability`, `cv`, `log_error_sd` and `repeats`, or let "
+                f"`subject`, `repeated` or `validated` estimate it; got "
+                + (" and ".join(ways) or "none")
+            )
+        rest = replace(problem, observed=replace(observed, keep=None)).without(is_own, "")
+        way = (ways or ["repeats"])[0]
+        context = Context(rest, rows, given, _shares(given.counts, rows, rest))
+        stated = _never_classical(
+            WAYS[way](getattr(given, way), context), getattr(given, way), context
         )
-    problem = replace(
-        problem,
-        observed=replace(problem.observed, error=stated.error),
-        description=problem.description._replace(error=stated.source, error_df=df),
-    )
+        problem, source = _with_stated(problem, stated, is_own)
+        sources.append(f"{'for the rest ' if own.names else ''}{source}")
+    problem = own.applied_to(problem) if own.names else problem
+    return replace(problem, description=problem.description._replace(error="; and ".join(sources)))
+
+
+def _with_stated(problem: Problem, stated: Stated, is_own: Array) -> tuple[Problem, str]:
+    """The columns that have their own error get none, for now."""
+    places, repeats = np.maximum(np.cumsum(~is_own) - 1, 0), stated.repeats
+    observed = replace(problem.observed, error=stated.error)
+    if is_own.any():
+        observed = replace(observed, error=stated.error.among(places))
+        observed = observed.with_own(np.flatnonzero(is_own), np.zeros((1, 1)))
+    problem = replace(problem, observed=observed, warnings=(*problem.warnings, *stated.warnings))
+    if repeats is None:
+        return problem, f"{stated.source}, taken as exact (infinite degrees of freedom)"
+    problem = replace(problem, repeats=None if is_own.any() else repeats.balanced)
     return (
-        problem.without(repeats.dfs < LEAST_DF, "missing from the repeats") if repeats else problem
+        problem.without((repeats.dfs < LEAST_DF)[places] & ~is_own, "missing from the repeats"),
+        f"{stated.source}, with {span(repeats.dfs[repeats.dfs >= LEAST_DF])} degrees of freedom",
     )
 
 
-def _sds(value: Any, reading: Reading) -> Stated:
+def _never_classical(stated: Stated, value: Any, context: Context) -> Stated:
+    """One number for all the columns is taken not to be meant for those with two values."""
+    problem, error = context.problem, stated.error
+    wrong = is_two_valued(context.rows.values[:, problem.used]) & (error.cov.variances > 0)
+    if not wrong.any():
+        return stated
+    names = listing(problem.names[wrong])
+    if wrong.all() or not isinstance(value, str | Real):
+        raise ValueError(
+            f"{names} is given an error, but {NEVER_CLASSICAL}. If it is exact, give it none"
+        )
+    return replace(
+        stated,
+        error=replace(error, cov=error.cov.rescaled(1.0 * ~wrong)),
+        warnings=(*stated.warnings, f"Took {names} as exact, since {NEVER_CLASSICAL}."),
+    )
+
+
+def _sds(value: Any, context: Context) -> Stated:
     if np.ndim(value) == 2:
-        variances = _per_value(value, reading.rows, reading.problem) * reading.shares
+        variances = _per_value(value, context.rows, context.problem) * context.shares
         return Stated("an SD for each value", Additive.by_value(variances))
-    variances = _per_column(value, "error_sd", reading.problem) ** 2
-    return Stated("stated SDs", Additive(Diagonal(variances), weights=reading.shares))
+    variances = _per_column(value, "error_sd", context.problem) ** 2
+    return Stated("stated SDs", Additive(Diagonal(variances), weights=context.shares))
 
 
-def _variances(value: Any, reading: Reading) -> Stated:
+def _variances(value: Any, context: Context) -> Stated:
     if np.ndim(value) == 2:
-        source, cov = "a stated covariance matrix", _matrix(value, reading.problem)
+        source, cov = "a stated covariance matrix", _matrix(value, context.problem)
     else:
-        source, cov = "stated variances", _per_column(value, "error_cov", reading.problem)
-    return Stated(source, Additive(Covariance.of(cov), weights=reading.shares))
+        source, cov = "stated variances", _per_column(value, "error_cov", context.problem)
+    return Stated(source, Additive(Covariance.of(cov), weights=context.shares))
 
 
-def _reliabilities(value: Any, reading: Reading) -> Stated:
-    problem, shares = reading.problem, reading.shares
+def _reliabilities(value: Any, context: Context) -> Stated:
+    problem, shares = context.problem, context.shares
     vector = _per_column(value, "reliability", problem)
     if (wrong := (vector == 0) | (vector > 1)).any():
         raise ValueError(f"reliability must be in (0, 1]; see {listing(problem.names[wrong])}")
@@ -98,35 +136,35 @@ def _reliabilities(value: Any, reading: Reading) -> Stated:
     return Stated("stated reliabilities", Additive(Diagonal((1 - vector) * single), weights=shares))
 
 
-def _cvs(value: Any, reading: Reading) -> Stated:
-    sizes = _per_column(value, "cv", reading.problem)
+def _cvs(value: Any, context: Context) -> Stated:
+    sizes = _per_column(value, "cv", context.problem)
     if (typical := np.median(sizes)) >= 1 and not _has_percent_sign(value):
         if typical < SURELY_PERCENT:
             raise ValueError(f"a CV of {typical:g} is ambiguous; write 1% or 100%, with the sign")
         sizes = sizes / 100
     source = f"stated CVs (median {100 * np.median(sizes):.3g}%)"
-    return Stated(source, _relative(np.log1p(sizes**2), reading, is_unbiased=True))
+    return Stated(source, _relative(np.log1p(sizes**2), context, is_unbiased=True))
 
 
-def _log_sds(value: Any, reading: Reading) -> Stated:
-    variances = _per_column(value, "log_error_sd", reading.problem) ** 2
-    return Stated("stated SDs of a log factor", _relative(variances, reading, is_unbiased=False))
+def _log_sds(value: Any, context: Context) -> Stated:
+    variances = _per_column(value, "log_error_sd", context.problem) ** 2
+    return Stated("stated SDs of a log factor", _relative(variances, context, is_unbiased=False))
 
 
-def _relative(log_variances: Array, reading: Reading, is_unbiased: bool) -> MeasurementError:
+def _relative(log_variances: Array, context: Context, is_unbiased: bool) -> MeasurementError:
     """An error that multiplies the values as they were measured, and so adds to their logs."""
-    cov, scale = Diagonal(log_variances), reading.rows.scale
+    cov, scale = Diagonal(log_variances), context.rows.scale
     if scale.transform is None:
-        return Multiplicative(cov, weights=reading.shares, is_unbiased=is_unbiased)
-    return Additive(cov, weights=reading.shares * scale.slopes(reading.problem.observed.Z) ** 2)
+        return Multiplicative(cov, weights=context.shares, is_unbiased=is_unbiased)
+    return Additive(cov, weights=context.shares * scale.slopes(context.problem.observed.Z) ** 2)
 
 
-def _estimated(value: Any, reading: Reading) -> Stated:
-    problem, rows = reading.problem, reading.rows
+def _estimated(value: Any, context: Context) -> Stated:
+    problem, rows = context.problem, context.rows
     if value is None:
         repeats = own_repeats(rows, problem)
     else:
-        repeats = read_repeats(value, reading.given.repeat_ids, rows, problem)
+        repeats = read_repeats(value, context.given.repeat_ids, rows, problem)
     source, deviations, dfs = repeats.source, repeats.deviations, repeats.dfs
     if np.median(dfs) < LEAST_DF:
         raise ValueError(
@@ -138,18 +176,19 @@ def _estimated(value: Any, reading: Reading) -> Stated:
             f"{source} are exact copies of each other, so they show no error; state it in another "
             "way"
         )
+    warnings = repeats.warnings
     if (exact := ~deviations.any(axis=0) & (dfs >= LEAST_DF)).any():
         warning = (
             f"The repeats of {listing(problem.names[exact], 10)} do not differ, so they are taken "
             "to be exact. If such a column was measured once, with error, state the errors instead."
         )
-        repeats = replace(repeats, warnings=(*repeats.warnings, warning))
+        warnings = (*warnings, warning)
     cov, df = Covariance.of(pooled_covariance(deviations, dfs)), np.median(dfs[dfs >= LEAST_DF])
-    return Stated(source, Additive(cov, float(df), reading.shares), repeats)
+    return Stated(source, Additive(cov, float(df), context.shares), repeats, warnings)
 
 
 # By the name of `select`'s argument.
-WAYS: dict[str, Callable[[Any, Reading], Stated]] = {
+WAYS: dict[str, Callable[[Any, Context], Stated]] = {
     "error_sd": _sds,
     "error_cov": _variances,
     "reliability": _reliabilities,
@@ -208,18 +247,11 @@ def _per_column(value: Any, what: str, problem: Problem) -> Array:
     else:
         raise ValueError(f"{what} must be one number or {p}, not of shape {np.shape(value)}")
     if entries.dtype.kind in "OU":
-        entries = np.array([_from_percent(entry) for entry in entries.tolist()], object)
+        entries = np.array([from_percent(entry) for entry in entries.tolist()], object)
     vector = numbers(pd.DataFrame({what: entries}, index=names), what)[:, 0]
     if (negative := vector < 0).any():
         raise ValueError(f"{what} is negative for column(s) {listing(names[negative])}")
     return vector
-
-
-def _from_percent(entry: Any) -> Any:
-    if not (isinstance(entry, str) and entry.endswith("%")):
-        return entry
-    number = pd.to_numeric(entry[:-1].strip().replace(",", "."), errors="coerce")
-    return entry if np.isnan(number) else number / 100
 
 
 def _matrix(value: Any, problem: Problem) -> Array:

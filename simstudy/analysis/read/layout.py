@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -37,7 +38,7 @@ FILES = {
     "value_sds": "the SDs",
 }
 LIKE_DATA = ("data", "value_sds")
-MODELLED = ("response", "event", "offset", "adjust")
+MODELLED = ("response", "event", "offset", "adjust", "cluster", "weights")
 MOST_IDS = 30  # unused columns in which to look for subjects
 Roles = dict[str, list[Hashable]]
 PerFile = str | Iterable[str] | Mapping[str, str] | None
@@ -47,6 +48,11 @@ class RowName(str):
     """Such as 5 (s005), which needs no quotes in a message."""
 
     __repr__ = str.__str__
+
+
+class Beside(NamedTuple):
+    columns: list[Hashable]  # that are among the variables, whatever `columns` says
+    arguments: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -69,12 +75,17 @@ class Arrangement:
     categorical: Names = None
     subject: Hashable | None = None
     counts: Hashable | None = None
+    keep: Names = None
+    cluster: Hashable | None = None
+    weights: Hashable | None = None
+    repeated: Mapping[Hashable, Names] | None = None
+    validated: Mapping[Hashable, Hashable] | None = None
     qc: Conditions = None
     repeats: Source | None = None
     repeat_id: Hashable | None = None
     error_file: Source | None = None
     error_column: Hashable | None = None
-    value_sds: Source | None = None
+    value_sds: Source | Mapping[Hashable, Hashable] | None = None
     sep: PerFile = None
     decimal: PerFile = None
     encoding: PerFile = None
@@ -82,7 +93,7 @@ class Arrangement:
 
     def __post_init__(self) -> None:
         ways = ("qc", "repeats", "error_file", "value_sds")
-        if len(given := [way for way in ways if getattr(self, way) is not None]) > 1:
+        if len(given := [way for way in ways if self._source(way) is not None]) > 1:
             raise ValueError(f"`{given[0]}` and `{given[1]}` both state the error; give one")
         for option, needs in (
             ("id", ["samples"]),
@@ -96,7 +107,12 @@ class Arrangement:
 
     @property
     def sources(self) -> list[Source]:
-        return [source for file in FILES if (source := getattr(self, file)) is not None]
+        return [source for file in FILES if (source := self._source(file)) is not None]
+
+    def _source(self, option: str) -> Any:
+        """A dict of `value_sds` names columns, and no table."""
+        value = getattr(self, option)
+        return None if option == "value_sds" and isinstance(value, Mapping) else value
 
     def given(self, further: dict[str, Any]) -> Given:
         """`further` has those of `select`'s arguments that name no table or column."""
@@ -119,6 +135,15 @@ class Arrangement:
             rows, facts = rows & joined.matched, facts + joined.facts()
             warnings = joined.warnings(rows=~chosen.is_qc)
         features, left_out = self._features(own, table, roles, chosen, key)
+        beside = self._beside(table)
+        if both := [
+            name for name in beside.columns if any(name in roles[role] for role in MODELLED)
+        ]:
+            raise ValueError(
+                f"column {listing(both)} is named as a variable, and has another part too"
+            )
+        wanted = {*features, *beside.columns}
+        features = [name for name in table.frame.columns if name in wanted]
         check_rows_are_observations(table.frame[[*features, *roles["response"]]], own.name)
 
         names = _named_rows(table, key, self.transpose)
@@ -135,6 +160,13 @@ class Arrangement:
             "categorical": columns_named(table, self.categorical),
             "counts": frame.loc[rows, roles["counts"]] if roles["counts"] else self.counts,
             "subject": labels(self.subject)[rows] if roles["subject"] else None,
+            **beside.arguments,
+            "cluster": labels(self.cluster)[rows]
+            if roles["cluster"]
+            else None
+            if self.cluster is None
+            else False,
+            "weights": frame.loc[rows, roles["weights"]] if roles["weights"] else None,
             "outcome": self.outcome,
             "event": events.values.set_axis(names)[rows] if events else None,
             "offset": frame.loc[rows, roles["offset"][0]] if roles["offset"] else None,
@@ -153,13 +185,44 @@ class Arrangement:
         elif self.error_file is not None:
             errors = self._read("error_file")
             arguments |= stated_error(errors, features, roles["adjust"], self.error_column)
-        elif self.value_sds is not None:
+        elif self._source("value_sds") is not None:
             spreads = stated_sds(self._like_data("value_sds"), own, features)
             arguments["error_sd"] = spreads.set_axis(names)[rows]
         if twice := [name for name in arguments if further.get(name) is not None]:
             raise ValueError(f"`{twice[0]}` is given twice: as itself, and by a table")
         facts += [*left_out, *(events.facts if events else ())]
         return Given(**further | arguments, facts=tuple(facts), warnings=tuple(warnings))
+
+    def _has_no_clusters(self, table: DataTable) -> bool:
+        is_denied = self.cluster is False or (self.cluster == "none" and table.find("none") is None)
+        return self.cluster is None or is_denied
+
+    def _beside(self, table: DataTable) -> Beside:
+        """The arguments that name variables, with those names as the table spells them."""
+        repeated = {
+            name: columns_named(table, words) for name, words in (self.repeated or {}).items()
+        }
+        pairs = {
+            way: {
+                table.require([name])[0]: table.require([other])[0] for name, other in named.items()
+            }
+            for way, named in (("validated", self.validated), ("value_sds", self.value_sds))
+            if isinstance(named, Mapping)
+        }
+        words = [
+            part
+            for word in as_list(self.keep)
+            for part in (
+                word.split(",") if isinstance(word, str) and table.find(word) is None else [word]
+            )
+        ]
+        keep = columns_named(table, [word for word in words if word not in repeated])
+        columns = [
+            *keep,
+            *chain(*repeated.values(), *chain(*(named.items() for named in pairs.values()))),
+        ]
+        keep += [word for word in words if word in repeated]
+        return Beside(columns, {"keep": keep, "repeated": repeated, **pairs})
 
     def _read(self, file: str) -> DataTable:
         source = getattr(self, file)
@@ -179,7 +242,12 @@ class Arrangement:
             settable.append("sheet")
         prefix = "" if file == "data" else f"{file}="
         ids = [*str(self.id).split("="), *as_list(self.subject), *as_list(self.repeat_id)]
-        ids += ["variable", *named_in(self.where), *named_in(self.qc)]
+        ids += [
+            *as_list(self.cluster or None),
+            "variable",
+            *named_in(self.where),
+            *named_in(self.qc),
+        ]
         reader = Reader(**settings, settable=tuple(settable), prefix=prefix)
         return reader.read(source, FILES[file], ids)
 
@@ -206,11 +274,13 @@ class Arrangement:
             "response": table.require([self.response]),
             "event": event,
             "offset": table.require(as_list(self.offset)),
+            "cluster": [] if self._has_no_clusters(table) else table.require([self.cluster]),
+            "weights": table.require(as_list(self.weights)),
             "subject": table.require(as_list(self.subject)),
             "counts": table.require([self.counts] if isinstance(self.counts, str) else []),
             "adjust": columns_named(table, self.adjust),
         }
-        uses = Counter(name for names in roles.values() for name in names)
+        uses = Counter(name for role, names in roles.items() if role != "cluster" for name in names)
         if twice := [name for name, count in uses.items() if count > 1]:
             parts = [f"`{role}`" for role, names in roles.items() if twice[0] in names]
             raise ValueError(f"column {twice[0]!r} cannot be both {' and '.join(parts)}")
@@ -220,7 +290,7 @@ class Arrangement:
         self, own: DataTable, table: DataTable, roles: Roles, chosen: ChosenRows, key: Hashable
     ) -> tuple[list[Hashable], list[str]]:
         """The variables, and a sentence on the columns that have no part at all."""
-        for role in MODELLED:
+        for role in ("response", "adjust"):
             if both := [name for name in as_list(self.exclude) if table.find(name) in roles[role]]:
                 raise ValueError(f"column {listing(both)} cannot be both `{role}` and `exclude`")
         taken = {
@@ -232,6 +302,7 @@ class Arrangement:
         taken |= {*table.require(as_list(self.repeat_id) if self.qc else [])}
         offered = [name for name in own.frame.columns if name not in taken]
         wanted = set(offered if self.columns is None else columns_named(own, self.columns))
+        wanted |= {*self._beside(table).columns}
         wanted -= {*columns_named(table, self.exclude), *chosen.labelling}
         features = [name for name in offered if name in wanted]
         if "" in features:

@@ -1,18 +1,22 @@
 """A user's rows as checked numbers, and from those a row for each subject."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis.checks.suspects import check_outliers, is_constant
+from simstudy.analysis.checks.suspects import is_constant
 from simstudy.analysis.frames import LABELLED, aligned, as_frame
 from simstudy.analysis.given import Given
 from simstudy.analysis.problem import Description, Problem
 from simstudy.analysis.read import covariates as adjusting
+from simstudy.analysis.read.choosing import as_list
 from simstudy.analysis.read.missing import explain, scarce
-from simstudy.analysis.read.response import RESPONSE, Response
+from simstudy.analysis.read.own_errors import OwnErrors, measurements
+from simstudy.analysis.read.response import Response
+from simstudy.analysis.read.sampling import Sampling
 from simstudy.analysis.read.subjects import Subjects
 from simstudy.analysis.read.transforms import Scale
 from simstudy.arrays import Array
@@ -22,6 +26,7 @@ from simstudy.model.observations import Observations
 from simstudy.wording import counted, listing, span
 
 MIN_ROWS = 10
+MOST_KEPT = 200
 MAX_COLUMNS = 500_000
 MAX_ENTRIES = 100_000_000
 DATA = "the data"
@@ -29,7 +34,7 @@ DATA = "the data"
 
 @dataclass(frozen=True)
 class Rows:
-    """Those that have a response, before any are averaged."""
+    """Those that have a response and covariates, before any are averaged."""
 
     guide: Any  # the input whose row labels the others are matched to
     kept: Array  # which of the user's rows these are
@@ -43,6 +48,8 @@ class Rows:
     scale: Scale
     facts: tuple[str, ...]
     warnings: tuple[str, ...]
+    own_errors: OwnErrors
+    sampling: Sampling
     has_copies: Array | None = None  # the columns in which values were copied between repeats
 
     @classmethod
@@ -61,43 +68,43 @@ class Rows:
         if strangers := [name for name in categorical if name not in covariates.columns]:
             raise ValueError(f"`categorical` names {listing(strangers)}, which is not adjusted for")
 
-        subjects, facts = None, list(given.facts)
+        subjects, sampling = None, Sampling.of(given, frame.index, guide)
         if given.subject is not None:
             subjects = Subjects.of(aligned(given.subject, "subject", len(frame), guide))
             response = replace(response, parts=subjects.shared(response.parts))
-            covariates = subjects.shared(covariates)
-        if not (kept := response.parts.notna().all(axis=1).to_numpy()).all():
-            if kept.sum() < MIN_ROWS:
-                raise ValueError(f"{RESPONSE} has {kept.sum()} value(s), and {MIN_ROWS} are needed")
-            lacking = " or ".join(response.parts.columns[response.parts.isna().any()])
-            count, article = counted((~kept).sum(), "row"), "an" if lacking[0] in "eo" else "a"
-            facts.append(
-                f"Left out {count} without {article} {lacking}: {listing(frame.index[~kept])}."
+            covariates, sampling = (
+                subjects.shared(covariates),
+                Sampling(subjects.shared(sampling.parts)),
             )
-            frame, covariates = frame[kept], covariates[kept]
-            response, subjects = (
-                replace(response, parts=response.parts[kept]),
-                subjects and subjects.among(kept),
+        kept, facts = _complete(frame.index, response.parts, sampling.parts, covariates)
+        if not kept.all():
+            frame, covariates, sampling = (
+                frame[kept],
+                covariates[kept],
+                Sampling(sampling.parts[kept]),
             )
+            response = replace(response, parts=response.parts[kept])
+            subjects = subjects and subjects.among(kept)
 
         coded = (
             adjusting.code(covariates, categorical, given.zeros) if covariates.shape[1] else None
         )
-        values, below = scale.measured(frame, DATA)
-        warnings = [*given.warnings, *check_outliers(values, frame, DATA)]
+        values, below, own_errors, warnings = measurements(frame, given, scale, DATA)
         rows = cls(
-            guide,
-            kept,
-            frame.index,
-            frame.columns,
-            values,
-            below,
-            response.checked(),
-            coded,
-            subjects,
-            scale,
-            tuple(facts),
-            (*warnings, *(coded.warnings if coded else ())),
+            guide=guide,
+            kept=kept,
+            labels=frame.index,
+            names=values.columns,
+            values=values.to_numpy(),
+            below=below,
+            response=response.checked(),
+            covariates=coded,
+            subjects=subjects,
+            scale=scale,
+            facts=(*given.facts, *facts),
+            warnings=(*given.warnings, *warnings, *(coded.warnings if coded else ())),
+            own_errors=own_errors,
+            sampling=sampling,
         )
         return rows if subjects is None else rows._ready_to_average(subjects, given.missing)
 
@@ -126,7 +133,7 @@ class Rows:
             has_copies=columns,
         )
 
-    def problem(self) -> Problem:
+    def problem(self, keep: Any) -> Problem:
         """With every column, and as yet no error."""
         values, below, response, p = self.values, self.below, self.response, len(self.names)
         subjects = counted(len(values), "subject")
@@ -142,25 +149,64 @@ class Rows:
             f"The response is {response.name}." if isinstance(response.name, str) else "",
             f"Adjusted for {self.covariates.described()}." if self.covariates else "",
         )
-        return Problem(
-            Observations(values, outcome, Additive(Diagonal(np.zeros(p))), self._terms(), below),
+        covariates, terms = self._terms()
+        none = Additive(Diagonal(np.zeros(p)))
+        problem = Problem(
+            Observations(values, outcome, none, covariates, below, self._places(keep)),
             self.names,
             np.arange(p),
             description,
             (*self.facts, *facts),
             (*self.warnings, *warnings),
+            terms=terms,
         )
+        return self.sampling.applied_to(problem, self.subjects)
 
-    def _terms(self) -> Array | None:
-        """The covariates of each subject. One that all share, as a recall's days, drops out."""
-        if self.covariates is None:
+    def _places(self, keep: Any) -> Array | None:
+        if not (names := as_list(keep)):
             return None
-        terms, owners = self.covariates.values, self.covariates.owners
+        if strangers := [name for name in names if name not in self.names]:
+            raise ValueError(f"`keep` names {listing(strangers)}, which is not among the variables")
+        if len(places := np.unique(self.names.get_indexer(names))) > min(
+            MOST_KEPT, len(self.values) / 4
+        ):
+            raise ValueError(f"`keep` takes at most {MOST_KEPT} columns, and one for every 4 rows")
+        return places
+
+    def _terms(self) -> tuple[Array | None, tuple[Hashable, ...]]:
+        """The covariates of each subject. One that all share, as a recall's days, drops out."""
+        if (coded := self.covariates) is None:
+            return None, ()
+        values, used = coded.values, np.arange(len(coded.owners))
         if self.subjects is not None:
-            means = self.subjects.mean(terms)
-            differs = ~is_constant(means) | is_constant(terms)
-            terms, owners = means[:, differs], owners[differs]
-        return adjusting.independent(terms, owners) if len(owners) else None
+            values = self.subjects.mean(coded.values)
+            used = used[~is_constant(values) | is_constant(coded.values)]
+        if not used.size:
+            return None, ()
+        used = used[adjusting.independent(values[:, used], coded.owners[used])]
+        return values[:, used], tuple(coded.terms[used])
+
+
+def _complete(
+    labels: pd.Index, response: pd.DataFrame, sampling: pd.DataFrame, covariates: pd.DataFrame
+) -> tuple[Array, list[str]]:
+    """The rows that lack nothing but variables, and a sentence on each kind of other row."""
+    kept, facts = np.ones(len(labels), bool), []
+    needs = [
+        (f"{'an' if role[0] in 'eo' else 'a'} {role}", column)
+        for part in (response, sampling)
+        for role, column in part.items()
+    ]
+    for need, column in [*needs, *((f"covariate {name!r}", c) for name, c in covariates.items())]:
+        if (lacking := kept & column.isna().to_numpy()).any():
+            kept &= ~lacking
+            if kept.sum() < MIN_ROWS:
+                raise ValueError(
+                    f"only {kept.sum()} row(s) are left with {need}, and {MIN_ROWS} are needed"
+                )
+            count = counted(lacking.sum(), "row")
+            facts.append(f"Left out {count} without {need}: {listing(labels[lacking])}.")
+    return kept, facts
 
 
 def _averaged(subjects: Subjects) -> str:

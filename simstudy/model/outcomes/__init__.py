@@ -8,6 +8,7 @@ import numpy as np
 from simstudy.arrays import Array
 from simstudy.errors import blamed_on
 from simstudy.home import imported
+from simstudy.model.outcomes.outcome import LONGEST_STEP as LONGEST_STEP
 from simstudy.model.outcomes.outcome import Outcome as Outcome
 
 NAMES = tuple(file.name for file in pkgutil.iter_modules(__path__) if file.name != "outcome")

@@ -21,9 +21,6 @@ class Continuous(Outcome):
     def derivatives(self, index: Array) -> tuple[Array, Array]:
         return self.y - index, np.ones(index.shape)
 
-    def deviance(self, index: Array) -> float:
-        return float(np.square(self.y - index).sum())
-
     def corrected(self, index: Array, variance: Array) -> tuple[Array, Array]:
         """Corrected least squares."""
         return self.derivatives(index)

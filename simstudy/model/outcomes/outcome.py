@@ -9,7 +9,8 @@ import numpy as np
 
 from simstudy.arrays import Array
 
-MOST_STEPS, SETTLED = 50, 1e-9  # of Newton's method; the fall in the deviance that is left
+MOST_STEPS, SETTLED = 50, 1e-6  # of Newton's method; the fall in the deviance that is left
+LONGEST_STEP = 3.0  # in any row's index, since an exponential outruns its tangent
 STEEPEST = 30.0  # an index beyond which nothing changes but the risk of overflow
 
 
@@ -32,13 +33,13 @@ class Outcome(ABC):
     def derivatives(self, index: Array) -> tuple[Array, Array]:
         """Each row's score and curvature: the slope of its log likelihood, and minus the next."""
 
-    @abstractmethod
     def deviance(self, index: Array) -> float:
         """−2 times the log likelihood, less its least value."""
+        raise NotImplementedError(f"a Lasso needs the `deviance` of a {self.name} outcome")
 
-    @abstractmethod
     def redrawn(self, index: Array, rng: np.random.Generator) -> Self:
         """Another outcome like this one, were `index` the truth but for a constant."""
+        raise NotImplementedError(f"simulating a {self.name} outcome needs its `redrawn`")
 
     @abstractmethod
     def corrected(self, index: Array, variance: Array) -> tuple[Array, Array]:
@@ -56,13 +57,13 @@ class Outcome(ABC):
         """With any parameter beyond the index, such as a dispersion, estimated there."""
         return self
 
-    def weighted_derivatives(self, index: Array, weights: Array) -> tuple[Array, Array]:
-        score, curvature = self.derivatives(index)
-        return weights * score, weights * curvature
+    def weighted(self, weights: Array) -> "Outcome":
+        """With each row's log likelihood multiplied. It serves only to be fitted."""
+        return Weighted(self.y, self, weights)
 
-    def information(self, index: Array, weights: Array) -> Callable[[Array], Array]:
+    def information(self, index: Array) -> Callable[[Array], Array]:
         """From a change in the index to the fall in the scores."""
-        curvature = self.weighted_derivatives(index, weights)[1]
+        curvature = self.derivatives(index)[1]
         return lambda change: curvature * change
 
     def shared_terms(self, column: Array, index: Array, variance: Array) -> Array | float:
@@ -80,27 +81,44 @@ class Outcome(ABC):
 
     def adjusted(self, index: Array, terms: Array | None = None) -> Array:
         """`index`, plus the likeliest combination of the n × k `terms`: by default a constant."""
-        n = len(index)
-        terms, deviance = np.ones((n, 1)) if terms is None else terms, self.deviance(index)
+        terms = np.ones((len(index), 1)) if terms is None else terms
+        # The ridge holds still a term that changes nothing, as a constant in Cox's model.
+        ridge = 1e-10 * np.diag(np.square(terms).sum(axis=0))
         for _ in range(MOST_STEPS):
-            slopes = self.derivatives(index)[0] @ terms
-            information = self.information(index, np.ones(n))(terms.T) @ terms
-            # The ridge holds still a term that changes nothing, as a constant in Cox's model.
-            ridge = 1e-10 * np.diag(np.square(terms).sum(axis=0))
-            coef = np.linalg.solve(information + ridge, slopes)
-            if coef @ slopes <= SETTLED * deviance:
-                break
-            index, deviance = self.towards(index, terms @ coef)
+            slopes = (score := self.derivatives(index)[0]) @ terms
+            coef = np.linalg.solve(self.information(index)(terms.T) @ terms + ridge, slopes)
+            change = terms @ coef
+            if self.is_linear or coef @ slopes <= SETTLED:
+                return np.asarray(index + change)
+            change /= max(np.abs(change).max() / LONGEST_STEP, 1)
+            # A step that ends steeper downhill than half of how it began uphill has overshot.
+            while change @ self.derivatives(index + change)[0] < -change @ score / 2:
+                change /= 2
+            index = index + change
         return index
 
-    def towards(self, index: Array, change: Array) -> tuple[Array, float]:
-        """`index` plus `change`, halved until the deviance does not rise; and that deviance."""
-        start = self.deviance(index)
-        for _ in range(MOST_STEPS):
-            if (deviance := self.deviance(index + change)) <= start:
-                return index + change, deviance
-            change = change / 2
-        return index, start
+
+@dataclass(frozen=True, eq=False)
+class Weighted(Outcome):
+    inner: Outcome
+    weights: Array
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "is_linear", self.inner.is_linear)
+
+    def derivatives(self, index: Array) -> tuple[Array, Array]:
+        score, curvature = self.inner.derivatives(index)
+        return self.weights * score, self.weights * curvature
+
+    def corrected(self, index: Array, variance: Array) -> tuple[Array, Array]:
+        a, b = self.inner.corrected(index, variance)
+        return self.weights * a, self.weights * b
+
+    def fitted_to(self, index: Array) -> Self:
+        return replace(self, inner=self.inner.fitted_to(index))
+
+    def weighted(self, weights: Array) -> Outcome:
+        return replace(self, weights=self.weights * weights)
 
 
 def exponential(index: Array) -> Array:

@@ -1,8 +1,7 @@
 """Right-censored times, by Cox's partial likelihood with Efron's treatment of ties."""
 
-import copy
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -17,6 +16,7 @@ class Survival(Outcome):
     """y is the time, and `event` is 1 where it ended in the event and 0 where it was censored."""
 
     event: Array = None  # type: ignore[assignment]
+    weights: Array | None = field(default=None, repr=False)
     name = "survival"
     effect = "log hazard"
     ratio = "hazard ratio"
@@ -30,21 +30,21 @@ class Survival(Outcome):
 
     @cached_property
     def _sets(self) -> "_RiskSets":
-        return _RiskSets(self.y, self.event)
+        return _RiskSets(
+            self.y, self.event, np.ones(len(self.y)) if self.weights is None else self.weights
+        )
 
     def derivatives(self, index: Array) -> tuple[Array, Array]:
         """The martingale residuals, and the expected numbers of events."""
-        return self.weighted_derivatives(index, np.ones(len(self.y)))
+        risks, _, hazards = self._sets.at(index)
+        expected = risks * self._sets.accumulated(hazards)
+        return self._sets.weights * self.event - expected, expected
 
-    def weighted_derivatives(self, index: Array, weights: Array) -> tuple[Array, Array]:
-        sets = self._sets.among(weights > 0)
-        risks, _, hazards = sets.at(index, weights)
-        expected = risks * sets.accumulated(hazards)
-        return weights * self.event - expected, expected
+    def weighted(self, weights: Array) -> Self:
+        return replace(self, weights=weights if self.weights is None else self.weights * weights)
 
-    def information(self, index: Array, weights: Array) -> Callable[[Array], Array]:
-        sets = self._sets.among(weights > 0)
-        risks, totals, hazards = sets.at(index, weights)
+    def information(self, index: Array) -> Callable[[Array], Array]:
+        sets, (risks, totals, hazards) = self._sets, self._sets.at(index)
         expected = risks * sets.accumulated(hazards)
         return lambda change: (
             expected * change
@@ -52,7 +52,7 @@ class Survival(Outcome):
         )
 
     def deviance(self, index: Array) -> float:
-        totals = self._sets.at(index, np.ones(len(index)))[1]
+        totals = self._sets.at(index)[1]
         least = np.log(self._sets.sizes * (1 - self._sets.shares)).sum()
         return float(2 * (np.log(totals).sum() - self.event @ (index - index.max()) - least))
 
@@ -70,26 +70,18 @@ class Survival(Outcome):
     def _conditional(self, index: Array, variance: Array) -> tuple[Array, ...]:
         """As `at`; then the weight of each row's event, and its share of the risk then."""
         sets = self._sets
-        risks, totals, hazards = sets.at(index - variance / 2, np.ones(len(self.y)))
-        own = risks * sets.at_own_event(hazards * (1 - sets.shares))
-        events = self.event / (1 + own * (exponential(variance) - 1))
-        return (
-            risks,
-            totals,
-            hazards * sets.tied(events[..., sets.events]) / sets.sizes,
-            events,
-            own,
-        )
+        risks, totals, _ = sets.at(index - variance / 2)
+        own = np.abs(risks) * sets.at_own_event((1 - sets.shares) / totals)
+        events = sets.weights * self.event / (1 + own * (exponential(variance) - 1))
+        return risks, totals, sets.hazards(events, totals), events, own
 
     def redrawn(self, index: Array, rng: np.random.Generator) -> Self:
         """The same times and events, dealt out afresh: an event goes to a row by its hazard."""
-        slots = np.lexsort((-self.event, self.y))
         by_hazard = iter(np.argsort(rng.exponential(size=len(index)) * np.exp(-index)))
         by_chance, source = iter(rng.permutation(len(index))), np.full(len(index), -1)
-        for slot in slots:
-            source[
-                next(i for i in (by_hazard if self.event[slot] else by_chance) if source[i] < 0)
-            ] = slot
+        for slot in np.lexsort((-self.event, self.y)):
+            queue = by_hazard if self.event[slot] else by_chance
+            source[next(row for row in queue if source[row] < 0)] = slot
         return replace(self, y=self.y[source], event=self.event[source])
 
     @property
@@ -106,36 +98,32 @@ class Survival(Outcome):
 class _RiskSets:
     """One for each event, in order of time. The kth of d tied events lacks k/d of each of them."""
 
-    def __init__(self, times: Array, event: Array) -> None:
+    def __init__(self, times: Array, event: Array, weights: Array) -> None:
+        """A row of weight 0 is as good as absent. `weights` may differ between indices."""
         self._latest_first = np.argsort(-times, kind="stable")
         self.events = self._latest_first[event[self._latest_first] > 0][::-1]
         when = times[self.events]
         self._last_at_risk = np.searchsorted(-times[self._latest_first], -when, "right") - 1
-        self._first, self._end = (np.searchsorted(when, when, side) for side in ("left", "right"))
-        self._passed = np.searchsorted(when, times, "right")
-        self.sizes = self._end - self._first
-        self.shares = (np.arange(len(when)) - self._first) / self.sizes
-        self._has_ties, self._counted = bool(self.shares.any()), np.ones(len(when), bool)
+        first, end = (np.searchsorted(when, when, side) for side in ("left", "right"))
+        self._passed, self.weights = np.searchsorted(when, times, "right"), weights
+        self._starts, self._places = np.unique(first, return_inverse=True)
+        self._counted = weights[..., self.events] != 0
+        before = _running(self._counted)
+        self.sizes = np.maximum(before[..., end] - before[..., first], 1)
+        self.shares = self._counted * (before[..., :-1] - before[..., first]) / self.sizes
 
-    def among(self, rows: Array) -> Self:
-        """As if the other rows, which may differ from one index to the next, were not there."""
-        if rows.all():
-            return self
-        sets, counted = copy.copy(self), rows[..., self.events]
-        before = _running(counted)
-        sets._counted, sets.sizes = (
-            counted,
-            np.maximum(before[..., self._end] - before[..., self._first], 1),
-        )
-        sets.shares = counted * (before[..., :-1] - before[..., self._first]) / sets.sizes
-        return sets
-
-    def at(self, index: Array, weights: Array) -> tuple[Array, Array, Array]:
+    def at(self, index: Array) -> tuple[Array, Array, Array]:
         """The rows' risks; their total in each set; and the baseline hazard there."""
-        risks = weights * np.exp(index - index.max(axis=-1, keepdims=True))
-        totals = np.maximum(self.sums(risks), 1e-300)
-        events = self._counted * self.tied(weights[..., self.events]) / self.sizes
-        return risks, totals, events / totals
+        risks = self.weights * np.exp(index - index.max(axis=-1, keepdims=True))
+        totals = self.sums(risks)
+        if self.weights.min() < 0:  # which could cancel in the last few sets
+            totals = np.maximum(totals, self.sums(np.abs(risks)) / 10)
+        totals = np.maximum(totals, 1e-300)
+        return risks, totals, self.hazards(self.weights, totals)
+
+    def hazards(self, events: Array, totals: Array) -> Array:
+        """Given the weight of each row's event."""
+        return np.asarray(self._counted * self.tied(events[..., self.events]) / self.sizes / totals)
 
     def sums(self, values: Array) -> Array:
         """Of the rows' values, over each set."""
@@ -156,10 +144,9 @@ class _RiskSets:
 
     def tied(self, values: Array) -> Array:
         """Of the events' values, over those tied with each."""
-        if not self._has_ties:
+        if len(self._starts) == len(self.events):
             return values
-        starts, places = np.unique(self._first, return_inverse=True)
-        return np.asarray(np.add.reduceat(values, starts, axis=-1)[..., places])
+        return np.asarray(np.add.reduceat(values, self._starts, axis=-1)[..., self._places])
 
 
 def _running(values: Array) -> Array:

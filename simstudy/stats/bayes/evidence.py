@@ -53,7 +53,7 @@ class Evidence:
         exponents = self.means * (self.z[:, None] - self.means / 2)
         levels = special.logsumexp(exponents + np.log(self.chances + 1e-300), axis=1)
         floors = np.log(self.nulls + 1e-300) + special.logit(least_probability)
-        order = np.flatnonzero(levels >= floors)
+        order = np.flatnonzero((levels >= floors) & (self.weights > 0))
         order = order[np.argsort(-levels[order], kind="stable")]
         ranks, totals = np.full(len(levels), len(order)), np.zeros((2, len(order)))
         ranks[order] = np.arange(len(order))

@@ -5,7 +5,9 @@ import numpy as np
 from simstudy.arrays import Array
 from simstudy.model.covariance import Covariance
 from simstudy.stats.bayes.model import Model
+from simstudy.stats.clusters import sandwich
 from simstudy.stats.forward import Residuals
+from simstudy.stats.sample import Sample
 
 
 def from_uneven_noise(directions: Array, residual: Array) -> Array:
@@ -16,6 +18,21 @@ def from_uneven_noise(directions: Array, residual: Array) -> Array:
     squares = np.square(residual)
     ratios = np.square(directions) @ squares / max(squares.mean(), 1e-300)
     return np.asarray(ratios - 2 / np.sqrt(len(residual)))
+
+
+def from_clusters(
+    sample: Sample, directions: Array, residual: Array, modelled: Array, inflation: Array
+) -> tuple[Array, Array]:
+    """The greater of the `modelled` variance and the clusters' sandwich; and what it adds to 1/df.
+
+    Only the part beyond that of independent rows rests on the few clusters.
+    """
+    found, inverse_dfs = sandwich(
+        directions * residual, directions, sample.nuisance, sample.clusters
+    )
+    variances = np.maximum(np.maximum(found, modelled), 1e-300)
+    beyond = 1 - inflation * residual.var() / variances
+    return variances, beyond.clip(0) * inverse_dfs
 
 
 def from_miscalibration(model: Model, parts: Residuals, mean: Array, singles: int) -> float:

@@ -24,6 +24,7 @@ class Curve:
     outcome: Outcome
     index: Array
     y_scale: float  # of the working response
+    unit: Array  # of the index, for one of that response: y_scale over each row's weight
 
     @cached_property
     def derivatives(self) -> tuple[Array, Array]:
@@ -35,10 +36,12 @@ class Curve:
         That is a shift of the linear score, and factors on its variance: at the null, and the fit.
         """
         fitted, variances = self.derivatives
-        nulls = self.index - self.y_scale * effects[:, None] * directions
+        nulls = self.index - self.unit * effects[:, None] * directions
         null, null_variances = self.outcome.derivatives(nulls)
         weight = mean_curvature(variances)
-        shifts = np.vecdot(directions, null - fitted) / (weight * self.y_scale) - effects
+        shifts = (
+            np.vecdot(directions * self.unit, null - fitted) / (weight * self.y_scale**2) - effects
+        )
         squares = directions**2 / weight
         return shifts, np.vecdot(squares, null_variances), squares @ variances
 
@@ -69,9 +72,11 @@ class Model:
     def linearised(self, outcome: Outcome, index: Array) -> "Model":
         """With the working response of a step of Fisher scoring, and one weight for all rows."""
         score, curvature = outcome.derivatives(index)
-        working = index + score / mean_curvature(curvature)
+        roots = self.sample.row_weights
+        working = roots * index + score / (roots * mean_curvature(curvature))
         sample = self.sample.with_response(working / self.sample.y_scale)
-        other = Model(sample, self.calibration, self.index, Curve(outcome, index, sample.y_scale))
+        curve = Curve(outcome, index, sample.y_scale, np.asarray(sample.y_scale / roots))
+        other = Model(sample, self.calibration, self.index, curve)
         other.gram = self.gram
         return other
 
@@ -81,9 +86,10 @@ class Model:
 
     @property
     def weights(self) -> Array:
-        """How many columns each of a shortlist stands for."""
+        """How many hypotheses each of a shortlist stands for: none, if it is kept."""
         shortlist = self.calibration.nodes.shortlist
-        return shortlist.weights[np.searchsorted(shortlist.index, self.index)]
+        weights = shortlist.weights[np.searchsorted(shortlist.index, self.index)]
+        return np.where(np.isin(self.index, self.sample.kept), 0.0, weights)
 
     def prior(self) -> Prior:
         return prior_for(self.gram, self.rows, self.weights)
@@ -103,10 +109,23 @@ class Model:
         return np.asarray(self.sample.y - self.calibration.basis @ (coef @ self.columns))
 
     def noise_root(self, draws: sparse.csr_array) -> Array:
-        """The Cholesky factor of the noise's correlation, with the error in X̂β counted as noise."""
+        """The Cholesky factor of the noise's correlation, with the error in X̂β counted as noise.
+
+        So is whatever the rows of a cluster share.
+        """
         squares = np.square(self.y - draws @ self.columns).sum(axis=1).mean()
         variance = max((self.beyond + squares) / self.rows, 1e-9)
-        extra = self.calibration.uncertainty(self.widened(draws)) / variance
+        extra = self.calibration.uncertainty(self.widened(draws))
+        if (clusters := self.sample.clusters) is not None:
+            weights = np.ones(self.sample.n) * self.sample.row_weights
+            by_cluster = clusters.sums(self.calibration.basis.T * weights)
+            sums = clusters.sums(self.sample.y * weights) - draws @ self.columns @ by_cluster
+            own, common = clusters.variances(
+                np.square(sums).mean(axis=0), variance * self.rows, weights, self.sample.nuisance
+            )
+            extra = extra + common * by_cluster @ by_cluster.T
+            variance = max((self.beyond + own * len(extra)) / self.rows, 1e-9)  # once whitened
+        extra = extra / variance
         return np.asarray(linalg.cholesky(np.eye(len(extra)) + extra, lower=True))
 
     def whitened(self, root: Array) -> tuple[Array, Array]:
@@ -115,7 +134,7 @@ class Model:
         return white[:, :-1].T, white[:, -1]
 
     def plain_regression(self) -> Regression:
-        """With X̂ taken as exact."""
+        """With X̂ taken as exact, and rows as independent."""
         y = self.y
         return Regression(self.gram, self.columns @ y, self.beyond + y @ y, self.rows)
 

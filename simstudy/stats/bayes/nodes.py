@@ -7,7 +7,7 @@ basis of Z's left singular vectors, where the ridge is diagonal and leaving out 
 update.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import sparse
@@ -44,10 +44,10 @@ class Nodes:
     def __init__(self, sample: Sample, whole: bool = True) -> None:
         from simstudy.stats.kernels.ridges import Graph
 
-        sample = sample.without_error()
+        sample, kept = replace(sample.without_error(), kept=()), sample.kept
         self.basis, spectrum = _row_space(sample)
         factors = self.basis[:, : _factor_count(sample, spectrum)]
-        self.shortlist = shortlist(sample, factors)
+        self.shortlist = shortlist(sample, factors, kept)
         self.index = np.arange(sample.p) if whole else self.shortlist.index
         self._factors, rest, picks, self.pools = _structure(sample, factors, self.index)
         self.factors = factors[:, : self._factors]

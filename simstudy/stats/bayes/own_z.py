@@ -12,6 +12,7 @@ from scipy import sparse, special
 
 from simstudy.arrays import Array
 from simstudy.stats.bayes.guards import (
+    from_clusters,
     from_estimated_error,
     from_miscalibration,
     from_uneven_noise,
@@ -108,15 +109,21 @@ def own_tests(
             # Noise that the tested effect itself explains is no part of the null's.
             sandwich = sandwich * at_null / np.maximum(np.maximum(at_null, at_fit), 1e-300)
             scores, tails = scores + shifts, tails * at_null
-        inflation = np.maximum(tails, sandwich)
-        return np.array([scores, slopes, noises * inflation, squares])
+        inflation, inverse_dfs = np.maximum(tails, sandwich), np.zeros(len(unit))
+        variances = noises * inflation
+        if model.sample.clusters is not None:
+            variances, inverse_dfs = from_clusters(
+                model.sample, unit, residual, variances, inflation
+            )
+        return np.array([scores, slopes, variances, squares, inverse_dfs])
 
-    scores, slopes, variances, squares = np.hstack(spread(test, pieces(count, PIECE)))
+    scores, slopes, variances, squares, inverse_dfs = np.hstack(spread(test, pieces(count, PIECE)))
     variances += from_estimated_error(model, parts, mean) / squares
     variances += from_miscalibration(model, parts, mean, len(model.index))
     df = max(TUNING.df_share * (model.rows - draws.nnz / draws.shape[0] - 1), 1)
+    dfs = 1 / (1 / df + inverse_dfs)
     # Where the p-value underflows, so do all differences of note.
-    tails = special.stdtr(df, -np.abs(scores) / np.sqrt(variances)).clip(1e-300)
+    tails = special.stdtr(dfs, -np.abs(scores) / np.sqrt(variances)).clip(1e-300)
     chances = cavities[:, :-1]
     return OwnTests(
         np.copysign(special.ndtri(tails), scores),

@@ -94,7 +94,7 @@ class Sampler:
         shortest = (
             min(math.ceil(TUNING.patience / tolerance - 1e-9), longest) if tolerance else longest
         )
-        kept, weights = start, self._prior.weights
+        kept, weights = start, self._prior.stands_for
         while True:
             regression = regression_given(thinned(kept, MOST_PLUGGED_IN))
             parts, burn_in = [(draws, chances, blocks)], min(length, LONGEST_BURN_IN)

@@ -7,6 +7,8 @@ import numpy as np
 from simstudy.arrays import Array
 from simstudy.stats.tuning import TUNING
 
+FORCED = 1e30  # a weight that holds a column in every draw
+
 
 class Slab(NamedTuple):
     """Normal components, in units of a learned typical size.
@@ -33,16 +35,23 @@ class Prior(NamedTuple):
     most: int  # members
     slab: Slab = Slab()
 
+    @property
+    def stands_for(self) -> Array:
+        return np.where(self.weights < FORCED, self.weights, 1.0)
+
 
 def prior_for(gram: Array, rows: int, weights: Array | None = None) -> Prior:
-    """The prior for columns of unit true variance, given their Gram matrix."""
+    """The prior for columns of unit true variance, given their Gram matrix.
+
+    One of weight 0 is always in the model.
+    """
     weights = np.ones(len(gram)) if weights is None else weights
-    p = round(weights.sum())
+    p = round(np.maximum(weights, 1).sum())
     return Prior(
         *_strongest_tree(gram),
         least_size=TUNING.least_size / rows**0.5,
         null_count=max(1.0, p * TUNING.nulls_per_column),
-        weights=weights,
+        weights=np.where(weights > 0, weights, FORCED),
         unsampled=p - len(gram),
         most=largest_support(len(gram), rows),
     )

@@ -25,7 +25,7 @@ def is_needed(sample: Sample) -> bool:
     return sample.p > TUNING.wide_p
 
 
-def shortlist(sample: Sample, factors: Array) -> Shortlist:
+def shortlist(sample: Sample, factors: Array, kept: tuple[int, ...]) -> Shortlist:
     """Columns take turns by their correlation with y and with a Lasso's residual.
 
     Both count again without the orthonormal `factors`, which would drown a signal's own part.
@@ -36,6 +36,7 @@ def shortlist(sample: Sample, factors: Array) -> Shortlist:
     if factors.size:
         targets += [target - factors @ (target @ factors) for target in targets]
     ranks = np.argsort(np.argsort(-np.abs(np.array(targets) @ sample.columns.T)), axis=1)
+    ranks[:, list(kept)] = -1
     order = np.lexsort((ranks[0], ranks.min(axis=0)))
 
     stand_ins = int(TUNING.stand_ins * TUNING.places)

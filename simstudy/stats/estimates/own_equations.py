@@ -4,7 +4,9 @@ import numpy as np
 from scipy import sparse, special
 
 from simstudy.arrays import Array
-from simstudy.stats.estimates.small_model import LONGEST_STEP, NUDGE, SmallModel
+from simstudy.model.outcomes import LONGEST_STEP
+from simstudy.stats.clusters import sandwich
+from simstudy.stats.estimates.small_model import NUDGE, SmallModel
 from simstudy.stats.tuning import TUNING
 
 MOST_STEPS = 8  # of Newton's method
@@ -22,6 +24,7 @@ class OwnEquations:
         columns = np.append(model.support, np.setdiff1d(instruments.indices, model.support))
         self._terms, order = model.terms(columns, model.share), np.argsort(columns)
         self._places = first + order[np.searchsorted(columns, index, sorter=order)]
+        self._error_dfs = np.append(np.full(first, np.inf), model.error_dfs[columns])
         self._coef = np.pad(model.coef, (0, first + len(columns) - size))
 
         reached = (
@@ -88,26 +91,27 @@ class OwnEquations:
     def _spread(self, which: Array, shifts: Array, scores: Array) -> Array:
         """The SD of each sum of `scores`, widened so that normal limits are Student's.
 
-        The sandwich is HC2, with Satterthwaite's degrees of freedom. An instrument may lie in a few
-        rows that show no noise by luck, so it is no less than all the rows' noise would give.
+        An instrument may lie in a few rows that show no noise by luck, so the sandwich is taken to
+        be no less than all the rows' noise would give.
         """
         model, u, (coefs, index, variance) = self._model, self._u[which], self._at(which, shifts)
-        (a, b), curvature = model.parts(index, variance), model.outcome.derivatives(index)[1]
+        (a, b), curvature = model.parts(index, variance), model.curvature(index)
         scores = scores + model.outcome.shared_terms(u, index, variance)
-        totals = (shares := u * u * curvature).sum(axis=1)
-        shares /= totals[:, None]
-        leverages = np.minimum(shares + np.square(model.basis).sum(axis=1), 0.99)
-        pooled = totals * np.vecdot(a, a) / curvature.sum(axis=1)
-        sandwich = np.maximum(np.vecdot(scores, scores / (1 - leverages)), pooled)
-        inverse_df = np.vecdot(shares, shares)
+        rooted = u * np.sqrt(curvature)
+        total, inverse_df = sandwich(scores, rooted, model.basis, model.sample.clusters)
+        if not model.has_split_rows:
+            noise = np.vecdot(a, a) / curvature.sum(axis=1)
+            total = np.maximum(total, np.vecdot(rooted, rooted) * noise)
 
-        if inverse_error_df := model.sample.error_uncertainty / 2:
+        if inverse_error_df := 1 / self._error_dfs.min():
             # An error Δ in Σ_w moves the sum by left'Δβ: directly, and through β'Σ_wβ.
             through = self._scores(which, shifts, NUDGE) - self._scores(which, shifts)
             left = b.sum(axis=1)[:, None] * self._instruments[which]
             left += through.sum(axis=1)[:, None] / NUDGE * coefs
-            added = self._terms.error.sampling_variance(left, coefs) * inverse_error_df
-            inverse_df = sandwich**2 * inverse_df + added**2 * inverse_error_df
-            sandwich += added
-            inverse_df /= sandwich**2
-        return np.asarray(np.sqrt(sandwich) * np.interp(inverse_df, INVERSE_DFS, WIDENINGS))
+            estimated = self._terms.error.rescaled(1.0 * np.isfinite(self._error_dfs))
+            added = estimated.sampling_variance(left, coefs) * inverse_error_df
+            inverse_df = (total**2 * inverse_df + added**2 * inverse_error_df) / (
+                total + added
+            ) ** 2
+            total += added
+        return np.asarray(np.sqrt(total) * np.interp(inverse_df, INVERSE_DFS, WIDENINGS))

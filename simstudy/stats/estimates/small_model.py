@@ -4,12 +4,11 @@ import numpy as np
 from scipy import linalg
 
 from simstudy.arrays import Array
-from simstudy.model.outcomes import Outcome
+from simstudy.model.outcomes import LONGEST_STEP, Outcome
 from simstudy.stats.sample import Sample
 
 NUDGE = 1e-6  # of a coefficient, for a derivative
 MOST_STEPS = 30  # of Newton's method
-LONGEST_STEP = 3.0  # in any row's index, since an exponential outruns its tangent
 LEAST_STRIDE = 0.02  # of Σ_w, from one root to the next
 
 
@@ -42,30 +41,42 @@ class SmallModel:
     reached    The share at which `coef` is a root. It falls short where there is none beyond, or
                where the data cannot tell the corrected information from singular.
     slopes     Minus the Jacobian there.
+    error_dfs  Of each column's error variance, if it is an estimate from repeats.
     is_sound   Whether the columns of the support can be estimated.
     basis      n × k, orthonormal: the terms, each row times the root of its curvature.
     """
 
     def __init__(
-        self, sample: Sample, outcome: Outcome, support: Array, firth: bool = True
+        self,
+        sample: Sample,
+        outcome: Outcome,
+        support: Array,
+        error_dfs: Array | None = None,
+        firth: bool = True,
     ) -> None:
         self.sample, self.support, n = sample, support, sample.n
+        self.error_dfs = np.full(sample.p, np.inf) if error_dfs is None else error_dfs
         exact = sample.nuisance.T * np.sqrt(n)
         start = outcome.adjusted(np.zeros(n), exact.T)
         # A term that changes nothing, as a constant in Cox's model, is left out.
-        self.exact = exact[np.vecdot(outcome.information(start, np.ones(n))(exact), exact) > 1e-8]
+        self.exact = exact[np.vecdot(outcome.information(start)(exact), exact) > 1e-8]
         values = self.terms(support, 0.0).values
         self.outcome = outcome.fitted_to(plain := outcome.adjusted(start, values.T))
-        curvature = self.outcome.derivatives(plain)[1] + 1e-12
+        curvature = self.curvature(plain)
+        self.has_split_rows = bool(self.outcome.derivatives(plain)[1].min() < 0)  # by their weights
         self.basis = np.linalg.qr((values * np.sqrt(curvature)).T)[0]
         # One step of Firth's correction. The bias that it removes would grow with the error's.
-        growth = np.log((self.outcome.derivatives(plain + NUDGE)[1] + 1e-12) / curvature) / NUDGE
+        growth = np.log(self.curvature(plain + NUDGE) / curvature) / NUDGE
         self._lean = np.square(self.basis).sum(axis=1) * growth / 2 if firth else 0.0
         self.share = 1 - len(support) / sample.effective_n
         self._solve(np.append(self.exact @ start / n, np.zeros(len(support))))
         # Where classes all but separate, fewer rows are in doubt than there are terms.
         is_rooted = self.reached == self.share and curvature.sum() > len(values)
         self.is_sound = outcome.is_linear or is_rooted
+
+    def curvature(self, index: Array) -> Array:
+        """Its size, since a row may have a negative weight."""
+        return np.asarray(np.abs(self.outcome.derivatives(index)[1]) + 1e-12)
 
     def terms(self, columns: Array, share: float) -> Terms:
         return Terms(self.sample, self.exact, columns, share)

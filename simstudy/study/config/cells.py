@@ -8,7 +8,7 @@ from typing import Any
 
 from simstudy.errors import StudyError, blamed_on, unknown
 from simstudy.scenarios.design_file import read_design
-from simstudy.scenarios.keys import CORE_KEYS, KEYS, naming_values
+from simstudy.scenarios.keys import CLUSTER_KEYS, CORE_KEYS, KEYS, naming_values
 from simstudy.scenarios.parts import SLOTS, Part, catalogue, own_parts
 from simstudy.seeds import digest, never_a_number
 from simstudy.study.code.sources import own_fingerprint
@@ -125,6 +125,8 @@ def _keys_read(
         read.add("noise_sd")
     if "outliers" in read and values["outliers"]:
         read.add("outlier_size")
+    if "clusters" in read and values["clusters"]:
+        read.update(CLUSTER_KEYS)
     if "design" in read and values["design"] == "file":
         read -= {"n", "p"}
     return values, read
@@ -150,8 +152,8 @@ def _checked(
         raise StudyError(str(error)) from None
     if cell["signal"] == "explicit":
         cell["s0"] = sum(value != 0 for value in cell["beta"])
-    for key, limit in (("s0", "p"), ("outliers", "n")):
-        if cell.get(key, 0) > cell[limit] and cell["signal"] != "explicit":
+    for key, limit in (("s0", "p"), ("outliers", "n"), ("keep", "p"), ("clusters", "n")):
+        if cell.get(key, 0) > cell[limit] and (key, cell["signal"]) != ("s0", "explicit"):
             raise StudyError(f"scenario.{key}={cell[key]} exceeds {limit}={cell[limit]}")
     return {name: cell[name] for name in values if name in cell}
 

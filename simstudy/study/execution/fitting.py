@@ -17,6 +17,7 @@ from simstudy.methods.validation import validate
 from simstudy.model.covariance import Covariance
 from simstudy.model.errors import Additive, MeasurementError, Multiplicative
 from simstudy.model.observations import Observations
+from simstudy.model.readings import Misclassified, Reading, validated
 from simstudy.scenarios.dataset import Dataset
 from simstudy.scenarios.simulator import simulator
 from simstudy.seeds import seeded_generator
@@ -34,6 +35,7 @@ class CellRunner:
         seeded_generator(seed, cell.stream)  # a user's part may draw Σ from the global generator
         self.simulator = simulator(code.objects_in(cell.values), code.resolve)
         self._cell_work: dict[Any, Any] = {}
+        self._data_sum = 0.0  # of the latest replicate
         self._work_is_for: tuple[Any, Any] = (None, None)
 
     @cached_property
@@ -45,10 +47,8 @@ class CellRunner:
         return self._handed(self.simulator.draw(seeded_generator(self.seed, self.cell.stream, rep)))
 
     def _handed(self, data: Dataset) -> Data:
-        error = _stated_error(data).scaled(self.cell.values["error_cov_factor"])
-        observed = Observations(
-            data.Z, data.typed_outcome(), error, censored=data.holes == "censored"
-        )
+        observed = _observed(data).scaled(self.cell.values["error_cov_factor"])
+        self._data_sum = data_sum(data.Z, data.y)
         covariances = (data.Sigma, observed.moments.cov.values)
         if not all(map(_same, covariances, self._work_is_for)):
             self._cell_work, self._work_is_for = {}, covariances
@@ -63,6 +63,8 @@ class CellRunner:
         data = self.simulator.draw(seeded_generator(self.seed, self.cell.stream, rep))
         handed, is_wide = self._handed(data), len(data.beta) > DENSE_MAX_P
         moments = handed.observed.moments
+        if handed.observed.readings:  # whose error is not that of Z as it was drawn
+            return replace(data, Sigma=handed.truths.get("Sigma", _constant(None))())
         return replace(
             data,
             error_cov=moments.cov.values if is_wide else moments.cov.matrix,
@@ -111,9 +113,27 @@ class CellRunner:
         said = [f"{warning.category.__name__}: {warning.message}" for warning in caught]
         notes = tuple(dict.fromkeys(storable(str(note)) for note in (*fit.notes, *said)))
         fit = replace(fit, notes=notes[:MOST_NOTES])
-        return StoredFit(
-            fit, beta != 0, beta, scored, data_sum(data.observed.Z, data.outcome.y)
-        ), seconds
+        return StoredFit(fit, beta != 0, beta, scored, self._data_sum), seconds
+
+
+def _observed(data: Dataset) -> Observations:
+    readings: dict[int, Reading] = {}
+    for j, column in enumerate(
+        data.Z.T if data.validation is not None or data.misclassification else ()
+    ):
+        if data.misclassification:
+            readings[j] = Misclassified.stated(column, *data.misclassification)
+        elif data.validation is not None:
+            readings[j] = validated(column, data.validation[:, j], None)
+    return Observations(
+        data.Z,
+        data.typed_outcome(),
+        Additive(Covariance.of(np.zeros(len(readings)))) if readings else _stated_error(data),
+        censored=data.holes == "censored",
+        keep=None if data.keep is None else np.unique(data.keep),
+        cluster=None if data.cluster is None else np.unique(data.cluster, return_inverse=True)[1],
+        weights=None if data.weights is None else data.weights / data.weights.mean(),
+    ).with_readings(readings)
 
 
 def _stated_error(data: Dataset) -> MeasurementError:
