@@ -3,11 +3,13 @@
 import html
 import textwrap
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeAlias
 
 import pandas as pd
 
 SMALLEST_P = 1e-300  # a p-value soon underflows below this
+SMALLEST_Q = 1e-12  # the default method resolves none below this
 Part: TypeAlias = str | pd.DataFrame
 
 
@@ -39,10 +41,11 @@ class Account:
 
 
 def _shown(table: pd.DataFrame) -> dict[str, Any]:
-    def bounded(value: float) -> str:
-        return f"<{SMALLEST_P:g}" if value < SMALLEST_P else f"{value:.3g}"
+    def bounded(least: float, value: float) -> str:
+        return f"<{least:g}" if value < least else f"{value:.3g}"
 
-    formatters = dict.fromkeys(table.columns.intersection(["p_value", "q_value"]), bounded)
+    bounds = {"p_value": SMALLEST_P, "q_value": SMALLEST_Q}
+    formatters = {name: partial(bounded, least) for name, least in bounds.items() if name in table}
     return {
         "index": False,
         "float_format": "{:.3g}".format,
