@@ -48,7 +48,8 @@ def _fitted(plan: Plan, report: bool, progress: bool) -> Iterator[tuple[Store, M
     folder = plan.out
     trials.check_sizes(plan, {})
     settled = _look_into(folder, plan.manifest, report)
-    drawn = trials.try_cells(plan, settled)
+    is_wanting = any(adapter.wants for adapter in plan.methods.values())
+    drawn = trials.try_cells(plan, set() if is_wanting else settled)
     plan, notes = trials.meet_needs(plan, drawn)
     worker_bytes = trials.check_sizes(plan, {key: trial.shape for key, trial in drawn.items()})
     _check_without_fits(plan.manifest, plan.code, folder)

@@ -47,6 +47,7 @@ class Procedure:
                 raise ValueError(f"{name} must be strictly between 0 and 1, not {value!r}")
         if self.groups and self.rule != "bh":
             raise ValueError("groups need the rule bh")
+        self.adapter.check_wants(self.name, (), ())
         if truths := [need for need in self.adapter.needs if need in TRUTHS]:
             hint = f"{self.name}_estimated"
             hint = hint if hint in registry.names() else DEFAULT_METHOD

@@ -58,7 +58,7 @@ def each_series(
             records = (
                 store.records((cell.key, spec.key, stored), reps, manifest.run) if store else []
             )
-            fits = Fits(records, cell, manifest.delta, redraw)
+            fits = Fits(records, cell, manifest.delta, redraw, scenario.extras)
             alphas = [stored] if spec.per_alpha else manifest.alpha
             yield name, fits, alphas, manifest.rules if fits.takes_rules else [""]
 
@@ -167,7 +167,7 @@ class Aggregator:
                 for name, measure in self._measures.items():
                     key = (name, values[name].tobytes())  # most do not change with α
                     if key not in summarised:
-                        summarised[key] = with_errors(name, measure.summary(values[name]))
+                        summarised[key] = with_errors(name, measure.summarise(values[name]))
                     row |= summarised[key]
                 row |= control.fdr_columns(values["fdr"], attempted, alpha)
                 scores = {column: np.full(attempted, np.nan) for column in self._by_replicate}

@@ -1,12 +1,13 @@
 """One method's stored fits in one cell, and what they offer to a measure's arguments."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from simstudy.arrays import Array
+from simstudy.measures import montecarlo
 from simstudy.measures.measure import Measure
 from simstudy.methods.protocol import Fit
 from simstudy.scenarios.dataset import Dataset
@@ -25,10 +26,11 @@ AT_A_SETTING = ("selected", "is_selected", "q_values", "groups", "alpha")
 FROM_THE_FIT = ("p_values", "probabilities", "scores", "z", "estimate", "std_error", "coef")
 SCORED = ("remainder", "prediction_error")
 REDRAWN = ("Z", "y", "X", "Sigma", "error_cov")
+FURTHER = ("event", "offset", "cluster", "weights")  # drawn again too, unless keys of the cell
 OFFERS = (
     *AT_A_SETTING,
     *FROM_THE_FIT,
-    *("ci_low", "ci_high", "strength", "seconds", "beta", "is_signal"),
+    *("ci_low", "ci_high", "strength", "seconds", "beta", "is_signal", "point_estimate", "over"),
     *SCORED,
     *REDRAWN,
 )
@@ -39,9 +41,15 @@ class Fits:
     """Values are given for the successful fits only, in the order of their replicates."""
 
     def __init__(
-        self, records: list[Record], cell: Cell, delta: float, redraw: Redraw | None = None
+        self,
+        records: list[Record],
+        cell: Cell,
+        delta: float,
+        redraw: Redraw | None = None,
+        extras: Collection[str] = (),
     ) -> None:
         self.records, self.cell, self._delta, self._redraw = records, cell, delta, redraw
+        self._drawn = {*REDRAWN, *({*FURTHER} - {*cell.values}), *({*extras} - {*OFFERS})}
         self.succeeded = [record for record in records if record.packed is not None]
         self.stored = [StoredFit.unpack(record.packed or b"") for record in self.succeeded]
         self.refusals: dict[str, str] = {}  # why a rule does not apply to this method
@@ -66,26 +74,28 @@ class Fits:
 
     def stack(self, name: str, setting: Setting = USUAL) -> Array | None:
         """A row for each fit; None unless all of them offer it."""
-        values = self._offer(name, setting)
+        values = self.offer(name, setting)
         return None if not values or any(value is None for value in values) else np.array(values)
 
     def measure(self, measure: Measure, setting: Setting = USUAL) -> Array:
         """NaN for a fit that lacks something that the measure cannot do without."""
-        key = (id(measure.function), setting if is_at_a_setting(measure) else None)
+        at = setting if is_at_a_setting(measure) else None
+        key = (id(measure.function), measure.over, measure.root, at)
         if key not in self._known:
-            self._known[key] = self._evaluate(measure, setting)
+            found = self._evaluate(measure, setting)
+            self._known[key] = montecarlo.linearised_root(found) if measure.root else found
         values: Array = self._known[key]
         return values
 
     def _evaluate(self, measure: Measure, setting: Setting) -> Array:
-        needed = required(measure.parameters)
-        names = [name for name in measure.parameters if name in OFFERS and name not in REDRAWN]
-        offers = {name: self._offer(name, setting) for name in names}
-        keys = {
-            k: v for k, v in self.cell.values.items() if k in measure.parameters.keys() - OFFERS
-        }
+        needed, asked = required(measure.parameters), measure.parameters.keys()
+        offers = {name: self.offer(name, setting) for name in (asked & OFFERS) - {*REDRAWN, "over"}}
+        drawn = [name for name in asked if name in self._drawn]
+        keys = {k: v for k, v in self.cell.values.items() if k in asked - {*OFFERS, *drawn}}
+        if "over" in needed:
+            keys["over"] = measure.over
         values = np.full(len(self.stored), np.nan)
-        if set(needed) - {*OFFERS, *keys}:  # a key that only other cells have
+        if set(needed) - {*OFFERS, *drawn, *keys}:  # a key that only other cells have
             return values
         places = range(len(values))
         for name in offers.keys() & needed:
@@ -93,21 +103,27 @@ class Fits:
         if measure.batched and places:
             stacks = {name: np.array([offer[i] for i in places]) for name, offer in offers.items()}
             with np.errstate(invalid="ignore", divide="ignore"):
-                values[places] = measure.function(**stacks, **keys)
+                found = measure.function(**stacks, **keys)
+            if np.ndim(found) == 2:
+                found = measure.averaged(
+                    found, np.array([self.stored[i].is_signal for i in places])
+                )
+            values[places] = found
             return values
         for i in places:
-            given = {name: offer[i] for name, offer in offers.items()}
-            given |= self._redrawn(i, [name for name in measure.parameters if name in REDRAWN])
+            given = {name: offer[i] for name, offer in offers.items()} | self._redrawn(i, drawn)
             if all(given[name] is not None for name in given.keys() & needed):
                 copies = {k: _copy(v) for k, v in given.items() if v is not None}
                 try:
-                    values[i] = _number(measure.function(**copies, **keys))
+                    found = measure.function(**copies, **keys)
+                    values[i] = _number(found, measure, self.stored[i].is_signal)
                 except Exception as error:
                     error.add_note(f"in replicate {self.succeeded[i].rep}")
                     raise
         return values
 
-    def _offer(self, name: str, setting: Setting) -> list[Any]:
+    def offer(self, name: str, setting: Setting = USUAL) -> list[Any]:
+        """For each fit, with None where it has none."""
         if name == "alpha":
             return [setting.alpha] * len(self.stored)
         key = (
@@ -134,13 +150,13 @@ class Fits:
             case "is_selected" if fit.selected is not None:
                 return np.bincount(fit.selected, minlength=len(kept.is_signal)) > 0
             case "is_selected":
-                levels = self._offer("q_values", setting)[i]
+                levels = self.offer("q_values", setting)[i]
                 return None if levels is None else levels <= setting.alpha
             case "selected":
-                mask = self._offer("is_selected", setting)[i]
+                mask = self.offer("is_selected", setting)[i]
                 return None if mask is None else np.flatnonzero(mask)
             case "groups" if fit.groups is None:  # each selected column is a group of its own
-                chosen = self._offer("selected", setting)[i]
+                chosen = self.offer("selected", setting)[i]
                 return None if chosen is None else list(chosen[:, None])
             case "groups" if setting.rule != "bh" and fit.group_probabilities is not None:
                 return None
@@ -148,6 +164,8 @@ class Fits:
                 return [fit.groups[place].copy() for place in fit.groups_at(setting.alpha) or []]
             case "ci_low" | "ci_high":
                 return (fit.interval or (None, None))[name == "ci_high"]
+            case "point_estimate":
+                return fit.coef if fit.estimate is None else fit.estimate
             case "strength":
                 return _strength(fit)
             case "seconds":
@@ -160,7 +178,10 @@ class Fits:
         if not names or self._redraw is None:
             return dict.fromkeys(names)
         data = self._redraw(self.cell, self.succeeded[i].rep, self.stored[i])
-        return {name: getattr(data, name) for name in names}
+        known = {name: getattr(data, name) for name in (*REDRAWN, *FURTHER, "beta")} | dict(
+            data.extras
+        )
+        return {name: known.get(name) for name in names}
 
 
 def is_at_a_setting(measure: Measure) -> bool:
@@ -179,9 +200,14 @@ def _copy(value: Any) -> Any:
     return value.copy() if isinstance(value, np.ndarray) else value
 
 
-def _number(value: Any) -> float:
+def _number(value: Any, measure: Measure, is_signal: Array) -> float:
+    if isinstance(value, np.ndarray) and value.shape == is_signal.shape:
+        value = measure.averaged(value.astype(float), is_signal)
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
     if not isinstance(value, Real | np.bool_) or np.isinf(float(value)):
-        raise ValueError(f"it must return one finite number, or NaN for none, not {value!r:.60}")
+        raise ValueError(
+            "it must return one finite number, or an array of one for each variable, with NaN for "
+            f"none, not {value!r:.60}"
+        )
     return float(value)

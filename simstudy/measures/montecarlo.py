@@ -24,6 +24,21 @@ def proportion(events: Array) -> tuple[float, float]:
     return share, float(np.sqrt(share * (1 - share) / len(events))) if len(events) > 1 else np.nan
 
 
+def normal_spread(values: Array) -> tuple[float, float]:
+    """For values whose mean is the standard deviation of normal estimates."""
+    spread, count = mean(values)[0], np.count_nonzero(~np.isnan(values))
+    return spread, spread / np.sqrt(2 * (count - 1)) if count > 1 else np.nan
+
+
+def linearised_root(values: Array) -> Array:
+    """Values whose mean is the root of these ones' mean, and whose spread gives its error.
+
+    This is the delta method, in a form that paired differences can use too.
+    """
+    root = np.sqrt(mean(values)[0])
+    return np.asarray((root + values / root) / 2) if root else values
+
+
 def quantile(values: Array, level: float) -> tuple[float, float]:
     """The standard error is Maritz and Jarrett's: the bootstrap's, in closed form."""
     values = np.sort(values[~np.isnan(values)])

@@ -26,6 +26,8 @@ class Adapter:
     needs: tuple[str, ...]
     declarer: Any  # the function or an instance, for what else it declares
     asked: tuple[str, ...] = ()  # the arguments that a function gets
+    wants: tuple[str, ...] = ()  # its other required ones: extras, or keys of the cell
+    accepts: tuple[str, ...] = ()  # those with a default, which only an extra replaces
 
     @property
     def takes_missing(self) -> bool:
@@ -53,12 +55,21 @@ class Adapter:
                 f"the argument {min(unseen)}, or declare outcomes = ({kind!r},)"
             )
 
+    def check_wants(self, label: str, extras: Collection[str], keys: Collection[str]) -> None:
+        for name in self.wants:
+            if name not in extras and (name not in keys or name in NEEDS):
+                raise ValueError(
+                    f"{label} has the unknown argument {name!r}. A function may take "
+                    f"{', '.join(FUNCTION_ARGUMENTS + FURTHER_ARGUMENTS)}, its own settings, "
+                    f"those of {', '.join(NEEDS)} that it lists in `needs`, and in a study the "
+                    "generator's extras and the cell's keys"
+                )
+
     def fit(self, data: Data, alpha: float, rng: np.random.Generator) -> Any:
         """`data` is seen by this method's `viewer`."""
         method = self.build()
         if self.kind == "function":
-            given = {"alpha": alpha, "rng": rng}
-            chosen = method(**{k: given[k] if k in given else getattr(data, k) for k in self.asked})
+            chosen = method(**self._arguments(data, {"alpha": alpha, "rng": rng}))
             if chosen is None:
                 raise ValueError("a function must return the selected columns, or [] for none")
             return chosen if isinstance(chosen, Fit) else Fit(selected=chosen)
@@ -66,6 +77,13 @@ class Adapter:
             method.fit(data.Z, data.y)
             return Fit(selected=method.get_support())
         return method.fit(data, rng, alpha) if self.per_alpha else method.fit(data, rng)
+
+    def _arguments(self, data: Data, given: dict[str, Any]) -> dict[str, Any]:
+        extras = (*self.asked, *self.wants, *self.accepts)
+        arguments = {name: data.extras[name] for name in extras if name in data.extras}
+        for name in set(self.asked) - arguments.keys():
+            arguments[name] = given[name] if name in given else getattr(data, name)
+        return {name: data.cell[name] for name in self.wants if name not in arguments} | arguments
 
 
 def adapt(target: Any, make_settings: Callable[[], dict[str, Any]]) -> Adapter:
@@ -80,12 +98,17 @@ def adapt(target: Any, make_settings: Callable[[], dict[str, Any]]) -> Adapter:
     if not callable(target):
         raise TypeError("it is neither a function nor a class")
     needs = _needs(declarer := target.func if isinstance(target, partial) else target)
-    asked = _asked(target, (*FUNCTION_ARGUMENTS, *needs), settings)
-    return Adapter(lambda: partial(target, **make_settings()), "function", needs, declarer, asked)
+    names = _argument_names(target, (*FUNCTION_ARGUMENTS, *needs), settings)
+    return Adapter(lambda: partial(target, **make_settings()), "function", needs, declarer, *names)
 
 
-def _asked(function: Any, offers: tuple[str, ...], settings: dict[str, Any]) -> tuple[str, ...]:
-    """Those of `offers` that it names. With `**keywords`, as a decorator has, it gets them all."""
+def _argument_names(
+    function: Any, offers: tuple[str, ...], settings: dict[str, Any]
+) -> tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]:
+    """Those of `offers` that it names, its other required arguments, and its optional ones.
+
+    With `**keywords`, as a decorator has, it gets all of `offers`.
+    """
     signature = inspect.signature(function)
     further = [
         name
@@ -94,23 +117,21 @@ def _asked(function: Any, offers: tuple[str, ...], settings: dict[str, Any]) -> 
         if parameter.default is parameter.empty or parameter.default is None
     ]
     offers = (*offers, *further)
-    if fixed := {*settings, *getattr(function, "keywords", ())}.intersection(offers):
+    taken = {*settings, *getattr(function, "keywords", ())}
+    if fixed := taken.intersection(offers):
         raise TypeError(f"the study supplies {min(fixed)}, so a setting needs another name")
     asked = set(signature.parameters)
+    wants: list[str] = []
+    accepts: list[str] = []
     for name, parameter in signature.parameters.items():
-        is_required = parameter.default is parameter.empty
-        is_required &= parameter.kind is not parameter.VAR_POSITIONAL
         if parameter.kind is parameter.VAR_KEYWORD:
             asked.update(offers)
-        elif is_required and name not in (*offers, *settings):
-            raise TypeError(
-                f"unknown argument {name!r}. A function may take "
-                f"{', '.join(FUNCTION_ARGUMENTS + FURTHER_ARGUMENTS)}, "
-                f"its own settings, and those of {', '.join(NEEDS)} that it lists in `needs`"
-            )
+        elif parameter.kind is not parameter.VAR_POSITIONAL and name not in (*offers, *taken):
+            (wants if parameter.default is parameter.empty else accepts).append(name)
     names = tuple(name for name in offers if name in asked)
-    _check_call(function, (), dict.fromkeys(names) | settings, "its arguments are filled by name")
-    return names
+    filled = dict.fromkeys([*names, *wants]) | settings
+    _check_call(function, (), filled, "its arguments are filled by name")
+    return names, tuple(wants), tuple(accepts)
 
 
 def _adapt_object(build: Callable[[], Any]) -> Adapter:

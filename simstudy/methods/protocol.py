@@ -49,9 +49,12 @@ class Data:
         truths: Mapping[str, Callable[[], Any]] | None = None,
         cell_work: dict[Hashable, Any] | None = None,
         fit_nodes: FitNodes = Nodes,
+        extras: Mapping[str, Any] | None = None,
+        cell: Mapping[str, Any] | None = None,
     ) -> None:
         """`truths` are by name in NEEDS. A `NodesMemo` serves data whose Σ_w is only rescaled."""
         self.observed, self.truths, self.fit_nodes = observed, truths or {}, fit_nodes
+        self._extras, self._cell = extras or {}, cell or {}
         self._cell_work = {} if cell_work is None else cell_work
         self._work: dict[Hashable, tuple[Any, float]] = {}
         self._samples: dict[Hashable, Sample] = {}
@@ -59,7 +62,9 @@ class Data:
 
     def seen_by(self, viewer: Viewer) -> "Data":
         """With copies of its own, and the same shared work."""
-        view = Data(self.observed, self.truths, self._cell_work, self.fit_nodes)
+        view = Data(
+            self.observed, self.truths, self._cell_work, self.fit_nodes, self._extras, self._cell
+        )
         view._work, view._samples, view._viewer = self._work, self._samples, viewer
         return view
 
@@ -115,6 +120,16 @@ class Data:
     def weights(self) -> Array | None:
         """Of each row in a survey."""
         return copy.copy(self.observed.weights)
+
+    @cached_property
+    def extras(self) -> dict[str, Any]:
+        """What the generator returned under that name."""
+        return copy.deepcopy(dict(self._extras))
+
+    @cached_property
+    def cell(self) -> dict[str, Any]:
+        """The scenario's keys in this cell, but for the truths."""
+        return copy.deepcopy({k: v for k, v in self._cell.items() if k not in TRUTHS})
 
     @property
     def error_variances(self) -> Array | None:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from simstudy.errors import StudyError, blamed_on, unknown
+from simstudy.measures.estimates import estimates_table
 from simstudy.measures.leaderboard import Leaderboard, leaderboards
 from simstudy.measures.numbers import Numbers
 from simstudy.paper.claim import Claim, Verdict, judge_claims
@@ -22,6 +23,7 @@ from simstudy.report.prose import findings, standings
 from simstudy.report.tables.pivot import Table, pivot
 from simstudy.report.tables.standard import KEY, performance_table
 from simstudy.report.view import Names, View, listed
+from simstudy.study.store.database import open_store
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -37,6 +39,7 @@ class Results(Numbers):
     summary     A DataFrame with a row for each scenario, cell, method and α, as in summary.csv.
     replicates  A row for each replicate of those, as in replicates.csv.
     failures    A row for each fit that failed.
+    estimates   A row for each fit and variable, read from the store when first asked for.
     leaderboard A row for each method, over the cells that they share.
     folder      Where the store and the report are.
     """
@@ -116,6 +119,12 @@ class Results(Numbers):
         if rows.duplicated(["cell", "variant"]).any():
             raise StudyError(f"a figure of the kind {kind!r} takes each method under one rule")
         return view.of(rows)
+
+    @cached_property
+    def estimates(self) -> pd.DataFrame:
+        """cell, method, rep, variable, truth, estimate, std_error, ci_low and ci_high."""
+        with open_store(self.folder) as store:
+            return estimates_table(store, self.manifest)
 
     @cached_property
     def leaderboards(self) -> list[Leaderboard]:

@@ -1,6 +1,7 @@
 """One simulated data set, and the checks on what a part returns."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -43,6 +44,7 @@ class Dataset:
     cluster    A label for each row, where rows are not independent.
     weights    A survey weight for each row.
     holes      "random" or "censored" (below a detection limit), if NaN in Z stands for that.
+    extras     Anything else, by name. A method or a measure with an argument of that name gets it.
 
     A y with two values is binary, and any other is continuous, unless one of these says otherwise:
 
@@ -70,6 +72,7 @@ class Dataset:
     keep: Any = None
     cluster: Any = None
     weights: Array | None = None
+    extras: Mapping[str, Any] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"Dataset(Z of shape {np.shape(self.Z)}, {np.count_nonzero(self.beta)} signal(s))"
@@ -111,12 +114,21 @@ class Dataset:
             raise ValueError(f"{source}'s weights must be positive")
         if self.keep is not None and not np.isin(self.keep, range(p)).all():
             raise ValueError(f"{source}'s keep must be indices from 0 to {p - 1}")
+        if not (isinstance(self.extras, Mapping) and all(map(_is_name, self.extras))):
+            raise ValueError(f"{source}'s extras must be a dict whose keys are Python names")
+        for name in self.extras:
+            if name in ("alpha", "rng", "error_cov") or getattr(self, name, None) is not None:
+                raise ValueError(f"{name!r} has a value already, so give the extra another name")
         return replace(self, **fields)
 
     def typed_outcome(self) -> Outcome:
         if isinstance(self.outcome, Outcome):
             return self.outcome
         return outcome_of(self.y, self.outcome, self.event, self.offset)
+
+
+def _is_name(key: Any) -> bool:
+    return isinstance(key, str) and key.isidentifier()
 
 
 def checked(what: str, value: Any, shape: tuple[int, ...]) -> Array:

@@ -43,6 +43,7 @@ class MeasureSpec:
     key: str
     display_name: str
     summary: str
+    over: str | int | None = None  # the variables that it is averaged over
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class Scenario:
     claims: list[str]
     published: dict[str, Any] | None
     holed: list[str] = field(default_factory=list)  # names of the cells with missing values
+    extras: list[str] = field(default_factory=list)  # the names of those that its data have
 
     @property
     def axes(self) -> list[str]:

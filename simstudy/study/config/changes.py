@@ -71,5 +71,5 @@ def refreshed(manifest: Manifest, code: Code) -> tuple[Manifest, list[str]]:
             and spec.target not in set(manifest.in_script) - code.packed.keys()
         ):
             with blamed_on(f"measure {name!r} ({spec.target})"), suppress(ModuleNotFoundError):
-                specs[name] = replace(spec, key=measure_key(spec.target, spec.settings, code))
+                specs[name] = replace(spec, key=measure_key(spec, code))
     return replace(manifest, measures=manifest.measures | specs), list(specs)

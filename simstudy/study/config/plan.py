@@ -1,7 +1,8 @@
 """From a request to a checked plan. Nothing here fits a method or writes a file."""
 
+import inspect
 import platform
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
@@ -154,17 +155,22 @@ def measure_specs(definitions: Definitions, code: Code) -> dict[str, MeasureSpec
     for name, config in definitions.configs.items():
         target, settings = config["_target_"], arguments(config)
         summary = str(settings.pop("summary", "mean"))
+        display_name = str(config.get("display_name", ""))
         with blamed_on(f"measure {name!r} ({plain_name(target)})"):
-            key = measure_key(target, settings, code)
-        specs[name] = MeasureSpec(
-            target, settings, key, str(config.get("display_name", "")), summary
-        )
+            function = code.resolve(target)
+            is_its_own = callable(function) and "over" in inspect.signature(function).parameters
+            over = None if is_its_own else settings.pop("over", None)
+            for one in as_list(over):  # a list gives a measure for each
+                spec = MeasureSpec(target, settings, "", display_name, summary, one)
+                label = f"{name}_{one}" if isinstance(over, list) else name
+                specs[label] = replace(spec, key=measure_key(spec, code))
     return specs
 
 
-def measure_key(target: str, settings: dict[str, Any], code: Code) -> str:
-    code.resolve(target)
-    return digest(plain_name(target), code.fingerprint(settings, [target]))
+def measure_key(spec: MeasureSpec, code: Code) -> str:
+    code.resolve(spec.target)
+    settings = spec.settings | ({} if spec.over is None else {"over": spec.over})
+    return digest(plain_name(spec.target), code.fingerprint(settings, [spec.target]))
 
 
 def _claims(names: list[str], files: ConfigFiles) -> dict[str, str]:

@@ -56,7 +56,7 @@ class CellRunner:
         truths = {k: _constant(getattr(data, k)) for k in NEEDS if getattr(data, k) is not None}
         if self.simulator.design is not None:
             truths["Sigma"] = lambda: self._covariance
-        return Data(observed, truths, self._cell_work)
+        return Data(observed, truths, self._cell_work, extras=data.extras, cell=self.cell.values)
 
     def dataset(self, rep: int) -> Dataset:
         """As methods get it. Past the size of any dense method, no p × p matrix is formed."""

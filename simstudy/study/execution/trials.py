@@ -85,7 +85,8 @@ def meet_needs(plan: Plan, drawn: dict[str, Drawn]) -> tuple[Plan, list[str]]:
             else:
                 raise StudyError(f"scenario {scenario.name}: {problem}")
         holed = [name for name, one in tried.items() if one.has_missing]
-        scenarios.append(replace(scenario, methods=kept, holed=holed))
+        extras = sorted({name for one in tried.values() for name in one.extras})
+        scenarios.append(replace(scenario, methods=kept, holed=holed, extras=extras))
     methods = {k: m for k, m in manifest.methods.items() if any(k in s.methods for s in scenarios)}
     baseline = manifest.baseline if manifest.baseline in methods else next(iter(methods))
     manifest = replace(manifest, scenarios=scenarios, methods=methods, baseline=baseline)
@@ -96,6 +97,7 @@ def _obstacle(plan: Plan, name: str, trials: list[Drawn]) -> str:
     for one in trials:
         try:
             plan.methods[name].check_outcome(f"method {name!r}", one.outcome, one.beside_y)
+            plan.methods[name].check_wants(f"method {name!r}", one.extras, one.keys)
         except ValueError as error:
             return str(error)
         for need in set(plan.manifest.methods[name].needs) - set(one.offers):

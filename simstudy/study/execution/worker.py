@@ -54,6 +54,8 @@ class Drawn(NamedTuple):
     outcome: str = ""
     beside_y: tuple[str, ...] = ()  # what else the outcome has for each row
     has_missing: bool = False
+    extras: tuple[str, ...] = ()
+    keys: tuple[str, ...] = ()  # of the cell, which methods may take
 
 
 def serve(folder: str) -> None:
@@ -98,6 +100,8 @@ def trial(runner: CellRunner, rep: int = 0) -> Drawn:
         outcome=data.outcome.name,
         beside_y=tuple(data.outcome.beside_y),
         has_missing=data.observed.missing is not None,
+        extras=tuple(data.extras),
+        keys=tuple(data.cell),
     )
 
 

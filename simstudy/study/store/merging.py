@@ -33,6 +33,7 @@ def joint_manifest(sources: list[Contribution]) -> Manifest:
             cells=list(cells.values()),
             methods=list(dict.fromkeys([*old.methods, *new.methods])),
             holed=list(dict.fromkeys([*old.holed, *new.holed])),
+            extras=sorted({*old.extras, *new.extras}),
             reps={name: max(old.reps.get(name, 0), new.reps.get(name, 0)) for name in cells},
         )
     tables: dict[str, Any] = {

@@ -1,0 +1,3 @@
+description: The mean of estimate less truth
+_target_: simstudy.measures.estimation.BIAS
+over: signals

@@ -1,0 +1,3 @@
+description: The standard deviation of the estimates
+_target_: simstudy.measures.estimation.EMPIRICAL_SE
+over: signals
