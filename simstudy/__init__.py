@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from simstudy.analysis.selection import select as select
     from simstudy.analysis.sensitivity import sensitivity as sensitivity
     from simstudy.api import MethodFailedError as MethodFailedError
+    from simstudy.api import challenge as challenge
     from simstudy.api import load as load
     from simstudy.api import merge as merge
     from simstudy.api import run as run
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from simstudy.report.results import Results as Results
     from simstudy.report.tables.pivot import Table as Table
     from simstudy.scenarios.dataset import Dataset as Dataset
+    from simstudy.search.finding import Challenge as Challenge
     from simstudy.stats.projection import nearest_psd as nearest_psd
 else:
     # Loaded on first use, so that the command line starts without numba or scikit-learn. A type
@@ -37,7 +39,7 @@ else:
         "analysis.present.selection": ("Selection",),
         "analysis.sensitivity": ("sensitivity",),
         "analysis.selection": ("select",),
-        "api": ("MethodFailedError", "load", "merge", "run", "simulate"),
+        "api": ("MethodFailedError", "challenge", "load", "merge", "run", "simulate"),
         "errors": ("StudyError",),
         "measures.measure": ("Measure",),
         "methods.protocol": ("Data", "Fit"),
@@ -45,6 +47,7 @@ else:
         "report.tables.pivot": ("Table",),
         "report.results": ("Results",),
         "scenarios.dataset": ("Dataset",),
+        "search.finding": ("Challenge",),
         "stats.projection": ("nearest_psd",),
     }
     __all__ = sorted(name for names in _HOMES.values() for name in names)

@@ -1,4 +1,4 @@
-"""Running, loading and merging studies from Python."""
+"""Running, challenging, loading and merging studies from Python."""
 
 import os
 import warnings
@@ -24,6 +24,7 @@ from simstudy.study.store.database import open_store
 
 if TYPE_CHECKING:
     from simstudy.report.results import Results
+    from simstudy.search.finding import Challenge
 
 Folder = str | os.PathLike[str]
 ScenarioChoice = str | Mapping[str, Any] | Callable[..., Dataset]
@@ -116,6 +117,63 @@ def run(
             raise MethodFailedError(f"{', '.join(hopeless)} failed every time. {cause}", results)
         warnings.warn(f"{len(failures)} fit(s) failed; the first was {cause}", stacklevel=2)
     return results
+
+
+def challenge(
+    method: Any,
+    scenario: ScenarioChoice | None = None,
+    ranges: Mapping[str, Any] | None = None,
+    *,
+    measure: str | Callable[..., Any] = "fdr",
+    worst: str | None = None,
+    budget: int | None = None,
+    alpha: float | None = None,
+    seed: int | None = None,
+    rules: str | None = None,
+    delta: float | None = None,
+    n_jobs: int | None = None,
+    dask: str | None = None,
+    timeout: float | None = None,
+    out: Folder | None = None,
+    config_dir: Folder | None = None,
+    report: bool = True,
+    progress: bool = True,
+) -> "Challenge":
+    """Search for the cell in which a method does worst, and confirm it on fresh replicates.
+
+    method    One entry of `run`'s methods.
+    scenario  As for `run`. It supplies the keys that `ranges` does not.
+    ranges    For any keys, a tuple (low, high) or a list of values. With none, a broad built-in
+              space of designs, totals, mimics, errors, skew and sizes is searched.
+    measure   A measure's name, or a function.
+    worst     "highest" or "lowest". It is known for FDRs, powers and coverages.
+    budget    Fits in all (2,400).
+
+    The other arguments are `run`'s. The same call resumes an interrupted search.
+    """
+    given = dict(locals())
+    from simstudy.search import halving, space
+
+    code = new_code(Path(config_dir) if config_dir else None)
+    names = ("alpha", "seed", "rules", "delta", "n_jobs", "dask", "timeout", "out")
+    own = None if isinstance(measure, str) else [measure]
+    request = make_request(code, scenario, None, [method], own, {k: given[k] for k in names})
+    if not isinstance(ranges or {}, Mapping):
+        raise StudyError(f"ranges must be a dict, such as {{'n': (50, 500)}}, not {ranges!r}")
+    request.scenario |= make_request(
+        code, space.written(ranges or {}), None, None, None, {}
+    ).scenario
+    name = measure if isinstance(measure, str) else request.options["measures"][0]
+    aim = halving.Aim(name, worst, halving.BUDGET if budget is None else budget)
+
+    def rerun(keys: dict[str, Any], options: dict[str, Any]) -> str:
+        own_code = {"methods": [method], "measures": own or options.get("measures")}
+        return call_text({"scenario": keys} | options | own_code | {"config_dir": config_dir})
+
+    del given["report"], given["progress"]
+    with code.importable():
+        search = halving.Search(request, aim, code, call_text(given, "challenge"))
+        return search.run(rerun, report, progress)
 
 
 def load(

@@ -15,7 +15,7 @@ from typing import Any
 
 from simstudy.errors import StudyError
 
-COMMANDS = ("report", "replay", "merge", "select", "example")
+COMMANDS = ("report", "replay", "merge", "challenge", "select", "example")
 BAD_INPUT = 2
 SIGNALLED = 128  # plus the signal's number, as a shell reports it
 SIGPIPE = 13
@@ -59,7 +59,9 @@ def main() -> int:
         print(f"simstudy: error: {' '.join(str(error).split())}", file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt as stop:
-        resume = " Finished fits are saved, and the same command resumes." * (command == "run")
+        resume = " Finished fits are saved, and the same command resumes." * (
+            command in ("run", "challenge")
+        )
         with suppress(OSError):  # after SIGHUP there is no terminal
             print(f"\nInterrupted.{resume}", file=sys.stderr)
         return SIGNALLED + int(stop.args[0] if stop.args else signal.SIGINT)

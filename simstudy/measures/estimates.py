@@ -41,7 +41,9 @@ def estimates_table(store: Store, manifest: Manifest) -> pd.DataFrame:
         codes = np.array([names.index(key[place]) for key in pieces], np.int32)
         table[column] = pd.Categorical.from_codes(codes.repeat(sizes), pd.Index(names))
     for column in ("rep", "variable", *NUMBERS):
-        table[column] = np.concatenate([piece.pop(column) for piece in pieces.values()] or [np.empty(0)])
+        table[column] = np.concatenate(
+            [piece.pop(column) for piece in pieces.values()] or [np.empty(0)]
+        )
     return pd.DataFrame(table, copy=False)
 
 

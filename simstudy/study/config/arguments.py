@@ -142,7 +142,7 @@ class _Converter:
         return {"_object_": self.code.adopt(value)}
 
 
-def call_text(arguments: dict[str, Any]) -> str:
+def call_text(arguments: dict[str, Any], function: str = "run") -> str:
     """The call as it might have been typed, to show in the report."""
 
     def text(value: Any) -> str:
@@ -155,4 +155,4 @@ def call_text(arguments: dict[str, Any]) -> str:
         return repr(os.fspath(value) if isinstance(value, os.PathLike) else value)
 
     given = (f"{name}={text(value)}" for name, value in arguments.items() if value is not None)
-    return f"simstudy.run({', '.join(given)})"
+    return f"simstudy.{function}({', '.join(given)})"

@@ -32,7 +32,7 @@ def flatten(scenario: dict[str, Any]) -> dict[str, Any]:
 
 
 def count_cells(sweeps: list[dict[str, Any]]) -> int:
-    return sum(math.prod(len(_levels(*item)) for item in sweep.items()) for sweep in sweeps)
+    return sum(math.prod(len(levels(*item)) for item in sweep.items()) for sweep in sweeps)
 
 
 def expand(
@@ -44,7 +44,7 @@ def expand(
     find = cache(lambda slot, name: _find(slot, name, code))
     shape_of = cache(lambda path: read_design(path).shape)
     for sweep in sweeps:
-        axes = [_levels(key, value) for key, value in sweep.items()]
+        axes = [levels(key, value) for key, value in sweep.items()]
         for combination in itertools.product(*axes):
             given = dict(zip(sweep, combination, strict=True))
             values, keys = _keys_read(resolve(given, root | {"scenario": given}), find)
@@ -68,7 +68,7 @@ def identify_cell(values: dict[str, Any], seed: int, code: Code) -> Cell:
     )
 
 
-def _levels(key: str, value: Any) -> list[Any]:
+def levels(key: str, value: Any) -> list[Any]:
     if not isinstance(value, list):
         return [value]
     if not value:

@@ -107,6 +107,8 @@ def _chosen_files(
         scenarios[str(name)] = _with_base(entry, files, overrides)
     elif not scenarios and "generator" in overrides:
         scenarios[short_name(str(as_list(overrides["generator"])[0]))] = {}
+    elif not scenarios and "design" in overrides:
+        scenarios["scenario"] = {}
     return root, scenarios
 
 

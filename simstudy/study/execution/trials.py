@@ -51,6 +51,20 @@ def try_cells(plan: Plan, settled: set[str]) -> dict[str, Drawn]:
     return drawn
 
 
+def impossible(plan: Plan) -> list[tuple[Cell, str]]:
+    """The cells whose trial fails, each with the reason."""
+    jobs, found = Jobs(plan.manifest, plan.code), []
+    try:
+        for cell in plan.manifest.cells:
+            try:
+                _try(plan, jobs, cell)
+            except ValueError as error:
+                found.append((cell, str(error)))
+    finally:
+        close_sandboxes(jobs.run)
+    return found
+
+
 def is_plain(cell: Cell) -> bool:
     """Whether a cell that has been drawn before needs no trial to tell what its data are like."""
     values = cell.values

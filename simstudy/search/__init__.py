@@ -1,0 +1,1 @@
+"""`challenge`: a search for the cell in which a method does worst."""
