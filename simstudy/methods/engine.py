@@ -1,6 +1,7 @@
 """The steps that our two methods have in common, and do once for both."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,7 +24,7 @@ def calibrated(
     """Unless `whole`, only a shortlist of very many columns is calibrated."""
     sample, observed = data.sample, data.observed
     if observed.weights is not None:
-        sample = sample.weighted(np.sqrt(observed.weights))
+        sample = replace(sample, is_survey=True).weighted(np.sqrt(observed.weights))
     elif data.outcome.is_linear:  # any other outcome's noise is set by its mean
         sample = data.shared(even_rows, lambda: normal_noise(even_rows(data.sample)))
     if observed.missing is None:

@@ -5,7 +5,7 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from simstudy.arrays import Array
 from simstudy.methods import engine
@@ -33,6 +33,7 @@ class Recipe(NamedTuple):
     instruments: sparse.csr_array
     calibration: Calibrated | None = None
     factors: Array | None = None  # n × k, to take as covariates
+    has_own_parts: bool = False  # as instruments, which allow for a column outside the support
 
 
 def with_estimates(
@@ -50,6 +51,7 @@ def with_estimates(
         sparse.csr_array(sparse.diags_array(1 / units) @ own @ sparse.diags_array(units)),
         model.calibration,
         nodes.factors / np.reshape(measured.row_weights, (-1, 1)) if is_wide else None,
+        has_own_parts=True,
     )
     values, std_errors = _estimated(data, recipe, rng)
     low, high = limits(values, std_errors, np.asarray(fit.levels()))
@@ -75,6 +77,11 @@ def _estimated(data: Data, recipe: Recipe, rng: np.random.Generator) -> Array:
             sample, nuisance=np.linalg.qr(np.hstack([sample.nuisance, recipe.factors]))[0]
         )
     small = _small_model(sample, observed, recipe.support)
+    while recipe.has_own_parts and not small.is_sound:
+        if (redundant := _redundant(sample, recipe.support)) is None:
+            break
+        recipe = recipe._replace(support=recipe.support[recipe.support != redundant])
+        small = _small_model(sample, observed, recipe.support)
     values, std_errors = estimate(small, recipe.instruments)
 
     # The delta method, for what a validation subset estimated. Outside the support a column bears
@@ -95,6 +102,19 @@ def _estimated(data: Data, recipe: Recipe, rng: np.random.Generator) -> Array:
     return np.asarray(factor * np.array([values + 0 * variances, np.sqrt(variances)]))
 
 
+def _redundant(sample: Sample, support: Array) -> int | None:
+    """A column that differs from the support's others by hardly more than error."""
+    columns = sample.columns[support]
+    if not (is_free := ~np.isin(support, sample.kept)).any():
+        return None
+    observed = columns @ columns.T / sample.n + 1e-10 * np.eye(len(support))
+    shares, vectors = linalg.eigh(sample.error.among(support).matrix, observed)
+    loadings = np.abs(vectors[:, -1])
+    if shares[-1] < 1 - TUNING.least_reliability or loadings[is_free].max() < loadings.max() / 2:
+        return None
+    return int(support[np.argmax(loadings * is_free)])
+
+
 def _small_model(sample: Sample, observed: Observations, support: Array) -> SmallModel:
     """A curved outcome's equations assume normal errors, which a misclassification is not.
 
@@ -111,6 +131,7 @@ def _small_model(sample: Sample, observed: Observations, support: Array) -> Smal
     low, high = np.transpose([observed.readings[j].levels for j in split])
     shares = ((observed.filled[:, split] - low) / (high - low))[rows]
     weights = np.where(true, shares, 1 - shares).prod(axis=1)
+    true = np.where(np.isnan(observed.Z[:, split])[rows], shares, true)  # a hole keeps its filling
     columns, noisy = sample.columns[:, rows], ~np.isin(np.arange(sample.p), split)
     columns[split] += ((true - shares) * (high - low) / sample.column_scale[split]).T
     spread = sample.error_spread

@@ -4,12 +4,14 @@ The numbers that recast it may come from a validation subset: rows whose true va
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from simstudy.arrays import Array
+from simstudy.model.outcomes import Outcome
+from simstudy.model.validation import subset_weights
 
 FEWEST_VALIDATED = 10  # rows beyond the covariates; or of each true value, half as many
 LEAST_T = 3.0  # by which a reading must follow the truth, since we divide by its slope
@@ -19,10 +21,12 @@ LEAST_T = 3.0  # by which a reading must follow the truth, since we divide by it
 class Reading(ABC):
     observed: Array  # NaN where missing
     true: Array  # NaN outside the validation subset
+    # If not, the other rows' errors alone have no mean of 0, so all the readings must be used.
+    is_random: bool = field(default=True, kw_only=True)
 
     def recast(self) -> tuple[Array, Array]:
         """Values that are unbiased for the true ones, and the variances of their errors."""
-        (values, variances), known = self._recast(), ~np.isnan(self.true)
+        (values, variances), known = self._recast(), ~np.isnan(self.true) & self.is_random
         return np.where(known, self.true, values), np.where(known, 0.0, variances)
 
     @abstractmethod
@@ -56,12 +60,32 @@ class Reading(ABC):
         """Of the true value, if it has only two."""
         return None
 
+    @property
+    def _subset(self) -> str:
+        rows = f"{np.count_nonzero(~np.isnan(self.true)):,} rows"
+        if self.is_random:
+            return f"{rows}, whose true value is used"
+        return f"{rows}, weighted because their reading or outcome bore on their being validated"
 
-def validated(observed: Array, true: Array, covariates: Array | None) -> Reading:
+
+def validated(observed: Array, true: Array, covariates: Array | None, outcome: Outcome) -> Reading:
+    weights = subset_weights(observed, true, _terms(len(true), covariates), outcome)
     both = np.unique(np.append(observed, true))
     if len(both := both[~np.isnan(both)]) == 2:
-        return Misclassified.estimated(observed, true, (both[0], both[1]))
-    return Miscalibrated.estimated(observed, true, covariates)
+        return Misclassified.estimated(observed, true, (both[0], both[1]), weights)
+    return Miscalibrated.estimated(observed, true, covariates, weights)
+
+
+def _terms(n: int, covariates: Array | None) -> Array:
+    if covariates is None:
+        return np.ones((n, 1))
+    return np.hstack(
+        [np.ones((n, 1)), (covariates - covariates.mean(axis=0)) / covariates.std(axis=0)]
+    )
+
+
+def _effective_count(weights: Array) -> float:
+    return float(weights.sum() ** 2 / (weights @ weights))
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,31 +101,41 @@ class Miscalibrated(Reading):
     calibration: float  # the slope of X on Z
     unexplained: float  # the variance of X given Z
     calibration_sd: float
-    residual_df: int
+    residual_df: float
     scale: float = 1.0
 
     @classmethod
-    def estimated(cls, observed: Array, true: Array, covariates: Array | None) -> Self:
-        terms = np.ones((len(true), 1))
-        if covariates is not None:
-            terms = np.hstack(
-                [terms, (covariates - covariates.mean(axis=0)) / covariates.std(axis=0)]
-            )
-        seen = ~np.isnan(observed)
+    def estimated(
+        cls, observed: Array, true: Array, covariates: Array | None, weights: Array | None = None
+    ) -> Self:
+        terms, seen = _terms(len(true), covariates), ~np.isnan(observed)
         deviations = observed - terms @ np.linalg.lstsq(terms[seen], observed[seen])[0]
         rows = seen & ~np.isnan(true)
-        if (df := int(rows.sum()) - terms.shape[1] - 1) < FEWEST_VALIDATED:
+        if rows.sum() - terms.shape[1] - 1 < FEWEST_VALIDATED:
             needed = FEWEST_VALIDATED + terms.shape[1] + 1
             raise ValueError(f"{rows.sum()} rows have both values, and {needed} are needed")
         design = np.column_stack([deviations, terms])[rows]
-        coef, _, rank, _ = np.linalg.lstsq(design, true[rows])
-        if rank < design.shape[1]:
+        if np.linalg.matrix_rank(design) < design.shape[1]:
             raise ValueError("the rows that have both values lack some level of a covariate")
-        unexplained = float(np.square(true[rows] - design @ coef).sum() / df)
-        sd = float(np.sqrt(unexplained * np.linalg.inv(design.T @ design)[0, 0]))
+        w = np.ones(rows.sum()) if weights is None else weights[rows]
+        influence = np.linalg.solve(design.T * w @ design, design.T * w)
+        coef, leverages = influence @ true[rows], np.vecdot(design, influence.T)
+        unexplained = float(w @ np.square(true[rows] - design @ coef) / (w @ (1 - leverages)))
+        sd = float(np.sqrt(unexplained * influence[0] @ influence[0]))
+        df = max(_effective_count(w) - design.shape[1], 1)
         if abs(coef[0]) < LEAST_T * sd:
             raise ValueError("it hardly follows the true value in the rows that have both")
-        return cls(observed, true, deviations, terms @ coef[1:], coef[0], unexplained, sd, df)
+        return cls(
+            observed,
+            true,
+            deviations,
+            terms @ coef[1:],
+            coef[0],
+            unexplained,
+            sd,
+            df,
+            is_random=weights is None,
+        )
 
     @property
     def _explained(self) -> float:
@@ -129,13 +163,13 @@ class Miscalibrated(Reading):
     ) -> tuple[Reading, Array]:
         observed = true + np.sqrt(1 / self._reliability - 1) * rng.standard_normal(len(rows))
         lacking = 0 * self.observed[rows], 0 * self.true[rows]
-        return self.estimated(observed + lacking[0], true + lacking[1], covariates), true
+        new = self.estimated(observed + lacking[0], true + lacking[1], covariates)
+        return replace(new, is_random=self.is_random), true
 
     def described(self) -> str:
-        count, slope = np.count_nonzero(~np.isnan(self.true)), self._reliability / self.calibration
         return (
-            f"has its true value in {count:,} rows, which is used there. They show a slope of "
-            f"{slope:.3g} on the true value, and a reliability of {self._reliability:.2f}"
+            f"has a slope of {self._reliability / self.calibration:.3g} on its true value, and a "
+            f"reliability of {self._reliability:.2f}. Those are from {self._subset}"
         )
 
     @property
@@ -150,10 +184,7 @@ class Misclassified(Reading):
     values: tuple[float, float]
     sensitivity: float
     specificity: float
-    counts: tuple[float, float] = (
-        np.inf,
-        np.inf,
-    )  # of the true positives and negatives behind those
+    counts: tuple[float, float] = (np.inf, np.inf)  # of the true positives and negatives
 
     def __post_init__(self) -> None:
         rates = self.sensitivity, self.specificity
@@ -177,15 +208,33 @@ class Misclassified(Reading):
         return reading
 
     @classmethod
-    def estimated(cls, observed: Array, true: Array, values: tuple[float, float]) -> Self:
-        rights = [
-            (observed == true)[(true == value) & ~np.isnan(observed)] for value in values[::-1]
-        ]
-        if (fewest := min(map(len, rights))) < FEWEST_VALIDATED / 2:
-            raise ValueError(f"one of its true values is seen beside it in only {fewest} rows")
-        # Jeffreys's estimates, so that a few rows with no mistake do not pass for certainty.
-        rates = [(right.sum() + 0.5) / (len(right) + 1) for right in rights]
-        reading = cls(observed, true, values, rates[0], rates[1], (len(rights[0]), len(rights[1])))
+    def estimated(
+        cls, observed: Array, true: Array, values: tuple[float, float], weights: Array | None = None
+    ) -> Self:
+        rates, counts = [], []
+        for value in values[::-1]:
+            if (rows := (true == value) & ~np.isnan(observed)).sum() < FEWEST_VALIDATED / 2:
+                raise ValueError(
+                    f"one of its true values is seen beside it in only {rows.sum()} rows"
+                )
+            right, w = (
+                observed[rows] == value,
+                np.ones(rows.sum()) if weights is None else weights[rows],
+            )
+            shares, count = w / w.sum(), _effective_count(w)
+            # Jeffreys's estimate, so that a few rows with no mistake do not pass for certainty.
+            rates.append(rate := float(count * (shares @ right) + 0.5) / (count + 1))
+            # The mistakes may be the rows that weigh most.
+            counts.append(min(count, rate * (1 - rate) / np.square(shares * (right - rate)).sum()))
+        reading = cls(
+            observed,
+            true,
+            values,
+            rates[0],
+            rates[1],
+            (counts[0], counts[1]),
+            is_random=weights is None,
+        )
         if sum(rates) - 1 < LEAST_T * np.hypot(*reading._sds):
             raise ValueError("it hardly follows the true value in the rows that have both")
         return reading
@@ -238,15 +287,15 @@ class Misclassified(Reading):
         true, observed = gap * positive, gap * (positive == is_right) + 0 * self.observed[rows]
         if np.isinf(self.df):
             return replace(self, observed=observed, true=self.true[rows], values=(0.0, gap)), true
-        return self.estimated(observed, true + 0 * self.true[rows], (0.0, gap)), true
+        new = self.estimated(observed, true + 0 * self.true[rows], (0.0, gap))
+        return replace(new, is_random=self.is_random), true
 
     def described(self) -> str:
         told = (
             f"is misclassified, with sensitivity {self.sensitivity:.3g} for the value "
             f"{self.values[1]:g}, and specificity {self.specificity:.3g}"
         )
-        known = np.count_nonzero(~np.isnan(self.true))
-        return f"{told}. Those are from {known:,} rows, whose true value is used" if known else told
+        return told if np.isinf(self.df) else f"{told}. Those are from {self._subset}"
 
     @property
     def df(self) -> float:

@@ -49,6 +49,7 @@ class Sample:
     row_weights: Array | float = 1.0
     kept: tuple[int, ...] = ()  # the columns that are always in the model
     clusters: Clusters | None = None
+    is_survey: bool = False  # whose weights make the noise uneven
 
     @classmethod
     def standardise(
@@ -121,6 +122,7 @@ class Sample:
             row_weights=self.row_weights,
             kept=self.kept,
             clusters=self.clusters,
+            is_survey=self.is_survey,
         )
 
     def with_response(self, y: Array) -> Self:

@@ -106,7 +106,7 @@ def test_a_validation_subset_undoes_a_slope_and_a_covariates_pull_with_honest_er
         )
         z.append((result.table.estimate[0] - 0.5) / result.table.std_error[0])
     assert abs(np.mean(z)) < 0.35 and 0.75 < np.std(z) < 1.2
-    assert result.table.uncorrected[0] < 0 and "true value in 80 rows" in result.facts[-1]
+    assert result.table.uncorrected[0] < 0 and "80 rows, whose true value" in result.facts[-1]
 
 
 def test_with_every_row_validated_it_is_the_regression_on_the_true_values():
@@ -317,3 +317,64 @@ def test_bad_input_names_its_cause(columns, stated, message):
 def test_a_method_that_would_ignore_the_design_is_refused(stated):
     with pytest.raises(ValueError, match=f"dcocolasso cannot allow for `{next(iter(stated))}`"):
         select(FRAME[["a", "noise"]], TABLE.y, error_sd=0.3, method="dcocolasso", **stated)
+
+
+@pytest.mark.parametrize("by", ["reading", "outcome", "both"])
+@pytest.mark.parametrize("two_valued", [False, True])
+def test_a_subset_that_was_chosen_by_the_reading_or_the_outcome_is_weighted(by, two_valued):
+    rng, n = np.random.default_rng(1), 12_000
+    x = 1.0 * (rng.random(n) < 0.25) if two_valued else rng.standard_normal(n)
+    z = misread(rng, x) if two_valued else 0.7 * x + rng.normal(0, 0.7, n)
+    y = x + 0.5 * rng.standard_normal(n)
+    odd = {"reading": abs(z) > 0.9, "outcome": y > 1, "both": (abs(z) > 0.9) | (y > 1)}[by]
+    true = np.where(rng.random(n) < np.where(odd, 0.4, 0.1), x, np.nan)
+    result = select(pd.DataFrame({"x": z, "true": true}), y, validated={"x": "true"}, keep=["x"])
+    assert result.kept.estimate.iloc[0] == pytest.approx(1, abs=0.07)
+    assert "weighted because" in " ".join(str(result).split())
+
+
+def test_a_subset_that_controls_could_not_enter_is_refused():
+    rng, x, _ = cohort(1000)
+    y = rng.random(1000) < 0.3
+    data = pd.DataFrame({"x": x + rng.standard_normal(1000), "true": np.where(y, x, np.nan)})
+    with pytest.raises(ValueError, match="had no chance"):
+        select(data, y, validated={"x": "true"}, keep=["x"])
+
+
+def test_holes_in_a_misclassified_column_do_not_undo_its_correction():
+    rng, n = np.random.default_rng(0), 20_000
+    x = rng.random(n) < 0.35
+    Z = pd.DataFrame({"x": np.where(rng.random(n) < 0.25, np.nan, misread(rng, x))})
+    y = rng.poisson(np.exp(0.7 * x))
+    result = select(Z, y, outcome="count", misclassified={"x": (0.75, 0.9)}, keep=["x"])
+    assert result.kept.estimate.iloc[0] == pytest.approx(0.7, abs=0.06)
+
+
+def times(rng, index):
+    ends = rng.exponential(size=(2, len(index))) / [np.exp(index), np.full(len(index), 0.6)]
+    return ends.min(axis=0), ends[0] < ends[1]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_level_with_no_events_changes_no_hazard_ratio(seed):
+    rng = np.random.default_rng(seed)
+    X, site = rng.standard_normal((400, 2)), pd.Series(rng.integers(10, size=400)).map("s{}".format)
+    Z, (y, event) = X + rng.normal(0, 0.4, X.shape), times(rng, X @ [0.6, -0.5])
+    event &= (others := (site != "s3").to_numpy())
+    whole, rest = (
+        select(
+            Z[k], y[k], event=event[k], covariates=site[k], error_sd=0.4, keep=[0]
+        ).table.estimate
+        for k in (np.ones(400, bool), others)
+    )
+    np.testing.assert_allclose(whole, rest, atol=0.01)
+
+
+def test_twins_that_share_an_effect_leave_the_other_estimates():
+    rng = np.random.default_rng(3)
+    X = rng.standard_normal((400, 6))
+    X[:, 1] = X[:, 0]
+    y, event = times(rng, X[:, 0] + 0.5 * X[:, 2])
+    result = select(X + rng.normal(0, 0.45, X.shape), y, event=event, error_sd=0.47, keep=[2])
+    assert result.table.probability[:2].min() > 0.5
+    assert result.table.estimate[2] == pytest.approx(0.5, abs=2 * result.table.std_error[2])

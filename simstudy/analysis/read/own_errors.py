@@ -134,7 +134,9 @@ class OwnErrors:
             column = observed.Z[:, places[name]]
             with _about(name):
                 if name in self.true:
-                    reading = validated(column, self.true[name], observed.covariates)
+                    reading = validated(
+                        column, self.true[name], observed.covariates, observed.outcome
+                    )
                 else:
                     reading = Misclassified.stated(column, *_rates(self.rates[name]))
             readings[places[name]] = reading

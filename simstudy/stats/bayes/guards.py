@@ -20,12 +20,13 @@ def from_uneven_noise(directions: Array, residual: Array) -> Array:
     return np.asarray(ratios - 2 / np.sqrt(len(residual)))
 
 
-def from_clusters(
+def from_design(
     sample: Sample, directions: Array, residual: Array, modelled: Array, inflation: Array
 ) -> tuple[Array, Array]:
-    """The greater of the `modelled` variance and the clusters' sandwich; and what it adds to 1/df.
+    """The greater of the `modelled` variance and the whole sandwich; and what it adds to 1/df.
 
-    Only the part beyond that of independent rows rests on the few clusters.
+    This is for clusters and surveys. Only the part beyond that of independent rows rests on the few
+    clusters.
     """
     found, inverse_dfs = sandwich(
         directions * residual, directions, sample.nuisance, sample.clusters

@@ -12,7 +12,7 @@ from scipy import sparse, special
 
 from simstudy.arrays import Array
 from simstudy.stats.bayes.guards import (
-    from_clusters,
+    from_design,
     from_estimated_error,
     from_miscalibration,
     from_uneven_noise,
@@ -111,10 +111,8 @@ def own_tests(
             scores, tails = scores + shifts, tails * at_null
         inflation, inverse_dfs = np.maximum(tails, sandwich), np.zeros(len(unit))
         variances = noises * inflation
-        if model.sample.clusters is not None:
-            variances, inverse_dfs = from_clusters(
-                model.sample, unit, residual, variances, inflation
-            )
+        if model.sample.clusters is not None or model.sample.is_survey:
+            variances, inverse_dfs = from_design(model.sample, unit, residual, variances, inflation)
         return np.array([scores, slopes, variances, squares, inverse_dfs])
 
     scores, slopes, variances, squares, inverse_dfs = np.hstack(spread(test, pieces(count, PIECE)))

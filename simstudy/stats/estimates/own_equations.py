@@ -6,7 +6,7 @@ from scipy import sparse, special
 from simstudy.arrays import Array
 from simstudy.model.outcomes import LONGEST_STEP
 from simstudy.stats.clusters import sandwich
-from simstudy.stats.estimates.small_model import NUDGE, SmallModel
+from simstudy.stats.estimates.small_model import NUDGE, RIDGE, SmallModel
 from simstudy.stats.tuning import TUNING
 
 MOST_STEPS = 8  # of Newton's method
@@ -45,7 +45,8 @@ class OwnEquations:
 
     def _apart(self, rows: Array) -> Array:
         """Each combination, less its corrected regression on the small model's other terms."""
-        inverse = np.linalg.inv(self._model.slopes)
+        ridge = RIDGE * (np.arange(len(self._model.coef)) < len(self._model.exact))
+        inverse = np.linalg.inv(self._model.slopes + np.diag(ridge))
         absorbed, (inside,) = rows @ self._slopes @ inverse, np.nonzero(self._places < len(inverse))
         own = self._places[inside]
         absorbed[inside] -= (absorbed[inside, own] / inverse[own, own])[:, None] * inverse[own]

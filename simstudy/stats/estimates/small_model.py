@@ -8,6 +8,7 @@ from simstudy.model.outcomes import LONGEST_STEP, Outcome
 from simstudy.stats.sample import Sample
 
 NUDGE = 1e-6  # of a coefficient, for a derivative
+RIDGE = 1e-4  # for a term with no information, such as a covariate's level with no events
 MOST_STEPS = 30  # of Newton's method
 LEAST_STRIDE = 0.02  # of Σ_w, from one root to the next
 
@@ -123,4 +124,4 @@ class SmallModel:
 
 
 def _is_definite(matrix: Array) -> bool:
-    return not linalg.lapack.dpotrf((matrix + matrix.T) / 2 + 1e-4 * np.eye(len(matrix)))[1]
+    return not linalg.lapack.dpotrf((matrix + matrix.T) / 2 + RIDGE * np.eye(len(matrix)))[1]

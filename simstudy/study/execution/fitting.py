@@ -118,16 +118,17 @@ class CellRunner:
 
 def _observed(data: Dataset) -> Observations:
     readings: dict[int, Reading] = {}
+    outcome = data.typed_outcome()
     for j, column in enumerate(
         data.Z.T if data.validation is not None or data.misclassification else ()
     ):
         if data.misclassification:
             readings[j] = Misclassified.stated(column, *data.misclassification)
         elif data.validation is not None:
-            readings[j] = validated(column, data.validation[:, j], None)
+            readings[j] = validated(column, data.validation[:, j], None, outcome)
     return Observations(
         data.Z,
-        data.typed_outcome(),
+        outcome,
         Additive(Covariance.of(np.zeros(len(readings)))) if readings else _stated_error(data),
         censored=data.holes == "censored",
         keep=None if data.keep is None else np.unique(data.keep),
