@@ -13,6 +13,7 @@ class Cell:
     values: dict[str, Any]
     stream: str  # seeds its data; cells that differ only in what methods are told share it
     key: str  # also covers the seed and the code, so stale fits never match
+    docstrings: dict[str, str] = field(default_factory=dict)  # of the user's parts, by slot
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class MethodSpec:
     needs: list[str]
     per_alpha: bool
     takes_missing: bool = False
+    docstring: str = ""
 
     def stored_alphas(self, alphas: list[float]) -> list[float]:
         return alphas if self.per_alpha else [ANY_ALPHA]
@@ -43,6 +45,7 @@ class MeasureSpec:
     key: str
     display_name: str
     summary: str
+    description: str = ""
 
 
 @dataclass(frozen=True)
