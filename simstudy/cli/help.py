@@ -23,9 +23,14 @@ Other commands, each with its own --help:
   example FILE   write a data set to try `select` on
 
 Flags:
-  --config-dir DIR   your own scenario/, method/, measure/ and study/ files
-  --cfg              print the resolved configuration, and run nothing
-  --version          print the version
+  -cd, --config-dir DIR    your scenario/, method/, measure/ and study/ files
+  -cn, --config-name NAME  start from NAME.yaml, in DIR or here, or from a study
+  --cfg job --resolve      print the resolved configuration, and run nothing;
+                           --cfg alone does the same
+  --version                print the version
+
+Tab completion in bash:
+  eval "$(simstudy -sc install=bash)"
 """
 
 

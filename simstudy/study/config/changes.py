@@ -41,7 +41,7 @@ def with_study_file(manifest: Manifest, request: Request, code: Code) -> Manifes
 
     Returns the manifest with the display names that the file gives.
     """
-    if manifest.study not in config_files(code).files("study"):  # it need not have come along
+    if manifest.study not in config_files(code).studies():  # it need not have come along
         return manifest
     study = study_file(str(manifest.study), config_files(code))
     request.options = {

@@ -18,6 +18,8 @@ from omegaconf.errors import OmegaConfBaseException
 from simstudy.errors import StudyError, unknown
 from simstudy.home import CONF
 
+PRIMARY = "/"  # starts the name of a study that is a primary config, as it starts a path in Hydra
+
 
 class ConfigFiles:
     def __init__(self, user_folder: Path | None = None) -> None:
@@ -35,15 +37,27 @@ class ConfigFiles:
             name: _read(path).get("description", "") for name, path in self.files(group).items()
         }
 
+    def primaries(self) -> dict[str, Path]:
+        """The files at the top of the user's folder, which `--config-name` makes a study of."""
+        return {
+            PRIMARY + name: path for name, path in self.files("").items() if path.parent != CONF
+        }
+
+    def studies(self) -> dict[str, Path]:
+        return self.files("study") | self.primaries()
+
     def written(self, group: str, name: str) -> dict[str, Any]:
         """The file alone, without what it inherits."""
-        return _read(self.files(group)[name])
+        return _read((self.studies() if group == "study" else self.files(group))[name])
 
     def defaults(self) -> dict[str, Any]:
         return _read(CONF / "simstudy.yaml")
 
     def load(self, group: str, name: str) -> dict[str, Any]:
         """The whole composed config: the file under `group`, unless it chose another package."""
+        if group == "study" and name in self.primaries():
+            self.written(group, name)  # which names a slip in it better than Hydra does
+            return self._compose(primary=f"{name.removeprefix(PRIMARY)}.yaml")
         self._check(group, name)
         return self._compose(f"+{group}={_quoted(name)}")
 
@@ -62,12 +76,13 @@ class ConfigFiles:
             raise unknown(group, name, files)
         _read(files[name])
 
-    def _compose(self, *choices: str) -> dict[str, Any]:
+    def _compose(self, *overrides: str, primary: str | None = None) -> dict[str, Any]:
+        choices = (primary, *overrides) if primary else overrides
         if choices not in self._composed:
             fallback = f"hydra.searchpath=[{_quoted(f'file://{CONF.as_posix()}')}]"
             try:
                 with _own_hydra(), initialize_config_dir(str(self.folders[0]), version_base="1.3"):
-                    self._composed[choices] = _plain(compose(overrides=[fallback, *choices]))
+                    self._composed[choices] = _plain(compose(primary, [fallback, *overrides]))
             except RecursionError:
                 raise StudyError(
                     f"{' '.join(choices)} inherits from itself; a file cannot extend the built-in "

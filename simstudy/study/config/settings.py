@@ -7,7 +7,7 @@ from simstudy.errors import StudyError, unknown
 from simstudy.study.code.targets import short_name
 from simstudy.study.config.cells import flatten
 from simstudy.study.config.definitions import Definitions
-from simstudy.study.config.files import ConfigFiles, resolve
+from simstudy.study.config.files import PRIMARY, ConfigFiles, resolve
 from simstudy.study.config.options import Options, check_option, check_options
 from simstudy.study.config.request import Request, as_list
 
@@ -72,6 +72,7 @@ def load_config(request: Request, files: ConfigFiles, with_methods: bool = True)
     unchosen = [label for label in unchosen if label not in added]
     if request.groups.get("study"):
         name = "+".join([name, *request.groups.get("scenario", [])])
+    name = name.removeprefix(PRIMARY)
     return Config(name, options, scenarios, flatten(request.scenario), methods, measures, unchosen)
 
 
@@ -83,16 +84,22 @@ def _chosen_files(
     scenarios = {}
     if len(studies := request.groups.get("study", [])) > 1:
         raise StudyError("run one study at a time")
+    kept: dict[str, Any] = {}
     for name in studies:
         root |= study_file(name, files)
         for label, entry in _mappings(root.pop("scenarios", {}), "scenarios").items():
             scenarios[label] = _with_base(entry, files, {})
         if "scenario" in root:  # a study may pick one through Hydra's defaults list
-            scenarios[name] = _own(root.pop("scenario"), files.written("study", name))
+            picked, written = root.pop("scenario"), files.written("study", name)
+            if name.startswith(PRIMARY) and "scenario" in request.groups:
+                # As in Hydra, the command's choice replaces that, under the file's own keys.
+                kept = flatten(written.get("scenario") or {})
+            else:
+                scenarios[name.removeprefix(PRIMARY)] = _own(picked, written)
     for name in request.groups.get("scenario", []):
         loaded = dict(files.load("scenario", name))
         loaded.pop("scenario", None)
-        scenarios[name] = _scenario_file(name, files)
+        scenarios[name] = _described(_scenario_file(name, files), kept) | kept
         root |= loaded
     overrides = flatten(request.scenario)
     scenarios = {name: _described(entry, overrides) for name, entry in scenarios.items()}
