@@ -1,149 +1,204 @@
-# The built-in parts of a scenario, by slot. A report quotes the descriptions of those that it used.
+# The built-in parts of a scenario, by slot. `results.describe()` makes a sentence of the description
+# of each one that a run used, with a key's levels in place of its name in braces.
 generator: {}
 design:
   toeplitz:
     _target_: simstudy.scenarios.designs.toeplitz
-    description: Rows of X are Gaussian with Σ_jk = ρ^|j−k|
+    description: >-
+      the rows of X were Gaussian with unit variances and correlation ρ^|j−k| between columns j and
+      k, where ρ = {rho}
   block:
     _target_: simstudy.scenarios.designs.block
-    description: Rows of X are Gaussian, with correlation ρ within blocks and 0 between
+    description: >-
+      the rows of X were Gaussian with unit variances, and correlation ρ = {rho} within blocks of
+      {block_size} columns and 0 between blocks
   block_toeplitz:
     _target_: simstudy.scenarios.designs.block_toeplitz
-    description: Rows of X are Gaussian, with Σ_jk = ρ^|j−k| within blocks and 0 between
+    description: >-
+      the rows of X were Gaussian with unit variances, and correlation ρ^|j−k| within blocks of
+      {block_size} columns and 0 between blocks, where ρ = {rho}
   equicorrelated:
     _target_: simstudy.scenarios.designs.equicorrelated
-    description: Rows of X are Gaussian, with correlation ρ between all columns
+    description: >-
+      the rows of X were Gaussian with unit variances and correlation ρ = {rho} between all columns
   identity:
     _target_: simstudy.scenarios.designs.identity
-    description: Entries of X are independent standard normals
+    description: the entries of X were independent standard normals
   sparse_graph:
     _target_: simstudy.scenarios.designs.sparse_graph
-    description: Rows of X are Gaussian, and Σ⁻¹ is a sparse random graph
+    description: >-
+      the rows of X were Gaussian with unit variances, and their precision matrix was a random graph
+      of mean degree {degree}, drawn once from seed {design_seed}
   factor:
     _target_: simstudy.scenarios.designs.factor
-    description: Gaussian common factors explain a share ρ of each column of X
+    description: >-
+      the rows of X were Gaussian with unit variances, of which {factors} common factors explained a
+      share ρ = {rho}, with loadings drawn once from seed {design_seed}
   lognormal:
     _target_: simstudy.scenarios.designs.lognormal
-    description: Entries of X are exp(log_sd · x) for Toeplitz Gaussian x, standardised
+    description: >-
+      the entries of X were exp(sx), standardised, for s = {log_sd} and standard Gaussian x with
+      correlation ρ^|j−k| between columns j and k, where ρ = {rho}
   zero_inflated:
     _target_: simstudy.scenarios.designs.zero_inflated
-    description: Entries of X are max(x, 0) for Toeplitz Gaussian x, standardised
+    description: >-
+      the entries of X were max(x, 0), standardised, for standard Gaussian x with correlation
+      ρ^|j−k| between columns j and k, where ρ = {rho}
   two_valued:
     _target_: simstudy.scenarios.designs.two_valued
-    description: Entries of X are the signs of Toeplitz Gaussian x
+    description: >-
+      the entries of X were the signs of Gaussian variables with correlation ρ^|j−k| between columns
+      j and k, where ρ = {rho}
   totals:
     _target_: simstudy.scenarios.designs.totals
     description: >-
-      Rows of X are Gaussian. Each total is the sum of total_of independent columns, but for
-      own_share of its variance; the other columns are Toeplitz
+      the rows of X were Gaussian with unit variances. The number of totals was {totals}, each a
+      column that was the sum of {total_of} independent others but for a share {own_share} of its
+      variance. The remaining columns had correlation ρ^|j−k|, where ρ = {rho}
   rare:
     _target_: simstudy.scenarios.designs.rare
-    description: Entries of X are Binomial(2, f), with a small f for each column
+    description: >-
+      the entries of X were independent Binomial(2, f) counts, with each column's f uniform between
+      {min_frequency} and {max_frequency} and drawn once from seed {design_seed}
   file:
     _target_: simstudy.scenarios.designs.file
-    description: X is read from a file, standardised and held fixed
+    description: the matrix X was read from {path}, standardised and held fixed
 signal:
   random:
     _target_: simstudy.scenarios.signals.random
-    description: β has s₀ entries of size |β|, at places redrawn for each replicate
+    description: >-
+      the coefficient vector β had {s0} non-zero entries of size {amplitude}, at places redrawn for
+      each replicate
   mixed:
     _target_: simstudy.scenarios.signals.mixed
-    description: β has s₀ entries of log-uniform size, at places redrawn for each replicate
+    description: >-
+      the coefficient vector β had {s0} non-zero entries, with sizes log-uniform between
+      {min_amplitude} and {max_amplitude}, and with sizes and places redrawn for each replicate
   normal:
     _target_: simstudy.scenarios.signals.normal
-    description: β has s₀ normal entries with SD |β|, at places redrawn for each replicate
+    description: >-
+      the coefficient vector β had {s0} non-zero entries, which were normal with mean 0 and SD
+      {amplitude}, with values and places redrawn for each replicate
   first:
     _target_: simstudy.scenarios.signals.first
-    description: The first s₀ entries of β have size |β|
+    description: >-
+      the first {s0} entries of the coefficient vector β had size {amplitude}, and the rest were 0
   alternate:
     _target_: simstudy.scenarios.signals.alternate
-    description: Every other entry of β, s₀ in all, has size |β|
+    description: >-
+      the coefficient vector β had {s0} non-zero entries of size {amplitude}, in every other place
+      from the first
   parts:
     _target_: simstudy.scenarios.signals.parts
-    description: No total has an effect, each of its parts has part_effect, and s₀ other columns have size |β|
+    description: >-
+      no total had an effect, each of a total's parts had coefficient {part_effect}, and {s0} other
+      columns, redrawn for each replicate, had coefficients of size {amplitude}
   mimic:
     _target_: simstudy.scenarios.signals.mimic
-    description: s₀ random columns have no effect, and the others have those that best imitate effects of size |β| there
+    description: >-
+      a random {s0} of the columns had no effect, and the others had the coefficients β that best
+      imitate effects of size {amplitude} in those
   explicit:
     _target_: simstudy.scenarios.signals.explicit
-    description: β is the stated vector, padded with zeros
+    description: the coefficient vector β began {beta}, and any further entries were 0
 outcome:
   linear:
     _target_: simstudy.model.outcomes.continuous.linear
-    description: y = Xβ + ε, where ε has SD σ and is independent of X
+    description: the outcome was y = Xβ + ε, with noise ε independent of X
   logistic:
     _target_: simstudy.model.outcomes.binary.logistic
-    description: y is 0 or 1, with log odds Xβ plus an intercept that gives the stated prevalence
+    description: >-
+      the outcome was binary, with log odds Xβ plus an intercept that gave a prevalence of
+      {prevalence}
   poisson:
     _target_: simstudy.model.outcomes.count.poisson
-    description: y is a Poisson count, whose log mean is Xβ plus any offset and an intercept that gives mean_count
+    description: >-
+      the outcome was a Poisson count, with log mean Xβ plus an intercept that gave a mean count of
+      {mean_count}
   negative_binomial:
     _target_: simstudy.model.outcomes.count.negative_binomial
     description: >-
-      y is a count with variance μ + dispersion · μ², where log μ is Xβ plus any offset and an
-      intercept that gives mean_count
+      the outcome was a negative binomial count with variance μ + φμ², where φ = {dispersion} and
+      log μ was Xβ plus an intercept that gave a mean count of {mean_count}
   cox:
     _target_: simstudy.model.outcomes.survival.cox
     description: >-
-      y is an exponential time with log hazard Xβ, unless an independent one censors it, as it does
-      in the stated share of rows
+      the outcome was an exponential survival time with log hazard Xβ, of which an expected share
+      {censoring} was censored by independent exponential times
 corruption:
   additive:
     _target_: simstudy.scenarios.observation.additive
-    description: Methods see Z = X + W, where W is independent of X and ε
+    description: >-
+      methods saw Z = X + W in place of X, with errors W independent of X and of the outcome
   multiplicative:
     _target_: simstudy.scenarios.observation.multiplicative
-    description: Methods see X times exp(W), entry by entry, for Gaussian W
+    description: methods saw Z in place of X, each entry multiplied by exp(W) for Gaussian errors W
   averaged:
     _target_: simstudy.scenarios.observation.averaged
-    description: Each row of Z is the mean of 1 to most_repeats measurements X + W, and methods are told how many
+    description: >-
+      methods saw Z in place of X, each row the mean of between 1 and {most_repeats} measurements X
+      + W, and were told each row's error variances
   uneven:
     _target_: simstudy.scenarios.observation.uneven
-    description: Methods see X + W, and the SD of each entry of W, which is lognormal
+    description: >-
+      methods saw Z = X + W in place of X, with each error rescaled by a known lognormal factor that
+      had mean square 1 and SD {unevenness} on the log scale
   miscalibrated:
     _target_: simstudy.scenarios.observation.miscalibrated
-    description: Methods see 1 + error_slope · X + W, and X itself in the validated rows
+    description: >-
+      methods saw Z = 1 + bX + W in place of X, where b = {error_slope}, and were told neither b nor
+      the variance of the errors W
   misclassified:
     _target_: simstudy.scenarios.observation.misclassified
     description: >-
-      Two-valued entries are misread, with the stated sensitivity and specificity. Methods are told
-      those, or else X itself in the validated rows
+      methods saw Z in place of X, each two-valued entry read with sensitivity {sensitivity} and
+      specificity {specificity}
 missingness:
   random:
     _target_: simstudy.scenarios.missingness.random
-    description: Values of Z are missing completely at random
+    description: a share {missing} of the values of Z was missing completely at random
   dependent:
     _target_: simstudy.scenarios.missingness.dependent
-    description: Every fourth column is complete, and the larger it is, the likelier the next three are missing
+    description: >-
+      a share {missing} of the values of Z was missing at random. Every fourth column was complete,
+      and the larger its value, the likelier the next three were to be missing
   censored:
     _target_: simstudy.scenarios.missingness.censored
-    description: The lowest values of each column of Z are missing, and methods are told so
+    description: >-
+      the lowest share {missing} of each column of Z was missing, as below a detection limit, and
+      methods were told so
 error:
   equal:
     _target_: simstudy.scenarios.errors.equal
-    description: Columns of W are independent, with SD σ_w
+    description: the errors were independent between columns, with SD σ_w = {error_sd}
   unequal:
     _target_: simstudy.scenarios.errors.unequal
-    description: Error SDs cycle through 0, 0.4, 0.8, 1.2 and 1.6 times σ_w
+    description: >-
+      the errors were independent between columns, with SDs that cycled through 0, 0.4, 0.8, 1.2 and
+      1.6 times σ_w = {error_sd}
   correlated:
     _target_: simstudy.scenarios.errors.correlated
-    description: Errors have SD σ_w and correlation error_rho^|j−k|
+    description: >-
+      the errors had SD σ_w = {error_sd} and correlation r^|j−k| between columns j and k, where r =
+      {error_rho}
   partial:
     _target_: simstudy.scenarios.errors.partial
-    description: An evenly spread share of the columns has error, with SD σ_w
+    description: >-
+      an evenly spread share {noisy_share} of the columns had independent errors with SD σ_w =
+      {error_sd}, and the rest were exact
 error_law: &laws
   gaussian:
     _target_: simstudy.scenarios.laws.gaussian
-    description: Gaussian
+    description: a Gaussian distribution
   t:
     _target_: simstudy.scenarios.laws.t
-    description: Student's t, scaled to the stated variance
+    description: a t distribution with {df} degrees of freedom, scaled to the stated SD
   laplace:
     _target_: simstudy.scenarios.laws.laplace
-    description: Laplace, scaled to the stated variance
+    description: a Laplace distribution
   exponential:
     _target_: simstudy.scenarios.laws.exponential
     description: >-
-      Exponential with probability nonzero_share and otherwise 0, centred and scaled to the stated
-      variance
+      a skewed distribution (exponential with probability {nonzero_share} and otherwise 0, then
+      centred and scaled)
 noise_law: *laws

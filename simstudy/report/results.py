@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from simstudy.display.markup import plain
 from simstudy.errors import StudyError, blamed_on, unknown
 from simstudy.measures.leaderboard import Leaderboard, leaderboards
 from simstudy.measures.numbers import Numbers
 from simstudy.paper.claim import Claim, Verdict, judge_claims
 from simstudy.paper.published import judge_published
 from simstudy.report.figures.layout import KINDS, Layout, check_choices, lay_out, lay_out_loops
-from simstudy.report.prose import findings, standings
+from simstudy.report.prose import design, findings, standings
 from simstudy.report.tables.pivot import Table, pivot
 from simstudy.report.tables.standard import KEY, performance_table
 from simstudy.report.view import Names, View, listed
@@ -153,6 +154,15 @@ class Results(Numbers):
         view = View.choose(self, methods, where, names, all_rules=True)
         across = [key for key in listed(columns) if key != "method" or key not in listed(rows)]
         return pivot(view, listed(rows), across, listed(values), digits, errors, caption, label)
+
+    def describe(self) -> str:
+        """The study's design, as paragraphs for a methods section.
+
+        They give its aims, data-generating mechanisms, estimands, methods and performance measures
+        (ADEMP: Morris, White and Crowther, 2019), and quote the docstrings of your own functions.
+        """
+        sections = design.sections(self).items()
+        return plain("\n\n".join(f"{title}. " + "\n\n".join(texts) for title, texts in sections))
 
     def check_choices(self) -> None:
         """That the study's own figures and tables can be made. It needs no fits."""

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from simstudy.display.page import Picture, render_page
 from simstudy.measures.control import RULE, VIOLATION
-from simstudy.report.prose import findings, standings
-from simstudy.report.prose.glossary import glossary
+from simstudy.report.prose import design, findings, standings
 from simstudy.report.results import Results
 from simstudy.report.tables.pivot import Table
 from simstudy.report.tables.standard import Listing
@@ -52,7 +51,7 @@ def render(
         violation=VIOLATION,
         swept=_swept,
         replicates=partial(_replicates, manifest),
-        glossary=glossary(manifest),
+        design=design.sections(results),
     )
 
 

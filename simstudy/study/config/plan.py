@@ -1,7 +1,7 @@
 """From a request to a checked plan. Nothing here fits a method or writes a file."""
 
 import platform
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
@@ -9,12 +9,13 @@ from typing import Any
 from simstudy.errors import StudyError, blamed_on
 from simstudy.methods.adapters import Adapter
 from simstudy.methods.registry import arguments
-from simstudy.scenarios.parts import SLOTS
+from simstudy.scenarios.parts import SLOTS, own_parts
 from simstudy.seeds import digest
 from simstudy.study.code.sources import own_fingerprint
-from simstudy.study.code.targets import Code, plain_name
+from simstudy.study.code.targets import Code, plain_name, plug_ins
 from simstudy.study.config.cells import count_cells, expand, identify_cell
 from simstudy.study.config.definitions import Definitions
+from simstudy.study.config.docstrings import docstring
 from simstudy.study.config.files import ConfigFiles
 from simstudy.study.config.methods import count_variants, variants
 from simstudy.study.config.options import Options
@@ -71,6 +72,9 @@ def make_plan(request: Request, code: Code, command: str) -> Plan:
         for name, spec, adapter in variants(label, entry, config.methods.origins.get(label), code):
             if name in methods:
                 raise StudyError(f"two methods are called {name!r}")
+            # A built-in's docstring is for all of its configs, and its description for this one.
+            if plug_ins([spec.target]) or "description" not in entry:
+                spec = replace(spec, docstring=docstring(code.resolve(spec.target)))
             methods[name], adapters[name] = spec, adapter
 
     scenarios = [
@@ -134,11 +138,16 @@ def plan_cells(config: Config, code: Code) -> dict[str, list[Cell]]:
         if not set(SLOTS) & overrides.keys():
             _check_axes_are_read(name, sweeps(entry, {}), keys)
         with blamed_on(f"scenario {name}"):
-            cells[name] = [identify_cell(values, config.options.seed, code) for values in found]
+            cells[name] = [_cell(values, config.options.seed, code) for values in found]
     for key, value in overrides.items():
         if key not in read and value is not None:
             raise StudyError(f"scenario.{key} has no effect: no part of this scenario takes it")
     return cells
+
+
+def _cell(values: dict[str, Any], seed: int, code: Code) -> Cell:
+    docstrings = {slot: docstring(code.resolve(name)) for slot, name in own_parts(values).items()}
+    return replace(identify_cell(values, seed, code), docstrings=docstrings)
 
 
 def _check_axes_are_read(name: str, written: list[dict[str, Any]], read: set[str]) -> None:
@@ -156,8 +165,9 @@ def measure_specs(definitions: Definitions, code: Code) -> dict[str, MeasureSpec
         summary = str(settings.pop("summary", "mean"))
         with blamed_on(f"measure {name!r} ({plain_name(target)})"):
             key = measure_key(target, settings, code)
+        description = str(config.get("description") or docstring(code.resolve(target)))
         specs[name] = MeasureSpec(
-            target, settings, key, str(config.get("display_name", "")), summary
+            target, settings, key, str(config.get("display_name", "")), summary, description
         )
     return specs
 
