@@ -16,7 +16,9 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from PIL import Image
 
+from simstudy.display.axis_labels import WrappingLayout
 from simstudy.display.lettering import lend_fonts, typeset
+from simstudy.display.markup import plain
 from simstudy.display.theme import Look, themed
 
 DPI = 180
@@ -45,11 +47,12 @@ class ThemedFigure(Figure):
 
 def new_figure(width: float, height: float) -> Figure:
     """In inches. Make it, and fill it, within `themed`."""
-    return FigureCanvasAgg(ThemedFigure((width, height), layout="constrained")).figure
+    return FigureCanvasAgg(ThemedFigure((width, height), layout=WrappingLayout())).figure
 
 
 def add_legend(figure: Figure, looks: Mapping[str, Look], title: str = "") -> None:
-    widest = max(sum(1 + (unicodedata.east_asian_width(c) == "W") for c in name) for name in looks)
+    names = map(plain, looks)
+    widest = max(sum(1 + (unicodedata.east_asian_width(c) == "W") for c in name) for name in names)
     fitting = figure.get_figwidth() * CHARACTERS_PER_INCH // (widest + 6)
     legend = figure.legend(
         [Line2D([], [], **look) for look in looks.values()],

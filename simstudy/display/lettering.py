@@ -1,6 +1,6 @@
 """Text in figures: users' names stay text, and no letter is drawn as a box."""
 
-import textwrap
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
@@ -10,30 +10,66 @@ import matplotlib
 from anyascii import anyascii
 from matplotlib import font_manager, patheffects
 from matplotlib.ft2font import FT2Font
+from matplotlib.mathtext import MathTextParser
 from matplotlib.text import Text
+
+from simstudy.display import markup
 
 # STIX matches a journal's text, and embeds in a PDF three times as fast as DejaVu, which supplies
 # most of the letters that it lacks. Both come with matplotlib.
 FAMILIES = ["STIXGeneral", "DejaVu Sans"]
 MATHEMATICS = {"σ_w": r"$\sigma_w$", "Σ_w": r"$\Sigma_w$", "s₀": "$s_0$", "|β|": "∣β∣"}
+FORMULA = re.compile(r"((?<!\\)\$.+?(?<!\\)\$)")
 
 
 def literal(text: str, wrap: int | None = None) -> str:
     """Letters that no installed font has are spelt in Latin ones."""
+    return _escaped(_spelt(text, wrap))
+
+
+def typeset(text: str, wrap: int | None = None) -> str:
+    """As `literal`, but our own subscripts, and any LaTeX, become mathematics."""
+    text = _spelt(text, wrap)
+    if _lacking(text.replace("s₀", ""), FAMILIES[:1]):  # mathematics has no second font
+        return literal(markup.plain(text))
+    return markup.convert(text, _with_subscripts, _mathtext)
+
+
+def _spelt(text: str, wrap: int | None) -> str:
     text = "".join(" " if letter.isspace() and letter != "\n" else letter for letter in text)
     for letter in _lacking(text, [*FAMILIES, *_lenders(text)]):
         latin = anyascii(letter) if letter.isprintable() else ""
         text = text.replace(letter, latin or f"<U+{ord(letter):04X}>")
-    return (textwrap.fill(text, wrap) if wrap else text).replace("$", r"\$")
+    return "\n".join(markup.wrap(text, wrap)) if wrap else text
 
 
-def typeset(text: str, wrap: int | None = None) -> str:
-    """As `literal`, but our own subscripts become mathematics."""
-    text = literal(text, wrap)
-    if not _lacking(text.replace("s₀", ""), FAMILIES[:1]):  # mathematics has no second font
-        for plain, maths in MATHEMATICS.items():
-            text = text.replace(plain, maths)
+def _escaped(text: str) -> str:
+    return text.replace("$", r"\$")
+
+
+def _with_subscripts(text: str) -> str:
+    text = _escaped(text)
+    for plain, maths in MATHEMATICS.items():
+        text = text.replace(plain, maths)
     return text
+
+
+@cache
+def _mathtext(latex: str) -> str:
+    """matplotlib sets the formulas that it can, and the rest becomes text."""
+    pieces = []
+    for place, piece in enumerate(FORMULA.split(latex)):
+        is_set = place % 2 and _can_set(piece)
+        pieces.append(piece if is_set else literal(markup.as_unicode(piece)))
+    return "".join(pieces)
+
+
+def _can_set(formula: str) -> bool:
+    try:
+        MathTextParser("path").parse(formula)
+    except ValueError:
+        return False
+    return True
 
 
 def lend_fonts(texts: Iterable[Text]) -> None:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from simstudy.display.markup import plain
+
 
 @dataclass(frozen=True)
 class Picture:
@@ -22,6 +24,7 @@ def render_page(template: Path, **context: object) -> str:
     environment = Environment(
         loader=FileSystemLoader([template.parent, Path(__file__).parent]),
         autoescape=True,
+        finalize=lambda value: plain(value) if type(value) is str else value,  # not what is HTML
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

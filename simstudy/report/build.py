@@ -3,10 +3,12 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+from anyascii import anyascii
 
 from simstudy.errors import StudyError
 from simstudy.outputs import files_in
@@ -70,6 +72,20 @@ def _write(folder: Path, results: Results) -> None:
         png = figures.save(figure, _free_stem(folder / "figures", name, "png"))
         return Picture(png, figure.get_figwidth(), caption)
 
+    labels: set[str] = set()
+
+    def unique(label: str) -> str:
+        while label in labels:
+            label += "-again"
+        labels.add(label)
+        return label
+
+    def save_table(name: str, caption: str, numbers: pd.DataFrame, text: pd.DataFrame) -> None:
+        # With the run's name, so that one manuscript can take tables from several runs.
+        label = re.sub(r"[^\w:.-]", "_", anyascii(f"tab:{manifest.name}:{name}"))
+        latex = formats.latex(text, caption, unique(label))
+        _write_table(folder, name, numbers, formats.markdown(text, caption), latex)
+
     manifest, boards, sections = results.manifest, results.leaderboards, []
     lead = []
     if LEAD not in manifest.figures:  # the study's own takes its place
@@ -79,8 +95,7 @@ def _write(folder: Path, results: Results) -> None:
         for board in boards[:1]:
             words = standings.describe(results, board)
             caption = " ".join([words.scope, standings.KEY, *words.notes])
-            texts = (write(words.table, caption) for write in (formats.markdown, formats.latex))
-            _write_table(folder, LEAD, board.table, *texts)
+            save_table(LEAD, caption, board.table, words.table)
     for scenario in manifest.scenarios:
         with themed():
             pictures = [
@@ -91,8 +106,7 @@ def _write(folder: Path, results: Results) -> None:
             ]
         listings = scenario_tables(results, scenario, results.claims)
         for item in listings:
-            texts = (write(item.text, item.caption) for write in (formats.markdown, formats.latex))
-            _write_table(folder, f"{_safe(scenario.name)}-{item.name}", item.numbers, *texts)
+            save_table(f"{_safe(scenario.name)}-{item.name}", item.caption, item.numbers, item.text)
         sections.append(page.Section(scenario, pictures, listings))
 
     chosen: list[Picture] = []
@@ -102,7 +116,8 @@ def _write(folder: Path, results: Results) -> None:
     tables = []
     for name, choices in manifest.tables.items():
         labelled: dict[str, Any] = {"label": f"tab:{name}"}
-        tables.append(table := results.table(**labelled | choices))
+        table = results.table(**labelled | choices)
+        tables.append(table := replace(table, label=unique(table.label)))
         _write_table(folder, name, table.flat_numbers(), table.to_markdown(), table.to_latex())
     (folder / "report.html").write_text(
         page.render(results, lead, sections, chosen, tables),

@@ -20,6 +20,7 @@ from simstudy.paper.claim import Claim, Verdict, judge_claims
 from simstudy.paper.published import judge_published
 from simstudy.report.figures.layout import KINDS, Layout, check_choices, lay_out, lay_out_loops
 from simstudy.report.prose import design, findings, standings
+from simstudy.report.tables.formats import without_latex
 from simstudy.report.tables.pivot import Table, pivot
 from simstudy.report.tables.standard import KEY, performance_table
 from simstudy.report.view import Names, View, listed
@@ -139,7 +140,7 @@ class Results(Numbers):
         digits: int | None = None,
         errors: bool = True,
         caption: str | None = None,
-        label: str = "tab:results",
+        label: str | None = None,
     ) -> Table:
         """A table for a paper, with `to_latex()`, `to_markdown()` and its `numbers`.
 
@@ -148,8 +149,9 @@ class Results(Numbers):
         methods, where, names  As for `plot`.
         digits         Decimals; three for most measures by default.
         errors         Whether Monte Carlo standard errors follow in brackets.
-        caption        Plain text. By default it gives the measures, α and the replicates.
-        label          For LaTeX's \\ref.
+        caption        By default it gives the measures, α and the replicates. Like a name, it is
+                       text, except between <tex> and </tex>.
+        label          For LaTeX's \\ref. By default it is made from the table's content.
         """
         view = View.choose(self, methods, where, names, all_rules=True)
         across = [key for key in listed(columns) if key != "method" or key not in listed(rows)]
@@ -187,7 +189,7 @@ class Results(Numbers):
             return [*judge_claims(self, self.claims), *published]
 
     def _shown(self) -> tuple[str, pd.DataFrame, list[str]]:
-        manifest, notes = self.manifest, findings.caveats(self)
+        manifest, notes = self.manifest, list(map(plain, findings.caveats(self)))
         title = (
             f"{manifest.name}: {len(manifest.methods)} method(s) in {len(manifest.cells)} cell(s), "
             f"kept in {self.folder}"
@@ -195,10 +197,16 @@ class Results(Numbers):
         if len(self.summary) > MOST_ROWS_SHOWN and self.leaderboards:
             board = standings.describe(self, self.leaderboards[0])
             texts = [board.advice, board.scope, *board.notes, standings.KEY]
-            return title, board.table.set_index("Method"), [*texts, *notes]
+            return (
+                title,
+                without_latex(board.table).set_index("Method"),
+                [*map(plain, texts), *notes],
+            )
         if len(self.summary) > MOST_ROWS_SHOWN:
-            return title, findings.overview(self).set_index(["α", "Method"]), notes
-        tables = {s.name: performance_table(self, s).text for s in manifest.scenarios}
+            return title, without_latex(findings.overview(self)).set_index(["α", "Method"]), notes
+        tables = {
+            s.name: without_latex(performance_table(self, s).text) for s in manifest.scenarios
+        }
         text = pd.concat(tables, names=["Scenario", None]).droplevel(1).fillna("")
         text = text.set_index(["Cell", "α", "Method"], append=len(tables) > 1)
         return title, text.drop(columns=["P(FDP > α)", "Selected"]), [KEY, *notes]

@@ -8,9 +8,11 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from simstudy.display.markup import plain
 from simstudy.report.folder.saved import WIDTH, Screen
 from simstudy.report.prose import findings, standings
 from simstudy.report.results import Results
+from simstudy.report.tables.formats import without_latex
 from simstudy.report.tables.standard import KEY, performance_table
 
 MOST_ROWS = 120
@@ -40,11 +42,11 @@ def screen(results: Results) -> Screen:
         overview = findings.overview(results).drop(columns="Largest P(FDP > α)")
         _print_table(console, overview.rename(columns=COUNTS), COUNTS_KEY)
     for verdict in results.verdicts:
-        console.print(f'{verdict.outcome}: "{verdict.claim}".')
+        console.print(f'{verdict.outcome}: "{plain(verdict.claim)}".')
         if verdict.evidence:
-            console.print(textwrap.indent(textwrap.fill(verdict.evidence, WIDTH - 2), "  "))
+            console.print(textwrap.indent(textwrap.fill(plain(verdict.evidence), WIDTH - 2), "  "))
     for caveat in findings.caveats(results):
-        console.print(caveat)
+        console.print(plain(caveat))
     if results.failures.empty:
         return Screen(buffer.getvalue())
     first = results.failures.iloc[0]
@@ -59,8 +61,9 @@ def screen(results: Results) -> Screen:
 
 def _print_table(console: Console, frame: pd.DataFrame, title: str | None = None) -> None:
     """Names fold onto a second line; numbers never do."""
+    frame = without_latex(frame)
     table = Table(
-        title=title,
+        title=title and plain(title),
         title_justify="left",
         box=box.SIMPLE_HEAD,
         show_edge=False,
@@ -84,11 +87,11 @@ def _print_board(console: Console, results: Results) -> None:
     short = {"Largest FDR": "Max\nFDR", "Delivered power": "Delivered\npower"}
     short |= {"Share of limit": "Of\nlimit"}
     table = table.drop(columns="Failed", errors="ignore").rename(columns=COUNTS | short)
-    console.print(words.advice, end="\n\n")
+    console.print(plain(words.advice), end="\n\n")
     console.print(f"Leaderboard: {words.scope}")
     _print_table(console, table)
     notes = [f"{COUNTS_KEY}.", standings.KEY, *words.notes, *standings.beyond(results, board)]
-    console.print(" ".join(notes), end="\n\n")
+    console.print(plain(" ".join(notes)), end="\n\n")
 
 
 def _print_cells(console: Console, results: Results) -> None:

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from simstudy.display import theme
 from simstudy.display.figures import new_figure
 from simstudy.display.lettering import typeset
+from simstudy.display.markup import plain
 from simstudy.measures.control import MARKS, Control
 from simstudy.measures.measure import Measure
 from simstudy.report.figures import scales
@@ -26,7 +27,8 @@ def draw_grid(layout: Layout) -> Figure:
     across, methods = pd.factorize(rows._line)
     labels = [typeset(cell, wrap=NAME_WIDTH) for cell in cells]
     height = len(layout.measures) * (len(cells) * (0.85 * theme.text_height(labels) + 0.04) + 0.3)
-    figure = new_figure(*layout.size or (theme.WIDTH, height + 0.05 * max(map(len, methods)) + 0.2))
+    longest = max(len(plain(method)) for method in methods)
+    figure = new_figure(*layout.size or (theme.WIDTH, height + 0.05 * longest + 0.2))
     axes = figure.subplots(len(layout.measures), squeeze=False, sharex=True).ravel()
     figure.set_layout_engine(None)  # or seaborn lays the figure out anew for each panel
     for axis, measure in zip(axes, layout.measures, strict=True):

@@ -1,7 +1,5 @@
 """Measures against one key: as lines if it is a number, and otherwise as rows of dots."""
 
-import textwrap
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -19,7 +17,7 @@ from simstudy.report.figures.loops import draw_loops
 
 MOST_COLUMNS = 4
 MOST_TICKS = 8
-NAME_WIDTH = 40  # characters
+NAME_WIDTH = 40  # characters, in a figure of the usual width
 
 
 def draw(layout: Layout) -> Figure:
@@ -66,7 +64,7 @@ def _draw_lines(layout: Layout, looks: dict[str, Look]) -> Figure:
             if panels == [""] or i == len(measures) - 1:
                 axis.set_xlabel(typeset(layout.x_title or ""))
             if i == 0:
-                axis.set_title(typeset(textwrap.fill(panel, int(14 * size[0] / columns))))
+                axis.set_title(typeset(panel, wrap=int(14 * size[0] / columns)))
             if panels == [""] or column == 0:
                 axis.set_ylabel(scales.title(measure, layout.rows))
             else:
@@ -102,7 +100,8 @@ def _draw_dots(layout: Layout, looks: dict[str, Look]) -> Figure:
     panels, measures = layout.panels, layout.measures
     counts = [layout.rows._x[layout.rows._panel == panel].nunique() for panel in panels]
     dodged = 1 if layout.x == "method" else len(looks)
-    names = {tick: typeset(tick, wrap=NAME_WIDTH) for tick in layout.rows._tick}
+    wrap = round(NAME_WIDTH * (layout.size[0] / theme.WIDTH if layout.size else 1))
+    names = {tick: typeset(tick, wrap) for tick in layout.rows._tick}
     row = max(0.075 * dodged, theme.text_height(names.values()) + 0.08)
     height = max(sum(counts) * row, 1.3) + 0.7 + 0.5 * len(panels)
     figure = new_figure(*layout.size or (theme.WIDTH, height))

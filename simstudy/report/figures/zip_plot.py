@@ -1,6 +1,5 @@
 """Zip plots: why intervals miss, whether by bias or by being too short."""
 
-import textwrap
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +11,7 @@ from simstudy.arrays import Array
 from simstudy.display import theme
 from simstudy.display.figures import new_figure
 from simstudy.display.lettering import typeset
+from simstudy.display.markup import wrap
 from simstudy.errors import StudyError
 from simstudy.report.figures.looks import VIOLATED
 from simstudy.report.view import View
@@ -48,9 +48,9 @@ def draw_zip(view: View, size: Sequence[float] | None = None) -> Figure:
         if not axis.collections:
             axis.set(xticks=[], frame_on=False)
     for axis, name in zip(grid[0], cells, strict=True):
-        axis.set_title(typeset(textwrap.fill(name, 100 // len(cells))) + "\n", pad=2)
+        axis.set_title(typeset(name, wrap=100 // len(cells)) + "\n", pad=2)
     for axis, name in zip(grid[:, 0], methods, strict=True):
-        axis.set_ylabel(typeset(textwrap.fill(name, 20, break_long_words=False)))
+        axis.set_ylabel(typeset("\n".join(wrap(name, 20, break_long_words=False))))
     grid[0, 0].set(ylim=(0, 100), yticks=[5, 50, 95])
     figure.supxlabel("95% interval less β, times the sign of β", size=theme.LARGE)
     figure.supylabel("Centile of the distance from β", size=theme.LARGE)

@@ -1,18 +1,20 @@
 """LaTeX for a table of estimates: decimal points in line, and no wider than an article's text."""
 
 import itertools
-import textwrap
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from simstudy.measures.control import VIOLATION
-from simstudy.report.tables.formats import escape_latex, latex_heading, latex_row, latex_table
+from simstudy.report.tables import formats
+from simstudy.report.tables.formats import SIZES, TEXT_WIDTH, latex_heading, latex_row
+from simstudy.report.tables.latex_text import Size, escape, paragraph, width
 
-TEXT_WIDTH = 345  # points, in LaTeX's article class
-# A size, a character's width in it, and the padding of a column, in points.
-SIZES = (("", 4.7, 5), (r"\small", 4.4, 4), (r"\footnotesize", 4.1, 3), (r"\scriptsize", 3.8, 3))
 MARKS = {VIOLATION: r"\rlap{$^\dagger$}", "?": r"\rlap{$^?$}"}
-MORE = " (Continued.)"
-LETTER = 1.12  # the width of a letter, in those characters
+TALLEST_BODY = 430  # points, which leaves a page room for the caption and the headings
+ROOM_FOR_KEYS = 150  # points, before they are wrapped to make room for more numbers
+NARROWEST_KEY = 45  # to which a column of keys can be wrapped and still be read
 
 
 class HeadRow(NamedTuple):
@@ -20,63 +22,135 @@ class HeadRow(NamedTuple):
     spans: list[tuple[str, int]]  # each heading over the numbers, and how many columns it spans
 
 
+@dataclass(frozen=True)
+class _Part:
+    head: list[HeadRow]
+    stubs: list[list[str]]
+    cells: list[list[str]]
+
+    def key_widths(self, size: Size) -> list[float]:
+        keys = zip(self.head[-1].stub, *self.stubs, strict=True)
+        return [max(width(text, size) for text in key) for key in keys]
+
+    def room_for_keys(self, size: Size, stacked: bool) -> float:
+        widths = [_column_width(column, size, stacked) for column in zip(*self.cells, strict=True)]
+        for _, spans in reversed(self.head):
+            start = 0
+            for text, span in spans:
+                room = sum(widths[start : start + span]) + 2 * size.padding * (span - 1)
+                widths[start] += max(formats.heading_width(text, size, _wrap_at(span)) - room, 0)
+                start += span
+        return TEXT_WIDTH - sum(widths) - 2 * size.padding * (len(self.stubs[0]) + len(widths))
+
+    def halves(self) -> list["_Part"]:
+        """Parted between the outermost headings that there are several of."""
+        outer = next(spans for _, spans in self.head if spans[1:])
+        cut = sum(span for _, span in outer[: -(-len(outer) // 2)])
+        return [
+            _Part(
+                [HeadRow(stub, _spans_in(spans, half)) for stub, spans in self.head],
+                self.stubs,
+                [row[half] for row in self.cells],
+            )
+            for half in (slice(cut), slice(cut, None))
+        ]
+
+    def with_keys_joined(self) -> "_Part":
+        """All keys in one column, as in `n=100, ρ=0.5`."""
+        names, stubs = self.head[-1].stub, []
+        row = self.stubs[0]
+        for stub in self.stubs:  # a blank repeats the key above it
+            row = [text or above for text, above in zip(stub, row, strict=True)]
+            stubs.append([", ".join(map("=".join, zip(names, row, strict=True)))])
+        return _Part([HeadRow([""], spans) for _, spans in self.head], stubs, self.cells)
+
+
 def typeset(
     head: list[HeadRow], stubs: list[list[str]], cells: list[list[str]], caption: str, label: str
 ) -> str:
-    """The largest type that fits. Errors go under their estimates before it gets very small.
+    """The largest type that fits. Errors then go under their estimates, and keys are wrapped.
 
-    If nothing fits, the columns are shared between two tables.
+    If nothing fits, the columns are shared between tables.
     """
-    trials = [(False, size) for size in SIZES[:-1]] + [(True, size) for size in SIZES[1:]]
-    fitting = (
-        (stacked, size)
-        for stacked, size in trials
-        if size[1] * _characters(head, stubs, cells, stacked)
-        <= TEXT_WIDTH - 2 * size[2] * (len(stubs[0]) + len(cells[0]))
-    )
-    if not (found := next(fitting, None)) and len(outer := head[0].spans) > 1:
-        cut = sum(span for _, span in outer[: -(-len(outer) // 2)])
-        halves = (slice(cut), slice(cut, None))
-        titles = ((caption, label), (caption.removesuffix(MORE) + MORE, f"{label}-{len(outer)}"))
-        return "\n".join(
-            typeset(
-                [HeadRow(stub, _spans_in(spans, half)) for stub, spans in head],
-                stubs,
-                [row[half] for row in cells],
-                *names,
-            )
-            for half, names in zip(halves, titles, strict=True)
-        )
-    stacked, (size, _, padding) = found or (True, SIZES[-1])
+    whole = _Part(head, stubs, cells)
+    if _least_room(whole) > TEXT_WIDTH * 2 / 3:
+        whole = whole.with_keys_joined()
+    parts = zip(_fitted(whole), formats.titles(caption, label), strict=False)
+    return "\n".join(_table(*part, title) for part, title in parts)
 
-    columns = [_column(list(column), stacked) for column in zip(*cells, strict=True)]
-    body = []
-    for place, stub in enumerate(stubs):
+
+def _least_room(part: _Part) -> float:
+    size = SIZES[-1]
+    widths = part.key_widths(size)
+    narrowest = sum(min(key, NARROWEST_KEY) + 2 * size.padding for key in widths)
+    return min(sum(widths), max(narrowest, ROOM_FOR_KEYS))
+
+
+def _fitted(part: _Part) -> Iterator[tuple[_Part, Size, bool]]:
+    """Each table's content and size, and whether its errors go under their estimates."""
+    for stacked, size in [*((False, size) for size in SIZES), *((True, s) for s in SIZES[1:])]:
+        if sum(part.key_widths(size)) <= part.room_for_keys(size, stacked):
+            lines = _body(part, size, stacked, TEXT_WIDTH)[1]
+            is_tall = lines <= formats.ROWS_ON_A_PAGE and lines * size.line > TALLEST_BODY
+            if not is_tall:
+                yield part, size, stacked
+                return
+    for stacked in (False, True):
+        is_last = stacked and len(part.cells[0]) == 1
+        if is_last or _least_room(part) <= part.room_for_keys(SIZES[-1], stacked):
+            yield part, SIZES[-1], stacked
+            return
+    for half in part.halves():
+        yield from _fitted(half)
+
+
+def _table(part: _Part, size: Size, stacked: bool, title: str) -> str:
+    room = formats.widest_name(part.key_widths(size), part.room_for_keys(size, stacked))
+    keys = ("r" if "".join(key).isdigit() else "l" for key in zip(*part.stubs, strict=True))
+    columns, head = "".join(keys) + "c" * len(part.cells[0]), _head(part.head, size, room)
+    return formats.latex_table(columns, head, *_body(part, size, stacked, room), title, size)
+
+
+def _body(part: _Part, size: Size, stacked: bool, room: float) -> tuple[list[str], int]:
+    """The rows, with each key wrapped at `room`, and how many lines they take."""
+    columns = [_column(list(column), stacked) for column in zip(*part.cells, strict=True)]
+    body, lines = [], 0
+    for place, stub in enumerate(part.stubs):
         first, second = ([column[place][line] for column in columns] for line in (0, 1))
-        if place and stub[0] and (stub[1:] or any(second)):
+        keys = [paragraph(text, room, size) for text in stub]
+        height = max(count for _, count in keys)
+        if place and stub[0] and (stub[1:] or any(second) or height > 1):
             body.append(r"\addlinespace")
-        body.append(latex_row([*map(escape_latex, stub), *first]))
-        body += [latex_row([""] * len(stub) + second)] if any(second) else []
-    keys = ("r" if "".join(key).isdigit() else "l" for key in zip(*stubs, strict=True))
-    title = rf"\caption{{{escape_latex(caption)}}}\label{{{label}}}"
-    return latex_table("".join(keys) + "c" * len(columns), _head(head), body, title, size, padding)
+            lines += 1
+        if height > 1 and any(second):  # a second row would come after all of the key's lines
+            first = [
+                rf"\begin{{tabular}}[t]{{@{{}}c@{{}}}}{value}\\{error}\end{{tabular}}"
+                for value, error in zip(first, second, strict=True)
+            ]
+            second = []
+        body.append(latex_row([*(text for text, _ in keys), *first]))
+        if any(second):
+            body[-1] += "*"  # no page ends between an estimate and its error
+            body.append(latex_row([""] * len(stub) + second))
+        lines += height + any(second)
+    return body, lines
 
 
 def _spans_in(spans: list[tuple[str, int]], columns: slice) -> list[tuple[str, int]]:
     owners = [place for place, (_, span) in enumerate(spans) for _ in range(span)]
-    return [spans[place] for place in dict.fromkeys(owners[columns])]
+    return [(spans[place][0], span) for place, span in Counter(owners[columns]).items()]
 
 
 def _wrap_at(span: int) -> int:
-    return 6 * span + 4
+    return min(6 * span + 4, 40)
 
 
-def _head(head: list[HeadRow]) -> list[str]:
+def _head(head: list[HeadRow], size: Size, room: float) -> list[str]:
     lines = []
     for level, (stub, spans) in enumerate(head, 1):
         texts = [(latex_heading(text, "c", _wrap_at(span)), span) for text, span in spans]
         heads = (text if n == 1 else rf"\multicolumn{{{n}}}{{c}}{{{text}}}" for text, n in texts)
-        lines.append(latex_row([*map(escape_latex, stub), *heads]))
+        lines.append(latex_row([*(paragraph(text, room, size)[0] for text in stub), *heads]))
         if level < len(head):
             ends = itertools.accumulate((span for _, span in spans), initial=len(stub))
             lines.append(
@@ -97,7 +171,7 @@ def _column(cells: list[str], stacked: bool) -> list[tuple[str, str]]:
     signed, lines = any(value.startswith("-") for value in values), []
     for cell, value, error in zip(cells, values, errors, strict=True):
         if not value[-1].isdigit():
-            lines.append((escape_latex(value), ""))
+            lines.append((escape(value), ""))
             continue
         sign = "$-$" if signed and value[0] != "-" else ""
         room = sign + "0" * (digits - len(value.lstrip("-")))
@@ -112,20 +186,9 @@ def _phantom(text: str) -> str:
     return text and rf"\phantom{{{text}}}"
 
 
-def _characters(
-    head: list[HeadRow], stubs: list[list[str]], cells: list[list[str]], stacked: bool
-) -> float:
-    """About how many characters wide the table is."""
-    widths: list[float] = [
-        max(max(map(len, _parts(cell))) if stacked else len(cell) for cell in column)
-        for column in zip(*cells, strict=True)
-    ]
-    for _, spans in reversed(head):
-        start = 0
-        for text, span in spans:
-            lines = textwrap.wrap(text, _wrap_at(span), break_long_words=False)
-            needed = LETTER * max(map(len, lines), default=0) - 1.5 * (span - 1)
-            widths[start] += max(needed - sum(widths[start : start + span]), 0)
-            start += span
-    keys = zip(head[-1].stub, *stubs, strict=True)
-    return sum(widths) + LETTER * sum(max(map(len, key)) for key in keys)
+def _column_width(cells: tuple[str, ...], size: Size, stacked: bool) -> float:
+    values, errors = zip(*map(_parts, cells), strict=True)
+    sign = "−" if any(value.startswith("-") for value in values) else ""
+    value = max(width(sign + value.lstrip("-"), size) for value in values)
+    error = max(width(error, size) for error in errors)
+    return max(value, error) if stacked or not error else value + width(" ", size) + error

@@ -8,12 +8,14 @@ from pathlib import Path
 
 import pandas as pd
 
+from simstudy.display.markup import plain
 from simstudy.errors import StudyError
 from simstudy.measures.control import MARKS, Control
 from simstudy.measures.measure import Measure
 from simstudy.outputs import staged
 from simstudy.report.tables import formats, journal
 from simstudy.report.view import View
+from simstudy.seeds import digest
 from simstudy.study.naming import estimate_text
 
 NOTHING = "–"
@@ -59,13 +61,12 @@ class Table:
 
     def __repr__(self) -> str:
         frame = pd.DataFrame(self._cells, self.numbers.index, self.numbers.columns)
-        return f"{self.caption}\n\n{frame.to_string()}"
+        return f"{plain(self.caption)}\n\n{frame.to_string()}"
 
     def _repr_html_(self) -> str:
         def cell(tag: str, text: str, align: str, span: int = 1) -> str:
-            return (
-                f'<{tag} colspan="{span}" style="text-align: {align}">{html.escape(text)}</{tag}>'
-            )
+            text = html.escape(plain(text))
+            return f'<{tag} colspan="{span}" style="text-align: {align}">{text}</{tag}>'
 
         lines = []
         for stub, spans in self._head_rows():
@@ -75,7 +76,7 @@ class Table:
             numbers = (cell("td", text, "right") for text in cells)
             lines.append([*(cell("td", text, "left") for text in stub), *numbers])
         rows = "".join(f"<tr>{''.join(line)}</tr>" for line in lines)
-        return f"<table><caption>{html.escape(self.caption)}</caption>{rows}</table>"
+        return f"<table><caption>{html.escape(plain(self.caption))}</caption>{rows}</table>"
 
     def _flat(self) -> pd.DataFrame:
         rows = [[*stub, *cells] for stub, cells in zip(self._stubs(), self._cells, strict=True)]
@@ -113,13 +114,13 @@ def pivot(
     digits: int | None,
     errors: bool,
     caption: str | None,
-    label: str,
+    label: str | None,
 ) -> Table:
     rows, columns = list(map(view.key, rows)), list(map(view.key, columns))
     measures = list(map(view.measure, values))
     if not measures or set(rows) & set(columns):
         raise StudyError("a table needs `values`, and no key in both `rows` and `columns`")
-    if not re.fullmatch(r"[A-Za-z0-9:._/-]+", label):
+    if label is not None and not re.fullmatch(r"[A-Za-z0-9:._/-]+", label):
         raise StudyError(f"the label {label!r} may hold only letters, digits and : . _ / -")
     if digits is not None and digits not in range(11):
         raise StudyError(f"digits must be from 0 to 10, not {digits!r}")
@@ -153,7 +154,7 @@ def pivot(
         for m in measures
     ]
     stub = list(map(view.heading, rows))
-    axes = pd.MultiIndex.from_tuples(row_order, names=stub), pd.MultiIndex.from_tuples(heads)
+    axes = _index(row_order).set_names(list(map(plain, stub))), _index(heads)
     numbers, spreads = (
         pd.DataFrame(
             [[None if e is None else e[m.name + end] for e, m in r] for r in grid], *axes, float
@@ -164,7 +165,12 @@ def pivot(
     if len(measures) == 1 and columns and caption is None:  # the caption names it
         heads = [head[:-1] for head in heads]
     caption = _caption(view, measures, errors, cells, caption)
+    label = label or f"tab:results-{digest(caption, stub, heads, row_order, cells)[:8]}"
     return Table(numbers, spreads, caption, label, stub, heads, row_order, cells)
+
+
+def _index(texts: list[tuple[str, ...]]) -> pd.MultiIndex:
+    return pd.MultiIndex.from_tuples([tuple(map(plain, entry)) for entry in texts])
 
 
 def _keys(
@@ -195,7 +201,8 @@ def _caption(
     view: View, measures: list[Measure], errors: bool, cells: list[list[str]], own: str | None
 ) -> str:
     """Brackets, marks and failures are explained even under a caption of the user's own."""
-    rows, sentences = view.rows, [re.sub(r"(?<=[^.!?])$", ".", str(own).strip())]
+    rows, text = view.rows, str(own).strip()
+    sentences = [f"{text}." if re.search(r"[^.!?]$", plain(text)) else text]
     if own is None:
         *labels, last = (measure.label for measure in measures)
         level = f" at α = {rows.alpha.iloc[0]:g}" if rows.alpha.nunique() == 1 else ""
