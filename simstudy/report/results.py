@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from simstudy.display.markup import plain
 from simstudy.errors import StudyError, blamed_on, unknown
 from simstudy.measures.estimates import estimates_table
 from simstudy.measures.leaderboard import Leaderboard, leaderboards
@@ -19,7 +20,8 @@ from simstudy.measures.numbers import Numbers
 from simstudy.paper.claim import Claim, Verdict, judge_claims
 from simstudy.paper.published import judge_published
 from simstudy.report.figures.layout import KINDS, Layout, check_choices, lay_out, lay_out_loops
-from simstudy.report.prose import findings, standings
+from simstudy.report.prose import design, findings, standings
+from simstudy.report.tables.formats import without_latex
 from simstudy.report.tables.pivot import Table, pivot
 from simstudy.report.tables.standard import KEY, performance_table
 from simstudy.report.view import Names, View, listed
@@ -147,7 +149,7 @@ class Results(Numbers):
         digits: int | None = None,
         errors: bool = True,
         caption: str | None = None,
-        label: str = "tab:results",
+        label: str | None = None,
     ) -> Table:
         """A table for a paper, with `to_latex()`, `to_markdown()` and its `numbers`.
 
@@ -156,12 +158,22 @@ class Results(Numbers):
         methods, where, names  As for `plot`.
         digits         Decimals; three for most measures by default.
         errors         Whether Monte Carlo standard errors follow in brackets.
-        caption        Plain text. By default it gives the measures, α and the replicates.
-        label          For LaTeX's \\ref.
+        caption        By default it gives the measures, α and the replicates. Like a name, it is
+                       text, except between <tex> and </tex>.
+        label          For LaTeX's \\ref. By default it is made from the table's content.
         """
         view = View.choose(self, methods, where, names, all_rules=True)
         across = [key for key in listed(columns) if key != "method" or key not in listed(rows)]
         return pivot(view, listed(rows), across, listed(values), digits, errors, caption, label)
+
+    def describe(self) -> str:
+        """The study's design, as paragraphs for a methods section.
+
+        They give its aims, data-generating mechanisms, estimands, methods and performance measures
+        (ADEMP: Morris, White and Crowther, 2019), and quote the docstrings of your own functions.
+        """
+        sections = design.sections(self).items()
+        return plain("\n\n".join(f"{title}. " + "\n\n".join(texts) for title, texts in sections))
 
     def check_choices(self) -> None:
         """That the study's own figures and tables can be made. It needs no fits."""
@@ -186,7 +198,7 @@ class Results(Numbers):
             return [*judge_claims(self, self.claims), *published]
 
     def _shown(self) -> tuple[str, pd.DataFrame, list[str]]:
-        manifest, notes = self.manifest, findings.caveats(self)
+        manifest, notes = self.manifest, list(map(plain, findings.caveats(self)))
         title = (
             f"{manifest.name}: {len(manifest.methods)} method(s) in {len(manifest.cells)} cell(s), "
             f"kept in {self.folder}"
@@ -194,10 +206,16 @@ class Results(Numbers):
         if len(self.summary) > MOST_ROWS_SHOWN and self.leaderboards:
             board = standings.describe(self, self.leaderboards[0])
             texts = [board.advice, board.scope, *board.notes, standings.KEY]
-            return title, board.table.set_index("Method"), [*texts, *notes]
+            return (
+                title,
+                without_latex(board.table).set_index("Method"),
+                [*map(plain, texts), *notes],
+            )
         if len(self.summary) > MOST_ROWS_SHOWN:
-            return title, findings.overview(self).set_index(["α", "Method"]), notes
-        tables = {s.name: performance_table(self, s).text for s in manifest.scenarios}
+            return title, without_latex(findings.overview(self)).set_index(["α", "Method"]), notes
+        tables = {
+            s.name: without_latex(performance_table(self, s).text) for s in manifest.scenarios
+        }
         text = pd.concat(tables, names=["Scenario", None]).droplevel(1).fillna("")
         text = text.set_index(["Cell", "α", "Method"], append=len(tables) > 1)
         return title, text.drop(columns=["P(FDP > α)", "Selected"]), [KEY, *notes]
