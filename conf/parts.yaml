@@ -62,7 +62,7 @@ design:
       {min_frequency} and {max_frequency} and drawn once from seed {design_seed}
   file:
     _target_: simstudy.scenarios.designs.file
-    description: the matrix X was read from {path}, standardised and held fixed
+    description: the matrix X was read from {path}, standardised, and held fixed unless fewer than all of its rows were drawn
 signal:
   random:
     _target_: simstudy.scenarios.signals.random

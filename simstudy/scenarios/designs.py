@@ -199,7 +199,11 @@ def rare(p: int, min_frequency: float, max_frequency: float, design_seed: int) -
     )
 
 
-def file(path: str) -> Design:
-    """The user's own X, standardised and held fixed. Σ is its sample covariance."""
+def file(path: str, n: int) -> Design:
+    """The user's own X, standardised: held fixed, or n of its rows. Σ is that of all of them."""
     X = read_design(path)
-    return Design(lambda n, rng: X, lambda: X.T @ X / len(X), lambda v: X @ v @ X / len(X))
+
+    def draw(rows: int, rng: np.random.Generator) -> Array:
+        return X if n == len(X) else X[rng.choice(len(X), rows, replace=rows > len(X))]
+
+    return Design(draw, lambda: X.T @ X / len(X), lambda v: X @ v @ X / len(X))

@@ -135,3 +135,17 @@ def returns(**changes):
 def test_a_bad_scenario_is_an_exception_that_names_the_cause(scenario, message):
     with pytest.raises(simstudy.StudyError, match=message):
         simulate(scenario)
+
+
+def test_a_design_file_gives_n_rows_or_all_of_them(tmp_path):
+    X = np.random.default_rng(0).standard_normal((50, 12))
+    np.savetxt(path := tmp_path / "X.csv", X, delimiter=",", header=",".join("abcdefghijkl"))
+    X, keys = (X - X.mean(axis=0)) / X.std(axis=0), {"design": "file", "path": path, "error_sd": 1}
+    np.testing.assert_allclose(simstudy.simulate({"base": "toeplitz", **keys}).X, X)
+    drawn = [simstudy.simulate(keys | {"n": 20}, rep=rep).X for rep in range(2)]
+    rows = [np.abs(one[:, None] - X).sum(axis=2).argmin(axis=1) for one in drawn]
+    np.testing.assert_allclose(drawn[0], X[rows[0]])
+    assert len(set(rows[0])) == 20
+    assert set(rows[0]) != set(rows[1])
+    with pytest.raises(simstudy.StudyError, match="exceeds the design file's 50 rows"):
+        simstudy.simulate(keys | {"n": 51})

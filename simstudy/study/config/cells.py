@@ -128,7 +128,7 @@ def _keys_read(
     if "clusters" in read and values["clusters"]:
         read.update(CLUSTER_KEYS)
     if "design" in read and values["design"] == "file":
-        read -= {"n", "p"}
+        read -= {"p"} if "n" in given else {"n", "p"}
     return values, read
 
 
@@ -146,8 +146,10 @@ def _checked(
         if "generator" in read:
             return {name: _as_typed(name, value) for name, value in cell.items()}
         if cell["design"] == "file":
-            cell["n"], cell["p"] = shape_of(cell["path"])
-            KEYS["n"].check("the design file's number of rows", cell["n"])
+            rows, cell["p"] = shape_of(cell["path"])
+            KEYS["n"].check("the design file's number of rows", rows)
+            if cell.setdefault("n", rows) > rows:
+                raise ValueError(f"scenario.n={cell['n']} exceeds the design file's {rows} rows")
     except ValueError as error:
         raise StudyError(str(error)) from None
     if cell["signal"] == "explicit":

@@ -135,7 +135,8 @@ def _with_base(
 ) -> dict[str, Any]:
     base, own = entry.pop("base", None), flatten(entry)
     inherited = _scenario_file(str(base), files) if base else {}
-    return _described(inherited, own | overrides) | own
+    inherited = _described(inherited, own | overrides)
+    return _under(inherited, own)
 
 
 def _scenario_file(name: str, files: ConfigFiles) -> dict[str, Any]:
@@ -163,4 +164,10 @@ def sweeps(entry: dict[str, Any], overrides: dict[str, Any]) -> list[dict[str, A
     cells = as_list(entry.get("cells", {}))
     if not cells or not all(isinstance(cell, dict) for cell in cells):
         raise StudyError("`cells` must be a list of `key: value` mappings")
-    return [shared | flatten(cell) | overrides for cell in cells]
+    return [_under(_under(shared, flatten(cell)), overrides) for cell in cells]
+
+
+def _under(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+    """A file that replaces another design brings its own number of rows."""
+    is_new_file = later.get("design") == "file" != earlier.get("design")
+    return {k: v for k, v in earlier.items() if not (is_new_file and k == "n")} | later
