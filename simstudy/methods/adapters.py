@@ -130,7 +130,8 @@ def _argument_names(
             (wants if parameter.default is parameter.empty else accepts).append(name)
     names = tuple(name for name in offers if name in asked)
     filled = dict.fromkeys([*names, *wants]) | settings
-    _check_call(function, (), filled, "its arguments are filled by name")
+    usage = f"its arguments are filled by name, and it may take {', '.join(FUNCTION_ARGUMENTS)}"
+    _check_call(function, (), filled, usage)
     return names, tuple(wants), tuple(accepts)
 
 
