@@ -248,7 +248,7 @@ def shortlist() -> None:
     ):
         changes = []
         for case in replicates(2, p=p, **keys):
-            with patch("simstudy.stats.bayes.shortlist.WIDE_P", p):
+            with patch("simstudy.stats.bayes.shortlist.TUNING", replace(TUNING, wide_p=p)):
                 whole, again = (fit(method, case, seed).probabilities for seed in (0, 1))
             changes.append(np.abs([again, fit(method, case).probabilities] - whole).max(axis=1))
         print(keys, "seed {}, shortlist {}".format(*np.transpose(changes).round(3)))

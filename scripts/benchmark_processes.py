@@ -72,7 +72,7 @@ def scale() -> None:
 
 def _compile(folder: str) -> str:
     os.environ["NUMBA_CACHE_DIR"] = folder
-    names = "descent", "ridges", "filling", "spike_slab", "probit", "orthogonal", "cavity"
+    names = "descent", "ridges", "filling", "spike_slab", "orthogonal", "cavity"
     times = (_timed(partial(import_module, f"simstudy.stats.kernels.{name}")) for name in names)
     return ", ".join(f"{name} {t:.1f} s" for name, (_, t) in zip(names, times, strict=True))
 

@@ -82,7 +82,6 @@ def sweep(
     return count
 
 
-# Writable, as the probit kernel's are, so that the two share their compiled steps.
 @kernel(OUT_MATRIX, OUT_VECTOR, FLOAT, INT, *STATE)
 def advance(
     gram: Array,
