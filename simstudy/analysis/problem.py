@@ -61,9 +61,14 @@ class Problem:
     @property
     def reliabilities(self) -> Array:
         """The share of each analysed column's variance, given the covariates, that is signal."""
-        missing = self.observed.missing
-        seen = 1.0 if missing is None else 1 - missing.mean(axis=0)
-        return np.asarray((1 - self.data.sample.error.variances * seen).clip(0))
+        return self.reliabilities_under(self.observed.weights)
+
+    def reliabilities_under(self, weights: Array | None) -> Array:
+        """In the population that `weights` stand for; with none, in these rows."""
+        missing, sample = self.observed.missing, self.data.sample
+        seen = 1.0 if missing is None else 1 - np.average(missing, axis=0, weights=weights)
+        sample = sample if weights is None else sample.weighted(np.sqrt(weights))
+        return np.asarray((1 - sample.error.variances * seen).clip(0))
 
     def warned(self, warnings: Iterable[str]) -> Self:
         """With these for its warnings, and the samples that it has made already."""

@@ -54,7 +54,7 @@ class Rehearsal:
     def __init__(self, problem: Problem, selected: Array) -> None:
         """`selected` marks the analysed columns that the real analysis chose."""
         self._real, self._repeats, sample = problem.observed, problem.repeats, problem.data.sample
-        reliabilities = np.maximum(problem.reliabilities, TUNING.least_reliability)
+        reliabilities = np.maximum(problem.reliabilities_under(None), TUNING.least_reliability)
         variances = np.maximum(sample.error.variances, 1e-300)
         self._error = sample.error.rescaled(np.sqrt((1 - reliabilities) / variances))
         self._root = self._error.plus(TINY).power(0.5)

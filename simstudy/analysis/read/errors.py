@@ -129,10 +129,14 @@ def _reliabilities(value: Any, context: Context) -> Stated:
     vector = _per_column(value, "reliability", problem)
     if (wrong := (vector == 0) | (vector > 1)).any():
         raise ValueError(f"reliability must be in (0, 1]; see {listing(problem.names[wrong])}")
+    # A reliability is the population's, so rows count by their survey weights.
+    Z, survey = problem.observed.Z, problem.observed.weights
+    weights = ~np.isnan(Z) * (1.0 if survey is None else survey[:, None])
+    weights /= weights.sum(axis=0)
+    squares = np.square(Z - np.nansum(weights * Z, axis=0))
+    variances = np.nansum(weights * squares, axis=0) / (1 - np.square(weights).sum(axis=0))
     # The variance of a mean is the true variance plus its share of one measurement's error.
-    single = np.nanvar(problem.observed.Z, axis=0, ddof=1) / (
-        vector + (1 - vector) * shares.mean(axis=0)
-    )
+    single = variances / (vector + (1 - vector) * (weights * shares).sum(axis=0))
     return Stated("stated reliabilities", Additive(Diagonal((1 - vector) * single), weights=shares))
 
 

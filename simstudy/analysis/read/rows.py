@@ -160,7 +160,7 @@ class Rows:
             (*self.warnings, *warnings),
             terms=terms,
         )
-        return self.sampling.applied_to(problem, self.subjects)
+        return self.sampling.applied_to(problem, self.subjects, MIN_ROWS)
 
     def _places(self, keep: Any) -> Array | None:
         if not (names := as_list(keep)):

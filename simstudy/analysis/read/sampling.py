@@ -39,7 +39,7 @@ class Sampling:
             parts["weight"] = np.where(weights > 0, weights, np.nan)[:, 0]
         return cls(parts)
 
-    def applied_to(self, problem: Problem, subjects: Subjects | None) -> Problem:
+    def applied_to(self, problem: Problem, subjects: Subjects | None, fewest_rows: int) -> Problem:
         parts, observed, facts, warnings = self.parts, problem.observed, [], []
         if subjects is not None and parts.shape[1]:
             if (parts.groupby(subjects.codes).nunique() > 1).any(axis=None):
@@ -66,9 +66,15 @@ class Sampling:
             observed = replace(
                 observed, weights=(weights := parts.weight.to_numpy() / parts.weight.mean())
             )
+            if (worth := round(len(weights) / np.mean(weights**2))) < fewest_rows:
+                raise ValueError(
+                    f"the `weights` are so uneven that the subjects are worth about {worth} of a "
+                    f"simple random sample, and {fewest_rows} are needed; the largest is "
+                    f"{weights.max() / weights.sum():.0%} of their sum"
+                )
             facts.append(
                 "Subjects have survey weights, which make them worth about "
-                f"{len(weights) / np.mean(weights**2):,.0f} of a simple random sample."
+                f"{worth:,} of a simple random sample."
             )
         return replace(
             problem,
