@@ -42,5 +42,6 @@ class Given:
 
     # From the reading of tables.
     unused: pd.DataFrame | None = None  # columns that have no part, any of which may group the rows
+    event_condition: str = ""  # such as status=2, if `event` was read by one
     facts: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()

@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 
 from simstudy.analysis.read.choosing import Conditions, conditions
+from simstudy.analysis.read.response import check_event_name
 from simstudy.tables.table import DataTable, folded
 
 TIME = r"t|os|pfs|dfs|rfs|fu|(.*[ _.])?(time|days|weeks|months|years)|.*(time|surv|follow).*"
-STATUS = r"d|delta|.*(status|event|dead|death|died|cens|fustat).*"
+STATUS = r"d|delta|.*(status|event|dead|death|died|cens|cnsr|alive|survived|fustat).*"
 
 
 class Events(NamedTuple):
     columns: list[Hashable]  # that they were read from
     values: pd.Series
-    facts: list[str]
+    condition: str
 
 
 def events_in(table: DataTable, stated: Conditions) -> Events:
@@ -26,19 +27,15 @@ def events_in(table: DataTable, stated: Conditions) -> Events:
         table.find(stated) is not None or not re.search("[=<>]", str(stated))
     ):
         (name,) = table.require([stated])
-        if "cens" in folded(name):  # which some files code one way, and some the other
-            raise ValueError(
-                f"in a column named {name!r}, 1 might mean an event or a censored time; say which "
-                f"are events, as in `event` '{name}=0' or '{name}=1'"
-            )
-        return Events([name], table.frame[name], [])
+        check_event_name(table.frame[name], name)
+        return Events([name], table.frame[name], "")
     found = conditions(table, stated, "event")
     holds = np.all([condition.holds for condition in found], axis=0)
     lacking = np.any([condition.lacking for condition in found], axis=0)
     return Events(
         list(dict.fromkeys(condition.column for condition in found)),
         pd.Series(np.where(lacking, np.nan, holds)),
-        [f"Events are {' and '.join(c.text for c in found)}; all other times are censored."],
+        " and ".join(condition.text for condition in found),
     )
 
 

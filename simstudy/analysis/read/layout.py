@@ -169,6 +169,7 @@ class Arrangement:
             "weights": frame.loc[rows, roles["weights"]] if roles["weights"] else None,
             "outcome": self.outcome,
             "event": events.values.set_axis(names)[rows] if events else None,
+            "event_condition": events.condition if events else "",
             "offset": frame.loc[rows, roles["offset"][0]] if roles["offset"] else None,
             "unused": ids.mask(ids == "")[rows],
         }
@@ -190,7 +191,7 @@ class Arrangement:
             arguments["error_sd"] = spreads.set_axis(names)[rows]
         if twice := [name for name in arguments if further.get(name) is not None]:
             raise ValueError(f"`{twice[0]}` is given twice: as itself, and by a table")
-        facts += [*left_out, *(events.facts if events else ())]
+        facts += left_out
         return Given(**further | arguments, facts=tuple(facts), warnings=tuple(warnings))
 
     def _has_no_clusters(self, table: DataTable) -> bool:

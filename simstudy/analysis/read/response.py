@@ -1,5 +1,6 @@
 """The response, with any event or offset: which rows have one, and what kind of outcome it is."""
 
+import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -15,12 +16,13 @@ from simstudy.analysis.read.subjects import Subjects
 from simstudy.arrays import Array
 from simstudy.model.outcomes import Outcome, kind_named, outcome_of
 from simstudy.tables.numerals import are_numbers, tidied
-from simstudy.tables.table import as_word, label
+from simstudy.tables.table import as_word, folded, label
 from simstudy.wording import counted, listing
 
 RESPONSE = "the response"
 AS_AMOUNTS = object()  # in place of a case, for a regressor that must take two values as amounts
 FEW_VALUES = (3, 4)  # as likely two classes and a code for "unknown" as a quantity
+MOST_OFFERED = 5  # values, in a message
 # Labels that mean "not a case", whatever their place in the alphabet.
 CONTROLS = (
     "control",
@@ -41,7 +43,12 @@ CONTROLS = (
     "absent",
     "censored",
     "living",
+    "never",
+    "unexposed",
 )
+# A column so named may mark the times that had no event, unless its own words say which those are.
+NO_EVENT_NAME = r"cens|cnsr|surviv|alive|living|free|^(no|non|not|without)([ _.-]|event)"
+NO_EVENT_WORDS = {"alive", "living", "censored"}
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,7 @@ class Response:
     kind: type[Outcome] | None  # if it was stated
     case: Any
     zeros: str | None
+    condition: str  # that the events were read by, if any
     varying: Sequence[str] = ()  # the subjects whose response is a mean of different values
 
     @classmethod
@@ -66,8 +74,13 @@ class Response:
                 raise ValueError(f"the {role} must be one column, not {frame.shape[1]}")
             parts[role] = frame.iloc[:, 0].mask(~answered(frame.iloc[:, 0]))
         kind = None if given.outcome is None else kind_named(given.outcome)
-        name, event = frames["response"].columns[0], getattr(given.event, "name", None) or "status"
-        return cls(pd.DataFrame(parts), name, event, kind, given.case, given.zeros)
+        name, event = frames["response"].columns[0], getattr(given.event, "name", None) or "event"
+        # A comparison, such as alive == 0, keeps its column's name.
+        if "event" in frames and frames["event"].dtypes.iloc[0].kind != "b":
+            check_event_name(parts["event"], event)
+        return cls(
+            pd.DataFrame(parts), name, event, kind, given.case, given.zeros, given.event_condition
+        )
 
     @property
     def _is_stated(self) -> bool:
@@ -115,7 +128,13 @@ class Response:
         check_codes(values, frame, RESPONSE)
         if is_constant(values)[0] and "event" not in self.parts:
             raise ValueError(f"{RESPONSE} is constant")
-        event = _events(self.parts.event, self.event_name) if "event" in self.parts else None
+        event = None
+        if "event" in self.parts:
+            event = _events(self.parts.event, self.event_name)
+            marks = (f"{self.event_name}={label(v)}" for v in self.parts.event[event > 0])
+            facts.append(
+                f"Events are {self.condition or next(marks, 'none')}; all other times are censored."
+            )
         offset = _offsets(self.parts[["offset"]]) if "offset" in self.parts else None
         outcome = outcome_of(values[:, 0], self.kind, event, offset)
         if (outcome.events or 0) < outcome.fewest_events:
@@ -138,11 +157,29 @@ def _events(column: pd.Series, name: Hashable) -> Array:
     none = [value for value in values if str(value).lower() in CONTROLS]
     if len(none) == 1 and len(values) <= 2:
         return (column != none[0]).to_numpy(float)
-    values.sort(key=str)
     raise ValueError(
-        f"`event` has the values {listing(values)}, and must be 1 for an event and 0 for a "
-        "censored time. Give True and False; or for a table say which are events, as "
-        f"`event` '{name}={label(values[-1])}' does"
+        f"`event` has the values {listing(sorted(values, key=str))}, and must be 1 for an event "
+        f"and 0 for a censored time; {_say_which(column, name)}"
+    )
+
+
+def check_event_name(column: pd.Series, name: Hashable) -> None:
+    """Refuse a column such as `censored` or `alive`, which files code either way."""
+    if re.search(NO_EVENT_NAME, folded(name)):
+        column = trimmed(column[answered(column)])
+        if NO_EVENT_WORDS.isdisjoint(map(folded, column.unique())):
+            raise ValueError(
+                f"in a column named {name!r}, a yes or 1 might mean an event or a censored time; "
+                + _say_which(column, name)
+            )
+
+
+def _say_which(column: pd.Series, name: Hashable) -> str:
+    """With each value, since an example would be taken for advice."""
+    choices = [f"'{name}={value}'" for value in sorted(map(label, column.unique()))]
+    return (
+        f"say which are events, as in `event` {' or '.join(choices[:MOST_OFFERED])} (from arrays, "
+        "give True and False)"
     )
 
 
