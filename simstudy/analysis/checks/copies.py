@@ -19,13 +19,17 @@ MOST_LISTED = 10
 
 
 def exact_copies(sample: Sample) -> dict[int, int]:
-    """For each column that is an earlier one shifted or rescaled, the first such column."""
+    """For each column that is an earlier one shifted or rescaled, the first such column.
+
+    Columns that are always in the model count as the earliest.
+    """
     # Equal columns have equal projections, so only near ties need comparing.
     keys = np.abs(sample.columns @ np.random.default_rng(0).standard_normal(sample.n))
     order, copies = np.argsort(keys, kind="stable"), dict[int, int]()
     starts = np.flatnonzero(np.diff(keys[order], prepend=-1, append=np.inf) >= 1e-8)
     for tie in np.flatnonzero(np.diff(starts) > 1):
         tied = np.sort(order[starts[tie] : starts[tie + 1]])
+        tied = tied[np.argsort(~np.isin(tied, sample.kept), kind="stable")]
         while len(tied) > 1:
             first, rest = sample.columns[tied[0]], sample.columns[tied[1:]]
             same = np.minimum(abs(rest - first).max(axis=1), abs(rest + first).max(axis=1)) < 1e-9
@@ -35,7 +39,7 @@ def exact_copies(sample: Sample) -> dict[int, int]:
 
 
 def near_copies(problem: Problem) -> dict[int, int]:
-    """For each near copy, the column that stands for it: the most complete, and then the first.
+    """For each near copy, the column that stands for it: one in `keep`, the fullest, the first.
 
     Two columns that differ by less than their errors would make them are one measurement. The
     response has no say in which is kept, which would bias the selection.
@@ -43,7 +47,7 @@ def near_copies(problem: Problem) -> dict[int, int]:
     sample, df = problem.as_seen, problem.observed.error.df
     missing = np.isnan(problem.observed.Z).sum(axis=0)
     index = noisiest(sample, MOST_COMPARED)
-    index = index[np.argsort(missing[index], kind="stable")]
+    index = index[np.lexsort((missing[index], ~np.isin(index, sample.kept)))]
     columns, copies = sample.columns[index], dict[int, int]()
     share = pair_floor(sample) * (1 if np.isinf(df) else sure_share(sample, df))
     variances = 1 - share * sample.error.variances[index]
