@@ -33,7 +33,7 @@ def pose(given: Given, infers: bool = True) -> Problem:
     problem = problem.without(is_constant(problem.observed.Z), "constant")
     _check_beyond_covariates(problem)
     problem = problem.without_copies(copies.exact_copies(problem.data.sample), "a copy")
-    problem = with_error(_explained(problem, given), rows, given)
+    problem = with_error(_explained(problem, rows, given), rows, given)
     if infers and given.cluster is None:
         _check_rows(problem, rows, given)
     problem = screened(problem)
@@ -76,10 +76,13 @@ def _check_rows(problem: Problem, rows: Rows, given: Given) -> None:
     check_no_clusters(problem.data.sample, ids)
 
 
-def _explained(problem: Problem, given: Given) -> Problem:
+def _explained(problem: Problem, rows: Rows, given: Given) -> Problem:
     """With the reason why its values are missing."""
     observed = problem.observed
-    found = explain(observed.Z, np.asarray(observed.censored), problem.names, given.missing)
+    is_class = problem.names.isin(rows.own_errors.classes)
+    found = explain(
+        observed.Z, np.asarray(observed.censored), problem.names, given.missing, is_class
+    )
     facts = found.facts if given.subject is None else []  # or they were counted before averaging
     return replace(
         problem,

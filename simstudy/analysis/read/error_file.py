@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from simstudy.analysis.frames import check_names, from_percent
 from simstudy.analysis.read.missing import UNKNOWN, spelled
 from simstudy.tables.table import DataTable, folded
 from simstudy.wording import listing
@@ -41,10 +42,17 @@ def stated_error(
             )
         key = tried[hits.index(max(hits))]
     values = table.frame.drop(columns=[key]).set_axis(spelled_as_ours(table.labels(key)))
-    rates = _misclassification(table, values)
-    values = values.drop(index=list(rates.get("misclassified", ())))
-    if rates and (values.empty or values.shape[1] == 2):
-        return rates
+    rates, own = _misclassification(table, values), dict[str, Any]()
+    if rates is not None:
+        values, pairs = values.drop(index=rates.index), _of_ours(rates, features, adjusted, table)
+        own = {"misclassified": pairs} if pairs else {}
+        if values.empty or values.shape[1] == 2:
+            if not pairs:
+                raise ValueError(
+                    f"{table.name} has a sensitivity for none of the variables, such as "
+                    f"{listing(features, 3)}"
+                )
+            return own
     named = values.set_axis(spelled_as_ours(values.columns), axis=1)
     if column is None and named.columns.isin(features).sum() > max(len(features) / 2, 1):
         kind, stated = "error_cov", named.loc[:, named.columns.isin(named.index)]
@@ -54,21 +62,34 @@ def stated_error(
     for name in stated.index.intersection(adjusted):
         exact_value = 1 if kind == "reliability" else 0
         if (stated.loc[[name]].fillna(exact_value) != exact_value).to_numpy().any():
-            raise ValueError(
-                f"{table.name} gives {name!r} an error, but `adjust` takes it as exact"
-            )
-    return {kind: stated} | rates
+            raise _not_exact(table, name)
+    return {kind: stated} | own
 
 
-def _misclassification(table: DataTable, values: pd.DataFrame) -> dict[str, Any]:
+def _not_exact(table: DataTable, name: Hashable) -> ValueError:
+    return ValueError(f"{table.name} gives {name!r} an error, but `adjust` takes it as exact")
+
+
+def _of_ours(
+    rates: pd.DataFrame, features: list[Hashable], adjusted: list[Hashable], table: DataTable
+) -> dict[Hashable, Any]:
+    """Rows for anything but the variables are passed over, as they are for other errors."""
+    for name, pair in rates[rates.index.isin(adjusted)].iterrows():
+        if (pd.to_numeric(pair.map(from_percent), errors="coerce") != 1).any():
+            raise _not_exact(table, name)
+    rates = rates[rates.index.isin(features)]
+    check_names(rates.index, rates.index, table.name)
+    return {name: tuple(pair) for name, pair in rates.iterrows()}
+
+
+def _misclassification(table: DataTable, values: pd.DataFrame) -> pd.DataFrame | None:
     """Of the variables that have a sensitivity or a specificity."""
     columns = [table.find(name) for name in ("sensitivity", "specificity")]
     if columns == [None, None]:
-        return {}
+        return None
     if None in columns:
         raise ValueError(f"{table.name} needs both a sensitivity and a specificity")
-    rates = values[columns].mask(spelled(values[columns], UNKNOWN)).dropna(how="all")
-    return {"misclassified": {name: tuple(pair) for name, pair in rates.iterrows()}}
+    return values[columns].mask(spelled(values[columns], UNKNOWN)).dropna(how="all")
 
 
 def _words(name: Hashable) -> str:

@@ -52,7 +52,20 @@ def scarce(Z: Array) -> Array:
     return np.asarray((~np.isnan(Z)).sum(axis=0) < max(FEWEST_VALUES, LEAST_SEEN * len(Z)))
 
 
-def explain(Z: Array, below: Array, names: pd.Index, reason: Any) -> Explanation:
+def explain(
+    Z: Array, below: Array, names: pd.Index, reason: Any, is_class: Array | None = None
+) -> Explanation:
+    """A column that `is_class` has no detection limit, whatever the reason for the others."""
+    if is_class is not None and (holed := is_class & np.isnan(Z).any(axis=0)).any():
+        rest = explain(Z[:, ~holed], below[:, ~holed], names[~holed], reason)
+        censored = np.zeros(Z.shape, bool)
+        censored[:, ~holed] = np.isnan(Z[:, ~holed]) & rest.censored
+        if censored.any():
+            apart = (
+                f"{listing(names[holed])} has classes, so its missing values are taken as random."
+            )
+            return Explanation(censored, [*rest.facts, apart], rest.warnings)
+        return explain(Z, below, names, "random")._replace(warnings=rest.warnings)
     if reason is not None and reason not in REASONS:
         raise ValueError(f"missing must be {' or '.join(REASONS)}, not {reason!r}")
     lacking = np.isnan(Z)
@@ -60,9 +73,9 @@ def explain(Z: Array, below: Array, names: pd.Index, reason: Any) -> Explanation
         return Explanation(False, [], [])
     counts = lacking.sum(axis=0)
     amount = (
-        f"The data lack {counted(lacking.sum(), 'value')} ({lacking.mean():.1%}), in "
+        f"The data lack {counted(lacking.sum(), 'value')} ({_percent(lacking.mean(), 1)}), in "
         f"{counted(np.count_nonzero(counts), 'column')}; {listing([names[counts.argmax()]])} "
-        f"lacks the most, {counts.max() / len(Z):.0%}."
+        f"lacks the most, {_percent(counts.max() / len(Z), 0)}."
     )
     limit, chance = (
         "below a detection limit, at each column's least value",
@@ -98,6 +111,11 @@ def explain(Z: Array, below: Array, names: pd.Index, reason: Any) -> Explanation
         )
         warnings = [f"There may be a detection limit: {sign}. If so, set `missing` to censored."]
     return Explanation(False, [f"{amount} They are taken as {chance}."], warnings)
+
+
+def _percent(share: float, decimals: int) -> str:
+    """With more decimals where it would round to 0."""
+    return f"{share:.{max(decimals, -int(np.floor(np.log10(100 * share))))}%}"
 
 
 def _probed(Z: Array) -> Array:

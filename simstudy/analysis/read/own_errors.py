@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from simstudy.analysis.checks.suspects import check_outliers, is_two_valued
-from simstudy.analysis.frames import from_percent, numbers
+from simstudy.analysis.frames import as_frame, from_percent, numbers
 from simstudy.analysis.given import Given
 from simstudy.analysis.problem import Problem
+from simstudy.analysis.read.classes import read_classes
 from simstudy.analysis.read.missing import blanked
 from simstudy.analysis.read.subjects import Subjects
 from simstudy.analysis.read.transforms import Scale
@@ -92,6 +93,8 @@ class OwnErrors:
     true: dict[Hashable, Array]
     sds: dict[Hashable, pd.DataFrame]
     rates: dict[Hashable, Any]
+    classes: list[Hashable]  # the columns of two classes, which have no scale and no limit
+    facts: list[str]
 
     @property
     def names(self) -> list[Hashable]:
@@ -113,7 +116,7 @@ class OwnErrors:
         observed, places, facts = (
             problem.observed,
             {name: j for j, name in enumerate(problem.names)},
-            [],
+            list(self.facts),
         )
         if self.repeated is not None:
             (among,) = np.nonzero(self.repeated.means.columns.isin(places))
@@ -156,6 +159,12 @@ def measurements(
     if absent := [
         name for name in [*beside, *described[len(groups) :]] if name not in frame.columns
     ]:
+        adjusted = [] if given.covariates is None else as_frame(given.covariates, "covariates")
+        if both := [name for name in absent if name in adjusted]:
+            raise ValueError(
+                f"{listing(both)} is given an error, but `adjust` takes it as exact; to adjust for "
+                "it and correct it, make it a variable and `keep` it"
+            )
         raise ValueError(f"{what} have no column {listing(absent)} among their variables")
     parts = pd.Index(
         [*described, *(name for name in beside if name not in groups or name not in groups[name])]
@@ -175,7 +184,10 @@ def measurements(
 
     sds = {name: blanked(frame[[column]])[0] for name, column in stated["value_sds"].items()}
     frame = frame.drop(columns=list(stated["value_sds"].values())) if sds else frame
-    array, below = scale.measured(frame, what)
+    frame, classes, facts = read_classes(frame, stated["misclassified"], stated["validated"])
+    if classes and scale.transform:
+        facts.append(f"Took no {scale.transform} of the two classes in {listing(classes)}.")
+    array, below = scale.measured(frame, what, classes)
     warnings, values = (
         check_outliers(array, frame, what),
         pd.DataFrame(array, frame.index, frame.columns, copy=False),
@@ -189,7 +201,8 @@ def measurements(
     if repeated is not None:
         values[list(groups)] = repeated.means.to_numpy()
         below[:, values.columns.get_indexer(list(groups))] = repeated.below
-    return values, below, OwnErrors(repeated, true, sds, stated["misclassified"]), warnings
+    own = OwnErrors(repeated, true, sds, stated["misclassified"], classes, facts)
+    return values, below, own, warnings
 
 
 def _mapping(stated: Any, way: str) -> dict[Hashable, Any]:

@@ -214,12 +214,7 @@ def trimmed(column: pd.Series) -> pd.Series:
 
 def as_cases(column: pd.Series, case: Any) -> tuple[pd.Series, list[str]]:
     """1 for a case and 0 otherwise, with a sentence to say so. Any other response is unchanged."""
-    labels = list(
-        column.drop_duplicates().sort_values(
-            key=None if column.dtype.kind != "O" or column.dtype == "category" else _texts
-        )
-    )
-    if len(labels) != 2:
+    if len(labels := in_order(column)) != 2:
         if case is not None:
             raise ValueError(f"`case` names one of two values, and the response has {len(labels)}")
         if len(labels) == 1:
@@ -232,7 +227,7 @@ def as_cases(column: pd.Series, case: Any) -> tuple[pd.Series, list[str]]:
         return column, []
     labels = [int(v) if isinstance(v, float) and v.is_integer() else v for v in labels]
     if case is None:
-        case = labels[str(labels[1]).lower() not in CONTROLS]
+        case = usual_case(labels)
     if not (matches := [value for value in labels if _same(value, case)]):
         raise ValueError(f"case must be one of {listing(labels)}, not {case!r}")
     is_case, other = np.array(column == matches[0]), labels[labels[0] == matches[0]]
@@ -241,6 +236,16 @@ def as_cases(column: pd.Series, case: Any) -> tuple[pd.Series, list[str]]:
         f"({(~is_case).sum():,}); `case` chooses."
     )
     return pd.Series(is_case.astype(float), column.index, name=column.name), [said]
+
+
+def in_order(column: pd.Series) -> list[Any]:
+    is_text = column.dtype.kind == "O" and column.dtype != "category"
+    return list(column.drop_duplicates().sort_values(key=_texts if is_text else None))
+
+
+def usual_case(labels: list[Any]) -> Any:
+    """The later of two, unless it reads as a control."""
+    return labels[str(labels[1]).lower() not in CONTROLS]
 
 
 def _texts(labels: pd.Series) -> pd.Series:

@@ -1,5 +1,6 @@
 """Taking logs. The data and their repeats go through here alike."""
 
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,8 +28,20 @@ class Scale:
         if self.zeros is not None:
             check_choice("zeros", self.zeros, "missing", "real")
 
-    def measured(self, frame: pd.DataFrame, what: str) -> tuple[Array, Array]:
-        """The values to analyse, with NaN where missing; and which of those lie below a limit."""
+    def measured(
+        self, frame: pd.DataFrame, what: str, classes: Collection[Hashable] = ()
+    ) -> tuple[Array, Array]:
+        """The values to analyse, with NaN where missing; and which of those lie below a limit.
+
+        The columns in `classes` are left as they are.
+        """
+        if classes:
+            values, below = np.empty(frame.shape), np.zeros(frame.shape, bool)
+            rest = ~frame.columns.isin(classes)
+            values[:, ~rest] = Scale(None, False, "real").measured(frame.loc[:, ~rest], what)[0]
+            if rest.any():
+                values[:, rest], below[:, rest] = self.measured(frame.loc[:, rest], what)
+            return values, below
         frame, below = blanked(frame)
         values = numbers(frame, what, may_miss=True, if_text=IF_TEXT)
         check_codes(values, frame, what)
