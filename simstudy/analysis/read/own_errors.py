@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from simstudy.analysis.checks.occasions import check_side_by_side
 from simstudy.analysis.checks.suspects import check_outliers, is_two_valued
 from simstudy.analysis.frames import as_frame, from_percent, numbers
 from simstudy.analysis.given import Given
@@ -54,6 +55,7 @@ class SideBySide:
             cut[:, : len(columns), place] = below[:, values.columns.get_indexer(columns)]
             if is_two_valued(long[..., place].reshape(-1, 1))[0]:
                 raise ValueError(f"the repeats of {name!r} have two values, and {NEVER_CLASSICAL}")
+            check_side_by_side(long[..., place], cut[..., place], columns)
         subjects = Subjects.of(pd.DataFrame(np.repeat(np.arange(n), occasions)))
         stacked = cut.reshape(-1, len(groups))
         deviations, dfs, shifts = subjects.deviations(long.reshape(stacked.shape), stacked, None)

@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from simstudy.analysis.checks.independence import REMEDY
+from simstudy.analysis.checks.occasions import check_later_rows
 from simstudy.analysis.checks.suspects import check_outliers
 from simstudy.analysis.frames import as_frame, check_names
 from simstudy.analysis.problem import Problem
 from simstudy.analysis.read import covariates as adjusting
 from simstudy.analysis.read.rows import Rows
+from simstudy.analysis.read.subjects import AS_CLUSTER
 from simstudy.arrays import Array
 from simstudy.stats.repeats import LEAST_DF, within_subjects
 from simstudy.tables.frames import is_frame
@@ -44,11 +46,15 @@ def own_repeats(rows: Rows, problem: Problem) -> Repeats:
         raise ValueError(
             f"the response differs between the rows of subject(s) {listing(varying)}, so "
             "those rows may differ truly, and not by error alone; state the error in another "
-            "way, give each subject one response, or choose one visit with `where`"
+            "way, give each subject one response, or choose one visit with `where`. " + AS_CLUSTER
         )
     terms = None if rows.covariates is None else rows.covariates.values
     values, below = rows.values[:, problem.used], rows.below[:, problem.used]
     deviations, dfs, shifts = rows.subjects.deviations(values, below, terms)
+    if shifts:
+        check_later_rows(
+            np.where(below, np.nanmin(values, axis=0), values), rows.subjects.codes, problem.names
+        )
     once = rows.has_copies[problem.used] & (dfs < LEAST_DF)  # and then copied, so taken as exact
     deviations[:, once], dfs[once] = 0, LEAST_DF if once.all() else np.median(dfs[~once])
     source = "the subjects' own repeats"

@@ -18,6 +18,7 @@ FALSE_SHIFTS = 0.001
 MOST_ROWS_BACK = 12  # in search of the row from which a value was copied
 # Repeats agree this many times more often than strangers do only where the error is negligible.
 BEYOND_CHANCE, LEAST_COPIED = 10, 0.2
+AS_CLUSTER = "If each row has its own outcome, give that column as `cluster`, not `subject`"
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Subjects:
         if not may_average or response.dtype.kind not in "fiu" or response.nunique() == 2:
             raise ValueError(
                 f"the response differs between the rows of subject(s) {listing(varying)}; give "
-                "each subject one, or choose one visit with `where`"
+                "each subject one, or choose one visit with `where`. " + AS_CLUSTER
             )
         return groups.transform("mean").iloc[first], varying
 
