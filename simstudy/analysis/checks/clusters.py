@@ -1,5 +1,7 @@
 """Rows that evidently come in clusters, such as schools or families, though nobody said so."""
 
+from collections.abc import Hashable
+
 import numpy as np
 import pandas as pd
 from scipy import special
@@ -7,6 +9,7 @@ from scipy import special
 from simstudy.arrays import Array
 from simstudy.stats.clusters import Clusters
 from simstudy.stats.sample import Sample
+from simstudy.wording import listing
 
 FEWEST_GROUPS = 8  # fewer are as likely to be classes, or stages of a disease
 PROBED_COLUMNS = 300
@@ -18,7 +21,8 @@ TREND = 3  # the degree of a polynomial in a number, such as an age, that is no 
 def check_no_clusters(sample: Sample, candidates: pd.DataFrame) -> None:
     """Refuse a column whose groups share both their response and some variable."""
     probed = np.vstack([sample.y, sample.columns[:: -(-sample.p // PROBED_COLUMNS)]])
-    for name, column in candidates.items():
+    alike = []
+    for name, column in finest_first(candidates).items():
         codes, labels = pd.factorize(column)
         rows = codes >= 0
         if not FEWEST_GROUPS <= len(labels) <= 0.8 * rows.sum():
@@ -34,12 +38,23 @@ def check_no_clusters(sample: Sample, candidates: pd.DataFrame) -> None:
             inflation > HARMFUL
             and special.fdtrc(count - 1, n - count, between / within) < FALSE_ALARMS
         ):
-            raise ValueError(
-                f"rows with the same {name!r} resemble each other, in the response and in the "
-                f"variables; counted as independent, they give false discoveries. Give {name!r} as "
-                "`cluster`, or `adjust` for it as `categorical`. If the rows were sampled "
-                "independently, set `cluster` to none"
-            )
+            alike.append(name)
+    if alike:
+        raise ValueError(
+            f"rows with the same {alike[0]!r} resemble each other, in the response and in the "
+            f"variables; counted as independent, they give false discoveries. Give {alike[0]!r} as "
+            "`cluster`, or `adjust` for it as `categorical`. If the rows were sampled "
+            f"independently, set `cluster` to none{others_too(alike)}"
+        )
+
+
+def finest_first(candidates: pd.DataFrame) -> pd.DataFrame:
+    """Any trait of a subject groups their rows too, but less finely than their id."""
+    return candidates.iloc[:, np.argsort(-candidates.nunique().to_numpy(), kind="stable")]
+
+
+def others_too(names: list[Hashable]) -> str:
+    return f". The rows are also grouped by {listing(names[1:])}" if names[1:] else ""
 
 
 def _detrended(values: Array, column: pd.Series) -> Array:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from simstudy.analysis.checks.clusters import finest_first, others_too
 from simstudy.arrays import Array
 from simstudy.model.observations import Observations
 
@@ -40,19 +41,22 @@ def check_rows_are_independent(observed: Observations, labels: pd.Index, ids: pd
     # With few columns, and skewed ones, that scaling brings back what the terms explain.
     profiles -= terms @ (np.linalg.pinv(terms) @ profiles)
 
-    for name in ids.columns:
+    alike = []
+    for name in finest_first(ids):
         groups = pd.factorize(ids[name])[0]
         pairs = _pairs(np.where(groups < 0, -1 - np.arange(len(y)), groups))
         if _are_alike(profiles, *pairs, WITH_IDS) and (
             _likeness(profiles, pairs[0]).mean() > SUBJECT_LIKENESS
             or _share_response(_residuals(y, given), pairs[0])
         ):
-            raise ValueError(
-                f"rows with the same {name!r} are alike, as repeats of one subject are; counted as "
-                f"independent, they give false discoveries. Give {name!r} as `subject` to average "
-                "them, as `cluster` if they are different subjects, or `adjust` for it if it is a "
-                "batch"
-            )
+            alike.append(name)
+    if alike:
+        raise ValueError(
+            f"rows with the same {alike[0]!r} are alike, as repeats of one subject are; counted as "
+            f"independent, they give false discoveries. Give {alike[0]!r} as `subject` to average "
+            "them, as `cluster` if each has its own outcome, or `adjust` for it if it is a "
+            f"batch{others_too(alike)}"
+        )
     # One column's profile is only a sign, which equal covariates may well decide.
     for repeats, others in _pairs_of_equal_response(y, given if ranks.shape[1] > 1 else ones):
         if _are_alike(profiles, repeats, others, (PLAIN_EVIDENCE, LEAST_LIKENESS)):
