@@ -14,15 +14,10 @@ from simstudy.analysis.procedure import Procedure
 from simstudy.analysis.rehearsal import Rehearsal, Variation
 from simstudy.arrays import Array
 from simstudy.display.progress import working
+from simstudy.model.observations import Observations
 from simstudy.stats.threads import own_threads, spread
 
 REPS, FEWEST_REPS, MOST_REPS = 100, 10, 10_000
-VARIATIONS = (
-    Variation(AS_IT_IS),
-    Variation("Twice the subjects", subjects=2),
-    Variation("Twice the repeats", repeats=2),
-    Variation(SHUFFLED, has_signals=False),
-)
 THREADED_VALUES = 2_000_000  # larger data sets are fitted one at a time, to bound the memory
 
 
@@ -39,7 +34,7 @@ def rehearse(
 ) -> Check:
     """The sampler runs as in a study: shorter than for the real data, which can only add noise."""
     rehearsal = Rehearsal(problem, real.table.selected.to_numpy()[problem.used])
-    sizes = rehearsal.sizes
+    sizes, variations = rehearsal.sizes, _variations(problem.observed)
 
     def trial(task: tuple[Variation, int], done: Callable[[], None]) -> Array:
         """The shares of false selections and of intervals that cover; then of each size, the share
@@ -55,29 +50,42 @@ def rehearse(
         done()
         return np.array([(kinds[chosen] < 0).sum() / max(chosen.sum(), 1), covered, *found])
 
-    tasks = [(variation, rep) for rep in range(reps) for variation in VARIATIONS]
+    tasks = [(variation, rep) for rep in range(reps) for variation in variations]
     # A user's method may not bear threads.
     is_threaded = procedure.is_built_in and problem.observed.Z.size <= THREADED_VALUES
     each: Callable[..., Any] = spread if is_threaded else map
     with own_threads(), working("Simulating", len(tasks), progress) as advance:
         trials = list(each(partial(trial, done=advance), tasks))
 
-    shares = np.reshape(trials, (reps, len(VARIATIONS), -1))
+    shares = np.reshape(trials, (reps, len(variations), -1))
     name, target, rates = _bounded(procedure, shares[..., 0])
     errors = pd.DataFrame(
-        {"study": [variation.name for variation in VARIATIONS]}
+        {"study": [variation.name for variation in variations]}
         | _mean("rate", rates)
         | _mean("coverage", shares[..., 1])
     )
     power = pd.concat(
         pd.DataFrame({"study": variation.name, "effect": sizes} | _mean("power", shares[:, i, 2:]))
-        for i, variation in enumerate(VARIATIONS)
+        for i, variation in enumerate(variations)
         if variation.has_signals
     )
     unit = f"change in the {problem.observed.outcome.effect} for one SD of a true variable"
+    power = power.dropna(ignore_index=True)
     return Check(
-        errors, power.dropna(ignore_index=True), name, target, reps, rehearsal.signals, unit
+        errors, power, name, target, reps, rehearsal.signals, unit, rehearsal.knows_effects
     )
+
+
+def _variations(observed: Observations) -> list[Variation]:
+    """Misclassified and validated columns are read as they were, so their error is not halved."""
+    name = "Half the error variance" if np.isinf(observed.error.df) else "Twice the repeats"
+    has_error = np.delete(observed.error.cov.variances, list(observed.readings)).any()
+    return [
+        Variation(AS_IT_IS),
+        Variation("Twice the subjects", subjects=2),
+        *([Variation(name, repeats=2)] if has_error else []),
+        Variation(SHUFFLED, has_signals=False),
+    ]
 
 
 def _bounded(procedure: Procedure, shares: Array) -> tuple[str, float, Array]:

@@ -69,6 +69,8 @@ class Rehearsal:
             np.union1d(np.flatnonzero(selected), self._keep)[: sample.effective_n // 2]
         ]
         index = outcome.adjusted(np.zeros(sample.n), np.hstack([sample.nuisance, chosen.T]))
+        # What is estimated is a ratio over all clusters, which is nearer to 1 than within each.
+        self.knows_effects = sample.clusters is None or outcome.is_linear
         self._cluster_sd = 0.0
         if (clusters := sample.clusters) is not None:
             score, curvature = outcome.fitted_to(index).derivatives(index)
@@ -127,8 +129,7 @@ class Rehearsal:
         if real.cluster is not None:
             cluster = real.cluster[rows] + (real.cluster.max() + 1) * (np.arange(len(rows)) // n)
             index += rng.normal(0, self._cluster_sd, cluster.max() + 1)[cluster]
-        # What is estimated is a ratio over all clusters, which is nearer to 1 than within each.
-        if cluster is None or real.outcome.is_linear:
+        if self.knows_effects:
             truths[causes] = effects / sds[causes]
 
         errors = self._errors(len(rows), rng) / np.sqrt(variation.repeats)

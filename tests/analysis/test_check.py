@@ -57,7 +57,7 @@ def test_the_check_catches_a_method_that_ignores_the_error():
         in blind.check.findings()[0]
     )
     power = right.check.power.groupby("study").power.mean()
-    assert power["As it is"] < min(power["Twice the subjects"], power["Twice the repeats"])
+    assert power["As it is"] < min(power["Twice the subjects"], power["Half the error variance"])
 
 
 def test_marginal_associations_are_those_of_one_regression_for_each_column():

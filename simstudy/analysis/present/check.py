@@ -12,6 +12,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 AS_IT_IS, SHUFFLED = "As it is", "Response shuffled"
+UNKNOWN_EFFECTS = (
+    "Coverage is not judged where there are effects: with clusters, a ratio is estimated as an "
+    "average over them, which is nearer to 1 than the simulated ratio within each."
+)
+NO_EFFECTS = "The shuffled response has no coverage, which is of signals and kept variables."
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -29,6 +34,7 @@ class Check:
     reps: int
     signals: int
     unit: str  # of an effect
+    knows_effects: bool = True  # that the intervals should hold
 
     @property
     def _missed(self) -> pd.DataFrame:
@@ -58,8 +64,10 @@ class Check:
             ]
 
         rates = self.errors[["study"]].assign(**{self.rate_name: shown(self.errors, "rate", 3)})
-        if self.errors.coverage.notna().any():
+        notes = [] if self.knows_effects else [UNKNOWN_EFFECTS]
+        if (judged := self.errors.coverage.notna()).any():
             rates = rates.assign(coverage=shown(self.errors, "coverage", 2))
+            notes += [] if judged[self.errors.study == SHUFFLED].all() else [NO_EFFECTS]
         powers = self.power.assign(power=shown(self.power, "power", 2))
         powers = powers.pivot(index="study", columns="effect", values="power")
         powers = powers.loc[self.power.study.unique()].rename(columns="{:g}".format)
@@ -74,6 +82,7 @@ class Check:
                 f"Check: the coverage of the 95% intervals in {self.reps} simulations on this "
                 "design and error, with standard errors in brackets.",
                 rates.drop(columns=self.rate_name),
+                *notes,
             ]
         return [
             f"Check: in {self.reps} simulations on this design and error, each with "
@@ -81,6 +90,7 @@ class Check:
             "allowing two of the standard errors in brackets. The check takes the stated error and "
             "the outcome's model to be right.",
             rates,
+            *notes,
             f"Power by the size of an effect: the {self.unit}.",
             powers.reset_index().rename_axis(columns=None),
         ]
