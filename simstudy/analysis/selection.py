@@ -3,6 +3,7 @@
 from collections.abc import Collection, Hashable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from simstudy.analysis.given import Given
@@ -140,7 +141,17 @@ def selection(problem: Problem, procedure: Procedure) -> Selection:
         found_groups=_groups(fit, procedure.alpha, problem.names) if finds_groups else None,
         lists_groups=lists_groups,
         lookalikes=lookalikes(fit, procedure.alpha, problem.data.sample, problem.names),
+        sds=_sds(problem),
     )
+
+
+def _sds(problem: Problem) -> pd.Series:
+    """A misclassified column is analysed with values beyond its two, so its own SD is taken."""
+    sds = np.nanstd(problem.observed.Z, axis=0)
+    for j, reading in problem.observed.readings.items():
+        if reading.levels:
+            sds[j] = np.nanstd(reading.observed)
+    return pd.Series(sds, problem.used)
 
 
 def _proviso(procedure: Procedure, decision: Decision) -> str | None:

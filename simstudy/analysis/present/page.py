@@ -27,6 +27,8 @@ def render(analysis: Analysis) -> str:
     tested = analysis.tested()
     variables = _variables(analysis, tested.head(max(MOST_ROWS, len(analysis.selected))))
     scaled, caption = analysis.sensitivity, "The leading variables"
+    if has(analysis.table, "estimate"):
+        caption += " (per SD of each column, where the tables are per unit)"
     if has(tested, "q_value"):
         caption += ", and how the error rate grows as more are selected"
     return render_page(

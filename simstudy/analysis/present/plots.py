@@ -50,7 +50,10 @@ def extent(shown: int, total: int) -> str:
 
 @themed()
 def selection_figure(table: pd.DataFrame, alpha: float) -> Figure:
-    """`table` has any kept variables, and then those tested, with the strongest evidence first."""
+    """`table` has any kept variables, and then those tested, with the strongest evidence first.
+
+    Its estimates are for an SD of each column, so that one axis serves for all units.
+    """
     count, has_levels = int(table.selected.sum()), has(table, "q_value")
     table = table.assign(kept=table.get("kept", False))
     top = table.sort_values(["kept", "selected"], ascending=False, kind="stable", ignore_index=True)
@@ -94,7 +97,7 @@ def _draw_estimates(axis: Axes, top: pd.DataFrame) -> None:
         note = {"color": colour, "size": theme.SMALL, "va": "center", "backgroundcolor": "white"}
         axis.text(0.03, row, "no estimate", transform=axis.get_yaxis_transform(), **note)
     axis.axvline(0, **theme.GUIDE)
-    axis.set_xlabel("Coefficient, with 95% interval" if has_intervals else "Coefficient")
+    axis.set_xlabel("Coefficient per SD of the column" + ",\nwith 95% interval" * has_intervals)
 
 
 def _draw_levels(axis: Axes, q_values: pd.Series, count: int, alpha: float) -> None:

@@ -45,6 +45,7 @@ class Selection(Account):
     found_groups: pd.DataFrame | None
     lists_groups: bool
     lookalikes: dict[Hashable, list[Hashable]]
+    sds: pd.Series  # of the analysed columns, by their rows of `table`
 
     @property
     def groups(self) -> pd.DataFrame | None:
@@ -89,10 +90,12 @@ class Selection(Account):
         return lines
 
     def plot(self) -> "Figure":
-        """The leading estimates with intervals, and the q-values by number selected."""
+        """The leading estimates for an SD of each column, and the q-values by number selected."""
         from simstudy.analysis.present.plots import selection_figure
 
-        return selection_figure(pd.concat([self.kept, self.tested()]), self.alpha)
+        table = pd.concat([self.kept, self.tested()])
+        effects = table.filter(["estimate", "ci_low", "ci_high"]).mul(self.sds, axis=0)
+        return selection_figure(table.assign(**effects), self.alpha)
 
     def headline(self) -> str:
         target = RULES[self.rule].aim.format(alpha=self.alpha, delta=self.delta)
