@@ -8,6 +8,7 @@ import pandas as pd
 from simstudy.analysis.checks import copies
 from simstudy.analysis.checks.clusters import check_no_clusters
 from simstudy.analysis.checks.independence import check_rows_are_independent
+from simstudy.analysis.checks.offsets import check_offset
 from simstudy.analysis.checks.plausibility import contradiction, screened
 from simstudy.analysis.checks.suspects import check_independent, is_constant
 from simstudy.analysis.given import Given
@@ -53,6 +54,7 @@ def pose(given: Given, infers: bool = True) -> Problem:
             f"The stated Σ_w is implausible: {found.finding}. The errors may be overstated, or "
             "correlated; see how selections change with `sensitivity`."
         )
+    check_offset(problem)
     if 0 < 1 - np.median(problem.reliabilities) < NEGLIGIBLE_ERROR:
         warnings.append(
             "The error is too small to correct anything. Check that it is in the units of the "
