@@ -13,7 +13,8 @@ from simstudy.wording import listing
 FALSE_ALARMS = 1e-4
 UNTYPICAL = 0.25  # SDs from the mean; nearer than that, a choice of rows biases next to nothing
 UNLIKE = 1.5  # a ratio of spreads; degrees Fahrenheit and Celsius give 1.8
-FEWEST_PAIRS = 5
+SURELY_UNLIKE = 5.0  # which needs no test, as a few pairs could pass none
+FEWEST_PAIRS = 8
 CHOSEN = (
     "A reading that was repeated for being high or low falls back towards the mean, which biases "
     "the error and the averages"
@@ -40,9 +41,8 @@ def check_side_by_side(values: Array, below: Array, columns: list[Hashable]) -> 
                 )
         sizes = abs(both - np.median(both, axis=0))
         spreads = sizes.mean(axis=0)
-        if spreads.max() > UNLIKE * spreads.min() and _is_above_0(
-            np.diff(sizes[:, spreads.argsort()]), len(pairs)
-        ):
+        is_plain = _is_above_0(np.diff(sizes[:, spreads.argsort()]), len(pairs))
+        if spreads.max() > (UNLIKE if is_plain else SURELY_UNLIKE) * spreads.min():
             low, high = both.std(axis=0, ddof=1)
             raise ValueError(
                 f"the repeats {columns[i]!r} and {columns[j]!r} have SDs of {low:.3g} and "

@@ -57,15 +57,15 @@ def explain(
 ) -> Explanation:
     """A column that `is_class` has no detection limit, whatever the reason for the others."""
     if is_class is not None and (holed := is_class & np.isnan(Z).any(axis=0)).any():
-        rest = explain(Z[:, ~holed], below[:, ~holed], names[~holed], reason)
+        others = explain(Z[:, ~holed], below[:, ~holed], names[~holed], reason)
         censored = np.zeros(Z.shape, bool)
-        censored[:, ~holed] = np.isnan(Z[:, ~holed]) & rest.censored
+        censored[:, ~holed] = np.isnan(Z[:, ~holed]) & others.censored
         if censored.any():
             apart = (
                 f"{listing(names[holed])} has classes, so its missing values are taken as random."
             )
-            return Explanation(censored, [*rest.facts, apart], rest.warnings)
-        return explain(Z, below, names, "random")._replace(warnings=rest.warnings)
+            return Explanation(censored, [*others.facts, apart], others.warnings)
+        return explain(Z, below, names, "random")._replace(warnings=others.warnings)
     if reason is not None and reason not in REASONS:
         raise ValueError(f"missing must be {' or '.join(REASONS)}, not {reason!r}")
     lacking = np.isnan(Z)
