@@ -17,6 +17,7 @@ from simstudy.methods import registry
 from simstudy.methods.adapters import Adapter, adapt
 from simstudy.methods.limits import check_choice, check_width
 from simstudy.methods.protocol import TRUTHS, Data, Fit
+from simstudy.methods.r.function import RFunction, names_r
 from simstudy.methods.validation import validate
 from simstudy.model.observations import Observations
 from simstudy.seeds import global_generators_kept, seeded_generator
@@ -77,7 +78,9 @@ class Procedure:
         if isinstance(target, str) and not {".", ":"} & set(target):
             raise unknown("method", target, registry.names())
         with blamed_on(f"method {self.name!r}"):
-            return adapt(imported(target) if isinstance(target, str) else target, dict)
+            if isinstance(target, str):
+                target = RFunction(target, ["."]) if names_r(target) else imported(target)
+            return adapt(target, dict)
 
     def declares(self, name: str) -> bool:
         return bool(getattr(self.adapter.declarer, name, False))

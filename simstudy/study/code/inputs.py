@@ -13,7 +13,9 @@ from glob import escape
 from pathlib import Path
 
 from simstudy.errors import StudyError
+from simstudy.methods.r import function as r
 from simstudy.study.code.files import (
+    ABSENT,
     file_state,
     files_under,
     package_state,
@@ -21,7 +23,7 @@ from simstudy.study.code.files import (
 )
 
 Inputs = dict[str, str]  # the state of each, by name
-PACKAGE_PREFIX, VARIABLE = "package:", "env:"
+PACKAGE_PREFIX, R_PACKAGE, VARIABLE = "package:", "package:R:", "env:"
 NEAR = "near:"  # a file that it may have read unseen, or a folder with too many to list
 FOLDER = "folder:"  # one where a new file would count too; the state lists patterns that do not
 MADE = "made:"  # a file that fits wrote, and later ones may have read: a cache
@@ -54,6 +56,11 @@ def in_words(name: str) -> str:
 def state_of(name: str) -> str:
     if name.startswith(VARIABLE):
         return text_digest(ascii(os.environ.get(name.removeprefix(VARIABLE))).encode())
+    if name.startswith(R_PACKAGE):
+        try:
+            return r.version(name.removeprefix(PACKAGE_PREFIX)) or ABSENT
+        except StudyError:  # no R, which a replay of some other method does not need
+            return ABSENT
     if name.startswith(PACKAGE_PREFIX):
         return package_state(name.removeprefix(PACKAGE_PREFIX))
     path = Path(name.removeprefix(NEAR).removeprefix(MADE))

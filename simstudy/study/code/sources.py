@@ -21,7 +21,7 @@ ModuleText = tuple[str, bytes, bool]  # a module's path and text, and whether it
 NUMERICS = (
     *("model/**/*.py", "stats/**/*.py", "scenarios/**/*.py", "methods/**/*.py"),
     *("arrays.py", "seeds.py", "study/execution/fitting.py", "study/code/targets.py"),
-    "study/code/in_memory.py",
+    *("study/code/in_memory.py", "methods/r/*.R"),
 )
 ANALYSIS = ("analysis/**/*.py",)
 

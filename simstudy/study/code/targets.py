@@ -15,9 +15,10 @@ import psutil
 
 from simstudy.errors import StudyError
 from simstudy.methods.adapters import Adapter, adapt
+from simstudy.methods.r.function import RFunction, names_r
 from simstudy.seeds import digest
 from simstudy.study.code import in_memory, objects, sources
-from simstudy.study.code.files import is_users
+from simstudy.study.code.files import file_state, is_users
 from simstudy.study.code.inputs import PACKAGE_PREFIX
 from simstudy.study.code.sources import Finder, ModuleText
 
@@ -35,6 +36,8 @@ class Code:
     # By target, the values that the caller has set in the modules behind it.
     set_in_memory: dict[str, objects.Packed] = field(default_factory=dict)
     installed: list[str] = field(default_factory=list)  # what else a worker's code imports
+    in_r: dict[str, RFunction] = field(default_factory=dict)  # by target, as loaded here
+    r_files: list[str] = field(default_factory=list)  # those that a worker's R code starts from
     _found: dict[str, Any] = field(default_factory=dict)
     _differences: dict[str, dict[in_memory.Place, Any]] = field(default_factory=dict)  # by module
     _adopted: set[str] = field(default_factory=set)
@@ -51,6 +54,7 @@ class Code:
             {name: item for name, item in self.packed.items() if name in targets},
             set_in_memory={k: item for k, item in self.set_in_memory.items() if k in targets},
             installed=[k.removeprefix(PACKAGE_PREFIX) for k in modules if k not in self.sources],
+            r_files=[file for k in targets if k in self.in_r for file in self.in_r[k].files],
         )
 
     @property
@@ -92,6 +96,8 @@ class Code:
         if name not in self._found:
             if name in self.packed:
                 self._found[name] = pickle.loads(self.packed[name].content)
+            elif names_r(name):
+                raise ValueError("only a method can be written in R")
             else:
                 self._check_not_shadowed(re.split("[.:]", name)[0])
                 self._found[name] = pkgutil.resolve_name(name)
@@ -127,7 +133,15 @@ class Code:
         }
 
     def method(self, target: str, settings: dict[str, Any]) -> Adapter:
-        return adapt(self.resolve(target), lambda: self.build(settings))
+        found = self._r_function(target) if names_r(target) else self.resolve(target)
+        return adapt(found, lambda: self.build(settings))
+
+    def _r_function(self, target: str) -> RFunction:
+        if target not in self.in_r:
+            self.in_r[target] = found = RFunction(target, [*self.folders[::-1], *self.also])
+            state = digest(list(map(file_state, found.files)), found.versions)
+            self._gathered[target] = {target: state}
+        return self.in_r[target]
 
     def fingerprint(self, settings: Any, targets: list[str]) -> str:
         """A digest of `settings`, and of the code behind them and behind `targets`."""
@@ -250,7 +264,7 @@ def plain_name(target: str) -> str:
 
 
 def short_name(target: str) -> str:
-    return re.split("[.:]", plain_name(target))[-1]
+    return re.split("::" if names_r(target) else "[.:]", plain_name(target))[-1]
 
 
 def without_numbers(node: Any) -> Any:

@@ -18,6 +18,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
+from simstudy.methods.r import function as r
 from simstudy.study.code.files import SCRIPTS, SEEN, existing, is_users, quoted
 from simstudy.study.code.inputs import PACKAGE_PREFIX, VARIABLE, matches, state_of
 
@@ -136,9 +137,11 @@ def _opened(path: Any, mode: Any, flags: int) -> Events:
 
 
 def _variable(key: Any) -> Events:
-    name = os.fsdecode(key)
-    is_setting = _asked_by_user() and not matches(name, PLACE_VARIABLES)
-    return [("code", VARIABLE + name)] if is_setting else []
+    return _setting(os.fsdecode(key)) if _asked_by_user() else []
+
+
+def _setting(name: str) -> Events:
+    return [] if matches(name, PLACE_VARIABLES) else [("code", VARIABLE + name)]
 
 
 def _missing(path: Any) -> Events:
@@ -211,4 +214,7 @@ _EVENTS: dict[str, Any] = {
     "os.mkdir": lambda path, *_: [] if Path(os.fsdecode(path)).exists() else _file("write", path),
     "sqlite3.connect": _compiled,
     "ctypes.dlopen": _library,
+    r.OPENED: _opened,
+    r.LOOKED_UP: _setting,
+    r.LOADED: lambda package: [("code", PACKAGE_PREFIX + package)],
 } | dict.fromkeys(PROGRAMS, _started)

@@ -42,13 +42,16 @@ def _surroundings(
     for name, (path, text, is_package) in code.sources.items():
         homes.add(Path(path).parents[name.count(".") + is_package])
         texts.update(quoted(text.decode(errors="replace")))
+    for file in map(Path, code.r_files):
+        homes.add(file.parent)
+        texts.update(quoted(file.read_text("utf-8", "replace")))
     texts |= {os.environ[name] for name in texts.intersection(os.environ)}
     texts |= {f"{home}/{text}" for home in homes for text in texts if text.startswith("..")}
     unread = [getattr(sys.modules["__main__"], "__file__", "")]
     for folder in code.folders[1:]:
         unread += [str(file) for group in GROUPS for file in Path(folder, group).glob("*.yaml")]
     around = sorted({code.folders[0], *map(str, homes), *existing(texts)}) if is_watched else []
-    is_compiled = not set(SEEN).issuperset(code.installed)
+    is_compiled = bool(code.r_files) or not set(SEEN).issuperset(code.installed)
     return Surroundings(named, around, existing(unread), outputs, is_compiled)
 
 

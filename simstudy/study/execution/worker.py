@@ -10,6 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from simstudy.methods.r import function as r
 from simstudy.study.code import sources, watch
 from simstudy.study.code.ledger import Surroundings
 from simstudy.study.code.targets import Code
@@ -106,6 +107,9 @@ class _Worker:
         if job.own_code[0] != sources.own_bytes() and job.own_code[1] != sources.own_fingerprint():
             raise RuntimeError("its simstudy or NumPy differs from the one that started the run")
         sys.path[:] = job.code.search_path([*sys.path, *job.path])
+        if job.code.r_files:
+            os.environ["TMPDIR"] = folder  # R cannot tidy up after a worker that is killed
+            r.watch_files()  # first, since what R's start-up reads is no input of a fit
         if job.watched:
             sys.meta_path.insert(0, sources.Finder(job.code.sources, Path(folder)))
             watch.Journal(Path(folder)).start()
