@@ -15,7 +15,7 @@ from typing import Any
 
 from simstudy.errors import StudyError
 
-COMMANDS = ("report", "replay", "merge", "select", "example")
+COMMANDS = ("report", "replay", "merge", "bundle", "select", "example")
 BAD_INPUT = 2
 SIGNALLED = 128  # plus the signal's number, as a shell reports it
 SIGPIPE = 13

@@ -38,9 +38,12 @@ def main(arguments: list[str]) -> int:
     with open_store(args.folder) as store:
         manifest = store.manifest(args.run)
         inputs = [store.inputs(id_) for id_ in store.accepted(manifest.run)]
+        made = store.provenance(manifest.run)
         present = Present(known_outputs(store))
     alpha = check_option("alpha", manifest.alpha if args.alpha is None else args.alpha)[0]
     export, code = args.export and args.export.absolute(), stored_code(manifest)
+    if made:
+        made.restore(code, manifest.versions["python"])
 
     with contextlib.chdir(code.folders[0]), code.importable():
         replay = Replay(manifest, code, args.cell, args.method, args.rep)

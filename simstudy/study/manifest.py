@@ -115,6 +115,10 @@ class Manifest:
         return list({cell.name: cell for s in self.scenarios for cell in s.cells}.values())
 
     @property
+    def is_from_python(self) -> bool:
+        return self.command.startswith("simstudy.run(")
+
+    @property
     def main_alpha(self) -> float:
         """The α of the figures and verdicts that show only one."""
         return min(self.alpha, key=lambda alpha: abs(alpha - 0.1))

@@ -70,7 +70,7 @@ def _to_r(value: Any) -> Any:
     array = np.asarray(value)
     flat = array.ravel(order="F")
     if array.dtype.kind in "fiu":
-        vector = r.FloatSexpVector.from_memoryview(memoryview(flat.astype(float)))
+        vector = r.FloatSexpVector.from_memoryview(flat.astype(float).data)
     elif array.dtype.kind in "bU":
         vector = (r.BoolSexpVector if array.dtype == bool else r.StrSexpVector)(flat.tolist())
     else:

@@ -80,9 +80,14 @@ def _file_digest(path: str, stamp: Stamp) -> str:
 _distributions = cache(importlib.metadata.packages_distributions)
 
 
+def distribution_versions(name: str) -> dict[str, str]:
+    """Of those that provide a top-level module."""
+    return {k: importlib.metadata.version(k) for k in _distributions().get(name, [])}
+
+
 def package_state(name: str) -> str:
     """Its version; but for those in SEEN its files too, which `pip install .` can change alone."""
-    versions = sorted(map(importlib.metadata.version, set(_distributions().get(name, []))))
+    versions = sorted(distribution_versions(name).values())
     spec = None if name in SEEN else PathFinder.find_spec(name)
     places = list(spec.submodule_search_locations or [spec.origin or ""]) if spec else []
     files = [file for place in map(Path, places) for file in (place, *sorted(place.rglob("*.py")))]

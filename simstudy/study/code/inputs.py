@@ -26,6 +26,7 @@ Inputs = dict[str, str]  # the state of each, by name
 PACKAGE_PREFIX, R_PACKAGE, VARIABLE = "package:", "package:R:", "env:"
 NEAR = "near:"  # a file that it may have read unseen, or a folder with too many to list
 FOLDER = "folder:"  # one where a new file would count too; the state lists patterns that do not
+LISTED = "listed:"  # a folder that it listed or that a setting names, which is a FOLDER too
 MADE = "made:"  # a file that fits wrote, and later ones may have read: a cache
 OUTPUT = "output:"  # a pattern of files that fits write over and over
 UNSETTLED = "changed during the run"
@@ -45,12 +46,19 @@ class InputChangedError(StudyError):
         )
 
 
+def parts_of(name: str) -> tuple[str, str]:
+    """Its prefix, which is empty for a file that was read, and the rest."""
+    prefixes = (PACKAGE_PREFIX, VARIABLE, NEAR, FOLDER, LISTED, MADE, OUTPUT)
+    prefix = next(filter(name.startswith, prefixes), "")
+    return prefix, name.removeprefix(prefix)
+
+
 def in_words(name: str) -> str:
     words = {PACKAGE_PREFIX: "the package ", VARIABLE: "the variable ", NEAR: "the nearby file "}
     if name.startswith(NEAR) and Path(folder := name.removeprefix(NEAR)).is_dir():
         return f"a file under {Path(folder).absolute()}"
-    prefix = next(filter(name.startswith, (*words, MADE)), "")
-    return words.get(prefix, "the file ") + name.removeprefix(prefix)
+    prefix, rest = parts_of(name)
+    return words.get(prefix, "the file ") + rest
 
 
 def state_of(name: str) -> str:
@@ -81,7 +89,7 @@ def matches(name: str, patterns: Iterable[str]) -> bool:
 
 def shared(inputs: Inputs) -> Inputs:
     """Those on which all of a study's fits must agree."""
-    own = (FOLDER, MADE, OUTPUT)
+    own = (FOLDER, LISTED, MADE, OUTPUT)
     return {k: state for k, state in inputs.items() if state != UNSETTLED and not k.startswith(own)}
 
 
@@ -100,7 +108,8 @@ class Present:
             if state == UNSETTLED:
                 return f"{in_words(name)} {UNSETTLED}"
             is_output = name.startswith(MADE) and escape(name.removeprefix(MADE)) in self._outputs
-            if not (is_output or name.startswith((FOLDER, OUTPUT))) and self._state(name) != state:
+            is_mark = name.startswith((FOLDER, LISTED, OUTPUT))
+            if not (is_output or is_mark) and self._state(name) != state:
                 return f"{in_words(name)} has changed"
         for name in (name for name in inputs if name.startswith(FOLDER)):
             exempt = [*json.loads(inputs[name]), *self._outputs]

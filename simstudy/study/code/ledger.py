@@ -17,6 +17,7 @@ from typing import Any
 from simstudy.study.code.files import ABSENT, SCRIPTS, Stamp, file_state, files_under
 from simstudy.study.code.inputs import (
     FOLDER,
+    LISTED,
     MADE,
     NEAR,
     OUTPUT,
@@ -87,6 +88,7 @@ class Ledger:
         for name, seen in uses.items():
             self._enter(name, seen)
         self._folders = {folder for folder in self._folders if not self._is_output(folder)}
+        self._states |= {LISTED + self._name(folder): "" for folder in self._folders}
         for root in self._folders | set(map(Path, self._places.around if self._unseen else ())):
             self._enter_all(root)
         return dict(sorted(self._states.items()))

@@ -19,14 +19,16 @@ import types
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
-from simstudy.study.code.files import is_users, text_digest
+from simstudy.study.code.files import existing, is_users, text_digest
 
 MOST_TEXTS, LONGEST_PATH = 10_000, 4096
+SHORTEST_SECRET = 6  # a shorter value of an environment variable turns up anywhere by chance
 _CACHED = type(functools.cache(abs))
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 # These are seeded for every fit, so they must not be copied. scipy.stats' laws refer to the first.
@@ -46,6 +48,16 @@ class Packed:
     modules: list[str]  # those that it refers to by name, which the workers import
     texts: list[str]  # its short strings, which may name files
     files: list[str]  # those that define its functions
+    home: str  # the working folder, to which the paths inside it are relative
+
+    def load(self) -> Any:
+        return _Unpickler(self).load()
+
+    @property
+    def fixed_paths(self) -> list[str]:
+        """Those that would not follow the working folder, were it moved."""
+        paths = (text for text in self.texts if Path(text).is_absolute())
+        return existing(path for path in paths if _below(path, self.home) is None)
 
 
 def pack(value: Any, imported: Collection[str] = ()) -> Packed:
@@ -59,9 +71,10 @@ def pack(value: Any, imported: Collection[str] = ()) -> Packed:
             if module := sys.modules.get(name):
                 cloudpickle.register_pickle_by_value(module)
                 stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        _Pickler(buffer).dump(value)
+        _Pickler(buffer, description.home).dump(value)
     found = (description.imported, description.texts, description.files)
-    return Packed(buffer.getvalue(), fingerprint, *map(sorted, found))
+    modules, texts, files = map(sorted, found)
+    return Packed(buffer.getvalue(), fingerprint, modules, texts, files, description.home)
 
 
 def comparable(value: Any, imported: Collection[str]) -> str:
@@ -81,7 +94,33 @@ def travels_by_value(module_name: str | None) -> bool:
     return path.endswith(".py") and is_users(path) and not in_package
 
 
+def _below(value: Any, home: str) -> str | None:
+    """The rest of a path inside `home`. `Path(__file__).parent / "w.csv"` moves with a project."""
+    if (type(value) is str or isinstance(value, Path)) and (text := str(value)).startswith(home):
+        return text[len(home) :] if text[len(home) : len(home) + 1] in ("", os.sep) else None
+    return None
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, packed: Packed) -> None:
+        super().__init__(io.BytesIO(packed.content))
+        self._home = packed.home
+
+    def persistent_load(self, pid: tuple[bool, bytes]) -> str | Path:
+        is_text, rest = pid
+        path = self._home + os.fsdecode(rest)
+        return path if is_text else Path(path)
+
+
 class _Pickler(cloudpickle.Pickler):
+    def __init__(self, file: io.BytesIO, home: str) -> None:
+        super().__init__(file)
+        self._home = home
+
+    def persistent_id(self, value: Any) -> tuple[bool, bytes] | None:
+        rest = _below(value, self._home)
+        return None if rest is None else (isinstance(value, str), os.fsencode(rest))
+
     def reducer_override(self, value: Any) -> Any:
         if id(value) in _GLOBAL_GENERATORS:
             return pkgutil.resolve_name, (_GLOBAL_GENERATORS[id(value)],)
@@ -99,6 +138,7 @@ class _Description:
 
     def __init__(self, by_name: Collection[str], may_draw: bool = False) -> None:
         self._by_name, self._may_draw = by_name, may_draw
+        self.home = str(Path.cwd())
         self.carried: set[str] = set()
         self.imported: set[str] = set()
         self.texts: set[str] = set()
@@ -109,6 +149,8 @@ class _Description:
     def digest(self, value: Any) -> str:
         if isinstance(value, str | os.PathLike) and len(self.texts) < MOST_TEXTS:
             self.texts.add(str(value)[:LONGEST_PATH])
+        if (rest := _below(value, self.home)) is not None:
+            return ascii([isinstance(value, str), rest])
         if value is None or type(value) in (bool, int, float, complex, str):
             return ascii(value)
         if id(value) in _GLOBAL_GENERATORS:
@@ -241,4 +283,6 @@ def distinction(value: Any) -> str:
     if isinstance(value, types.FunctionType):
         cells = zip(value.__code__.co_freevars, value.__closure__ or (), strict=True)
         bound = {name: cell.cell_contents for name, cell in cells if cell != types.CellType()}
-    return ", ".join(f"{k}={v}" for k, v in bound.items() if isinstance(v, int | float | str))[:60]
+    private = [text for text in os.environ.values() if len(text) >= SHORTEST_SECRET]
+    simple = (f"{k}={v}" for k, v in bound.items() if isinstance(v, int | float | str))
+    return ", ".join(item for item in simple if item.partition("=")[2] not in private)[:60]

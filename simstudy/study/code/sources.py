@@ -89,7 +89,8 @@ def _gather(dotted: str, sources: dict[str, ModuleText], found: dict[str, str]) 
                 sources[name] = _read(spec.origin, spec)
             _, text, is_package = sources[name]
             found[name] = code_digest(text)
-            for imported in _imports(text, name if is_package else name.rpartition(".")[0]):
+            package = name if is_package else name.rpartition(".")[0]
+            for imported in imports(ast.walk(ast.parse(text)), package):
                 _gather(imported, sources, found)
         if name in sources and not sources[name][2]:
             return
@@ -107,8 +108,8 @@ def _is_source(spec: ModuleSpec) -> bool:
     return is_users(place) and (spec.origin is None or place.endswith(".py"))
 
 
-def _imports(text: bytes, package: str) -> Iterator[str]:
-    for node in ast.walk(ast.parse(text)):
+def imports(nodes: Iterable[ast.AST], package: str) -> Iterator[str]:
+    for node in nodes:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and (package or not node.level):

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,13 +19,14 @@ from simstudy.methods.adapters import Adapter, adapt
 from simstudy.methods.r.function import RFunction, names_r
 from simstudy.seeds import digest
 from simstudy.study.code import in_memory, objects, sources
-from simstudy.study.code.files import file_state, is_users
+from simstudy.study.code.files import existing, file_state, is_users
 from simstudy.study.code.inputs import PACKAGE_PREFIX
 from simstudy.study.code.sources import Finder, ModuleText
 
 BUILT_IN = ("simstudy.methods.", "simstudy.measures.", "simstudy.paper.")
 
 BY_NAME = 'put it in a file, and name it by a string such as "my_file.my_function"'
+IN_REACH: ContextVar["Code"] = ContextVar("code")  # the one whose `importable` is open
 
 
 @dataclass
@@ -62,10 +64,24 @@ class Code:
         places = (place for found in self._differences.values() for place in found)
         return sorted({".".join(place[:2]) for place in places if place[-1] != "__code__"})
 
+    @property
+    def r_versions(self) -> dict[str, str]:
+        return {k: v for function in self.in_r.values() for k, v in function.versions.items()}
+
+    def own_modules(self, targets: list[str]) -> set[str]:
+        """The names of the user's modules behind `targets`."""
+        return self._modules(tuple(targets)).keys() & self.sources.keys()
+
+    def callers_modules(self) -> dict[str, str]:
+        """The file of each module of the user's that this process has imported."""
+        modules = (dict(sys.modules) | self._callers).items()
+        files = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in modules}
+        return {k: file for k, file in files.items() if file and existing([file])}
+
     def put_values(self) -> None:
         """Into the modules as they were imported from their files."""
         for item in self.set_in_memory.values():
-            in_memory.put(pickle.loads(item.content))
+            in_memory.put(item.load())
 
     def adopt(self, value: Any) -> str:
         """A name by which `resolve` finds a live object, here and in the workers."""
@@ -95,7 +111,7 @@ class Code:
     def resolve(self, name: str) -> Any:
         if name not in self._found:
             if name in self.packed:
-                self._found[name] = pickle.loads(self.packed[name].content)
+                self._found[name] = self.packed[name].load()
             elif names_r(name):
                 raise ValueError("only a method can be written in R")
             else:
@@ -117,7 +133,7 @@ class Code:
         if "_object_" in node:
             name = node["_object_"]
             is_data = name in self.packed and not callable(self.resolve(name))
-            return pickle.loads(self.packed[name].content) if is_data else self.resolve(name)
+            return self.packed[name].load() if is_data else self.resolve(name)
         built = {key: self.build(item) for key, item in node.items()}
         if "_target_" not in built:
             return built
@@ -219,9 +235,11 @@ class Code:
         self._elsewhere = set(sys.modules)
         sys.path[:] = self.search_path(path)
         sys.meta_path.insert(0, finder)
+        token = IN_REACH.set(self)
         try:
             yield
         finally:
+            IN_REACH.reset(token)
             sys.meta_path.remove(finder)
             self._take_modules()
             sys.modules.update(self._callers)
@@ -256,6 +274,14 @@ def targets_in(node: Any) -> Iterator[str]:
     if isinstance(node, dict | list):
         for item in node.values() if isinstance(node, dict) else node:
             yield from targets_in(item)
+
+
+def texts_in(node: Any) -> Iterator[str]:
+    if isinstance(node, str):
+        yield node
+    elif isinstance(node, dict | list):
+        for item in node.values() if isinstance(node, dict) else node:
+            yield from texts_in(item)
 
 
 def plain_name(target: str) -> str:

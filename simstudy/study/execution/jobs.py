@@ -3,16 +3,15 @@
 import os
 import sys
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from simstudy.scenarios.parts import SLOTS, own_parts
 from simstudy.seeds import digest
 from simstudy.study.code import sources
 from simstudy.study.code.files import SEEN, existing, quoted
 from simstudy.study.code.ledger import Surroundings
-from simstudy.study.code.targets import Code, plug_ins, targets_in
+from simstudy.study.code.targets import Code, plug_ins, targets_in, texts_in
 from simstudy.study.config.request import GROUPS
 from simstudy.study.execution.worker import Job
 from simstudy.study.manifest import Cell, Manifest, MethodSpec
@@ -23,14 +22,6 @@ CHOICES = (*SLOTS, "signs")
 
 def cell_targets(values: dict[str, object]) -> list[str]:
     return [*own_parts(values).values(), *targets_in(values)]
-
-
-def _texts(settings: Any) -> Iterator[str]:
-    if isinstance(settings, str):
-        yield settings
-    elif isinstance(settings, dict | list):
-        for item in settings.values() if isinstance(settings, dict) else settings:
-            yield from _texts(item)
 
 
 def _surroundings(
@@ -69,14 +60,14 @@ class Jobs:
     @staticmethod
     def _uses(spec: MethodSpec) -> tuple[list[str], list[str]]:
         targets = plug_ins([spec.target, *targets_in(spec.settings)])
-        return targets, existing(_texts(spec.settings)) if targets else []
+        return targets, existing(texts_in(spec.settings)) if targets else []
 
     def job(self, cell: Cell, family: str | None = None) -> Job:
         """For the methods of `family` in `cell`, or with none for a trial of the cell."""
         specs = self._families[family] if family else []
         targets, named = self._uses(specs[0]) if specs else ([], [])
         targets += cell_targets(cell.values)
-        named += existing(_texts([v for k, v in cell.values.items() if k not in CHOICES]))
+        named += existing(texts_in([v for k, v in cell.values.items() if k not in CHOICES]))
         name = digest(family, targets, named)
         if name not in self._jobs:
             code = self._code.for_workers(targets)

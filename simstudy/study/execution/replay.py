@@ -16,7 +16,7 @@ from simstudy.study.store.record import StoredFit
 
 
 def _check_at_hand(manifest: Manifest, code: Code, targets: list[str]) -> None:
-    for target in set(targets) & set(manifest.in_script) - code.packed.keys():
+    for target in set(targets) & set(manifest.in_script) - {*code.packed, *code.set_in_memory}:
         raise StudyError(
             f"{short_name(target)} was handed over by a script, so it is not at hand; there, "
             "give the measure to simstudy.run, or get a replicate's data from simstudy.simulate"
@@ -63,6 +63,7 @@ class Replay:
         _check_at_hand(manifest, code, targets)
 
         with blamed_on(f"replaying {method!r}"):
+            code.put_values()
             self._adapter = code.method(spec.target, spec.settings)
             self.code_changed = (cell.key, spec.key) != (
                 identify_cell(cell.values, manifest.seed, code).key,

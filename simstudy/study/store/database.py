@@ -15,6 +15,9 @@ from urllib.parse import quote
 
 from simstudy.errors import StudyError
 from simstudy.seeds import digest
+from simstudy.study.code.objects import Packed
+from simstudy.study.code.provenance import Provenance
+from simstudy.study.code.targets import IN_REACH
 from simstudy.study.manifest import Manifest
 from simstudy.study.store import migration
 from simstudy.study.store.locks import claimed, has_locks
@@ -42,6 +45,12 @@ CREATE TABLE outputs (path TEXT, digest TEXT, PRIMARY KEY (path, digest)) WITHOU
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION}
 """
+# Made on first use. No fit depends on them, so a store without them has the same format.
+LATER_TABLES = (
+    "provenance (run INTEGER PRIMARY KEY, facts TEXT)",
+    "objects (fingerprint TEXT PRIMARY KEY, content BLOB)",
+)
+OBJECT_FIELDS = ("packed", "set_in_memory")
 # A retried fit has several rows. With max(id), SQLite takes the other columns from the latest.
 LATEST = """FROM fits WHERE cell = ? AND method = ? AND alpha = ?
     AND rep < ? AND rep % ? = ?
@@ -51,8 +60,8 @@ Series = tuple[str, str, float]  # a cell's key, a method's key and the stored Î
 
 
 class Store:
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._db = connection
+    def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
+        self._db, self._folder = connection, folder.resolve()
         self.inputs = cache(self._inputs)
 
     @contextmanager
@@ -71,6 +80,16 @@ class Store:
                 self._db.execute(statement)
 
     def add_run(self, manifest: Manifest, accepted: Iterable[str] = ()) -> Manifest:
+        """One that is about to be fitted, with a record of the code that is in reach."""
+        code = IN_REACH.get()
+        made = Provenance.of(manifest, code, self._folder)
+        manifest = replace(manifest, versions=manifest.versions | code.r_versions)
+        with self.transaction():
+            manifest = self.insert_run(manifest, accepted)
+            self.add_provenance(manifest.run, made)
+        return manifest
+
+    def insert_run(self, manifest: Manifest, accepted: Iterable[str] = ()) -> Manifest:
         """`accepted` are the ids of the inputs whose fits count in this run."""
         with self.transaction():
             number = self._db.execute("INSERT INTO runs (manifest) VALUES ('')").lastrowid
@@ -97,17 +116,55 @@ class Store:
         query = "SELECT manifest FROM runs WHERE id = coalesce(?, (SELECT max(id) FROM runs))"
         if not (row := self._db.execute(query, [run]).fetchone()):
             raise StudyError(f"there is no run {run or 1}: the store holds {len(self.runs())}")
-        return Manifest.from_plain(json.loads(row[0]))
+        return self._manifest(row[0])
+
+    def _manifest(self, text: str) -> Manifest:
+        """A bundle's folders are relative to its store."""
+        manifest = Manifest.from_plain(json.loads(text))
+        folders = [
+            os.path.normpath(self._folder / folder) if folder.startswith(".") else folder
+            for folder in manifest.folders
+        ]
+        return replace(manifest, folders=folders)
+
+    def latest(self) -> Manifest:
+        """The latest run, with any measures that `report` has added to it."""
+        latest, shown = self.manifest(), self.shown()
+        return replace(latest, measures=shown.measures) if shown.run == latest.run else latest
 
     def shown(self) -> Manifest:
         """What the folder's files describe: the latest run, as any `report` has changed it."""
         row = self._db.execute("SELECT manifest FROM shown").fetchone()
-        return Manifest.from_plain(json.loads(row[0])) if row else self.manifest()
+        return self._manifest(row[0]) if row else self.manifest()
 
     def show(self, manifest: Manifest) -> None:
         with self.transaction():
             self._db.execute("DELETE FROM shown")
             self._db.execute("INSERT INTO shown VALUES (?)", [json.dumps(asdict(manifest))])
+
+    def add_provenance(self, run: int, made: Provenance) -> None:
+        facts = asdict(made)
+        with self.transaction():
+            for table in LATER_TABLES:
+                self._db.execute(f"CREATE TABLE IF NOT EXISTS {table}")
+            for item in (item for field in OBJECT_FIELDS for item in facts[field].values()):
+                row = (item["fingerprint"], item.pop("content"))
+                self._db.execute("INSERT OR REPLACE INTO objects VALUES (?, ?)", row)
+            self._db.execute("INSERT INTO provenance VALUES (?, ?)", (run, json.dumps(facts)))
+
+    def provenance(self, run: int) -> Provenance | None:
+        """A merged run has none, nor one from an earlier version."""
+        is_kept = self._db.execute("SELECT 1 FROM sqlite_master WHERE name = 'provenance'")
+        query = "SELECT facts FROM provenance WHERE run = ?"
+        if not (row := is_kept.fetchone() and self._db.execute(query, [run]).fetchone()):
+            return None
+        facts, query = json.loads(row[0]), "SELECT content FROM objects WHERE fingerprint = ?"
+        for field in OBJECT_FIELDS:
+            facts[field] = {
+                name: Packed(*self._db.execute(query, [item["fingerprint"]]).fetchone(), **item)
+                for name, item in facts[field].items()
+            }
+        return Provenance(**facts)
 
     def add(self, records: Iterable[Record], run: int) -> int:
         """Returns the id of the last."""
@@ -202,7 +259,7 @@ def open_store(folder: Path, write: bool = False, create: bool = False) -> Itera
             pages, size = (_pragma(connection, name) for name in ("page_count", "page_size"))
             if path.stat().st_size < pages * size:
                 raise sqlite3.DatabaseError("it is cut short")
-            yield Store(connection)
+            yield Store(connection, folder)
     except sqlite3.OperationalError as error:
         raise StudyError(
             f"cannot use {folder / FILE_NAME}: {error}. Saved fits are kept; once that is put "
@@ -242,7 +299,7 @@ def _prepare(path: Path, stack: ExitStack, write: bool, create: bool) -> Path:
             raise StudyError(f"{path} is empty")
         with _connect(path) as connection:
             connection.execute("PRAGMA page_size = 512")  # a fit is a few kB, and fills them well
-            Store(connection).create()
+            Store(connection, folder).create()
         return path
 
     copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), FILE_NAME)
@@ -258,7 +315,7 @@ def _prepare(path: Path, stack: ExitStack, write: bool, create: bool) -> Path:
         if write and not create:  # a run holds the folder already
             held.enter_context(claimed(folder, "run"))
         connection = held.enter_context(_connect(path if write else copy))
-        migration.migrate(connection, Store(connection), folder)
+        migration.migrate(connection, Store(connection, folder), folder)
     return path if write else copy
 
 

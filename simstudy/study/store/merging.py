@@ -125,7 +125,7 @@ def _series(
 def merge_into(store: Store, sources: list[Contribution], manifest: Manifest) -> Manifest:
     with store.transaction():
         accepted = store.accepted(store.manifest().run) if store.runs() else []
-        manifest = store.add_run(manifest, accepted)
+        manifest = store.insert_run(manifest, accepted)
         for record, source in joint_fits(sources):
             if source.store is not store:
                 id_, values = store.add([record], manifest.run), source.store.measured(record.id)

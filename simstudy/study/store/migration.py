@@ -43,7 +43,7 @@ def migrate(db: sqlite3.Connection, store: "Store", folder: Path) -> None:
         widths: dict[str, int] = {}
         plain = [json.loads(text) for _, text in runs]
         for (started, _), old in zip(runs, plain, strict=True):
-            manifest = store.add_run(_manifest(old))
+            manifest = store.insert_run(_manifest(old))
             store.update_run(manifest, started)
             widths |= {cell.key: cell.values["p"] for cell in manifest.cells}
         rows = db.execute("SELECT * FROM old_fits ORDER BY id")
