@@ -102,7 +102,9 @@ def test_a_commands_study_moves_with_its_files(cli, write, replay, tmp_path, mon
     words = ["--config-dir", str(tmp_path / "original/conf"), "+study=s", "reps=2", "n_jobs=1"]
     assert cli(*words, "out=out").code == 0
     before = table("replicates")
-    done = cli("bundle", "out", "../../b.zip")
+    done = cli("bundle", "out", "b.zip")
+    assert cli(*words, "out=out").err.startswith("0 fits to run")  # it is no new nearby file
+    Path("b.zip").rename(tmp_path / "b.zip")
     assert done.code == 0 and "b/project/conf/mine.py" in done.out and "payroll.csv" in done.err
 
     files, command = moved(tmp_path, monkeypatch)

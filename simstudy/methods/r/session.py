@@ -1,5 +1,7 @@
 """The R that is embedded in this process, and the values that pass to and from it."""
 
+import atexit
+import sys
 import warnings
 from collections.abc import Mapping
 from functools import cache
@@ -24,6 +26,7 @@ class Reply(NamedTuple):
 def _rpy2() -> Any:
     try:
         from rpy2 import rinterface
+        from rpy2.rinterface_lib import callbacks
     except (ImportError, OSError, RuntimeError, ValueError) as error:
         raise StudyError(
             "a method in R needs R on the PATH (`apt install r-base-core r-base-dev`, or from "
@@ -33,6 +36,8 @@ def _rpy2() -> Any:
         rinterface.embedded.set_initoptions(("simstudy", "--quiet", "--no-save", "--no-restore"))
         with warnings.catch_warnings(action="ignore"):  # of each variable that R's start-up sets
             rinterface.initr()
+        atexit.register(rinterface.endr, 0)  # which removes its temporary folder
+        callbacks.consolewrite_warnerror = lambda text: print(text, end="", file=sys.stderr)
     return rinterface
 
 

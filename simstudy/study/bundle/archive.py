@@ -16,7 +16,7 @@ from simstudy.errors import StudyError
 from simstudy.outputs import new_file
 from simstudy.study.bundle.contents import Contents, choose, located
 from simstudy.study.bundle.layout import Layout
-from simstudy.study.code.files import distribution_versions
+from simstudy.study.code.files import BUNDLE_MARK, distribution_versions
 from simstudy.study.code.inputs import PACKAGE_PREFIX, VARIABLE, Inputs, parts_of, state_of
 from simstudy.study.code.provenance import Provenance
 from simstudy.study.code.targets import short_name
@@ -54,6 +54,7 @@ def write_bundle(folder: Path, archive: Path, include: list[Path], exclude: list
             new_file(archive) as path,
             ZipFile(path, "w", ZIP_DEFLATED, strict_timestamps=False) as zipped,
         ):
+            zipped.comment = BUNDLE_MARK
             _copy_fits(Contribution(folder, store, manifest), layout, Path(scratch))
             for name, text in texts.items():
                 Path(scratch, name).write_text(text, "utf-8")
@@ -99,7 +100,7 @@ def _documents(
     manifest, made = layout.manifest(), layout.provenance()
     states = {name: state for one in inputs for name, state in one.items()}
     versions = _imported_by_fits(states) | made.packages | manifest.versions
-    in_r = {k.removeprefix("R:"): v for k, v in versions.items() if k.partition(":")[0] == "R"}
+    in_r = {k.removeprefix("R:"): versions[k] for k in sorted(versions) if k.split(":")[0] == "R"}
     pinned = {k: v for k, v in versions.items() if k.partition(":")[0] not in NOT_FROM_PIP}
     command = shlex.join(["python", *made.script]) if made.script else manifest.command
     usual = {
@@ -146,7 +147,7 @@ def _warnings(
 ) -> Iterator[str]:
     if contents.withheld:
         yield (
-            "Left out, being excluded, hidden or far from the project, although the study uses them: "
+            "In use, but left out as excluded, hidden or far from the project: "
             f"{_some(map(layout.name, contents.withheld))}. Without them a rerun may refit or "
             "fail; `simstudy bundle --include PATH` adds one."
         )

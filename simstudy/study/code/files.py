@@ -30,6 +30,7 @@ A_RUNS_OWN = re.compile(
     r"results\.sqlite.*|(run|report)\.(json|html|lock|pid)|(summary|replicates)\.csv"
     r"|figures|tables|\.screen\.json"
 )
+BUNDLE_MARK = b"simstudy bundle"  # the comment, and so the last bytes, of an archive of ours
 # A folder that holds one of these is a run's, or an environment.
 SET_APART = {"results.sqlite", "run.lock", "run.pid", "pyvenv.cfg", "conda-meta"}
 _NOT_THE_USERS: tuple[str | Path, ...] = (
@@ -109,6 +110,14 @@ def existing(texts: Iterable[str]) -> list[str]:
     return sorted(filter(is_users, paths))
 
 
+def _is_never_read(entry: os.DirEntry[str]) -> bool:
+    if entry.name.lower().endswith(".zip"):
+        with suppress(OSError), Path(entry).open("rb") as file:
+            file.seek(-len(BUNDLE_MARK), os.SEEK_END)
+            return file.read() == BUNDLE_MARK
+    return bool(NEVER_READ.fullmatch(entry.name))
+
+
 def files_under(root: Path) -> Iterator[tuple[str, Stamp]]:
     """Each file there that a fit might read."""
     if root.is_file() and not NEVER_READ.fullmatch(root.name):
@@ -130,7 +139,7 @@ def files_under(root: Path) -> Iterator[tuple[str, Stamp]]:
                     continue
                 if entry.is_dir() and entry.name[0] != "." and is_users(entry.path):
                     folders.append(entry.path)
-                elif entry.is_file() and not NEVER_READ.fullmatch(entry.name):
+                elif entry.is_file() and not _is_never_read(entry):
                     with suppress(OSError):
                         if ((status := entry.stat()).st_dev, status.st_ino) not in logs:
                             yield entry.path, _stamp(status)
