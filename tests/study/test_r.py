@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -23,6 +24,7 @@ needs_r = pytest.mark.skipif(
     not (shutil.which("R") and importlib.util.find_spec("rpy2")),
     reason="R or the extra `r` is not installed",
 )
+LIBRARY_PATH = os.environ.get("LD_LIBRARY_PATH")  # before any test has started R
 METHODS = """
 source("lib/sizes.R")
 mine <- function(Z, y, beta, kind, lambda = 0, max.size = 1) switch(kind,
@@ -115,6 +117,12 @@ def test_each_fit_is_seeded_from_its_own_generator(tmp_path):
     )
     one, other, again = (call(draws, rng=np.random.default_rng(seed)).z for seed in (1, 2, 1))
     assert np.array_equal(one, again) and not np.isin(one, other).any()
+
+
+@needs_r
+def test_r_leaves_later_processes_their_own_libraries(tmp_path):
+    r_function(tmp_path, "f <- function() 1")
+    assert os.environ.get("LD_LIBRARY_PATH") == LIBRARY_PATH
 
 
 @needs_r

@@ -1,6 +1,7 @@
 """The R that is embedded in this process, and the values that pass to and from it."""
 
 import atexit
+import os
 import sys
 import warnings
 from collections.abc import Mapping
@@ -11,6 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simstudy.errors import StudyError
+
+LIBRARY_PATH = "LD_LIBRARY_PATH"
 
 
 class RError(Exception):
@@ -34,8 +37,12 @@ def _rpy2() -> Any:
         ) from error
     if not rinterface.embedded.isinitialized():  # as the caller may have done
         rinterface.embedded.set_initoptions(("simstudy", "--quiet", "--no-save", "--no-restore"))
+        libraries = {key: os.environ[key] for key in [LIBRARY_PATH] if key in os.environ}
         with warnings.catch_warnings(action="ignore"):  # of each variable that R's start-up sets
             rinterface.initr()
+        # With R's path, a Python that is started later can load another Python's library.
+        os.environ.pop(LIBRARY_PATH, None)
+        os.environ.update(libraries)
         atexit.register(rinterface.endr, 0)  # which removes its temporary folder
         callbacks.consolewrite_warnerror = lambda text: print(text, end="", file=sys.stderr)
     return rinterface

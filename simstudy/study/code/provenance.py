@@ -166,7 +166,8 @@ def _config_files(manifest: Manifest) -> Iterator[str]:
     """Those whose names are words of the command, or of another that is so found."""
     if not manifest.folders[1:]:
         return
-    root, found = Path(manifest.folders[1]), set()
+    root = Path(manifest.folders[1])
+    found: set[str] = set()
     texts = [" ".join([manifest.command, *(spec.label for spec in manifest.methods.values())])]
     for text in texts:  # which grows
         words = {word.strip("/") for word in re.findall(r"[\w./-]+", re.sub("#.*", "", text))}
