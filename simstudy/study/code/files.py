@@ -30,6 +30,7 @@ A_RUNS_OWN = re.compile(
     r"results\.sqlite.*|(run|report)\.(json|html|lock|pid)|(summary|replicates)\.csv"
     r"|figures|tables|\.screen\.json"
 )
+BUNDLE_MARK = b"simstudy bundle"  # the comment, and so the last bytes, of an archive of ours
 # A folder that holds one of these is a run's, or an environment.
 SET_APART = {"results.sqlite", "run.lock", "run.pid", "pyvenv.cfg", "conda-meta"}
 _NOT_THE_USERS: tuple[str | Path, ...] = (
@@ -80,9 +81,14 @@ def _file_digest(path: str, stamp: Stamp) -> str:
 _distributions = cache(importlib.metadata.packages_distributions)
 
 
+def distribution_versions(name: str) -> dict[str, str]:
+    """Of those that provide a top-level module."""
+    return {k: importlib.metadata.version(k) for k in _distributions().get(name, [])}
+
+
 def package_state(name: str) -> str:
     """Its version; but for those in SEEN its files too, which `pip install .` can change alone."""
-    versions = sorted(map(importlib.metadata.version, set(_distributions().get(name, []))))
+    versions = sorted(distribution_versions(name).values())
     spec = None if name in SEEN else PathFinder.find_spec(name)
     places = list(spec.submodule_search_locations or [spec.origin or ""]) if spec else []
     files = [file for place in map(Path, places) for file in (place, *sorted(place.rglob("*.py")))]
@@ -102,6 +108,14 @@ def existing(texts: Iterable[str]) -> list[str]:
             if path.is_file() or (path.is_dir() and path.resolve() not in broad):
                 paths.add(str(path))
     return sorted(filter(is_users, paths))
+
+
+def _is_never_read(entry: os.DirEntry[str]) -> bool:
+    if entry.name.lower().endswith(".zip"):
+        with suppress(OSError), Path(entry).open("rb") as file:
+            file.seek(-len(BUNDLE_MARK), os.SEEK_END)
+            return file.read() == BUNDLE_MARK
+    return bool(NEVER_READ.fullmatch(entry.name))
 
 
 def files_under(root: Path) -> Iterator[tuple[str, Stamp]]:
@@ -125,7 +139,7 @@ def files_under(root: Path) -> Iterator[tuple[str, Stamp]]:
                     continue
                 if entry.is_dir() and entry.name[0] != "." and is_users(entry.path):
                     folders.append(entry.path)
-                elif entry.is_file() and not NEVER_READ.fullmatch(entry.name):
+                elif entry.is_file() and not _is_never_read(entry):
                     with suppress(OSError):
                         if ((status := entry.stat()).st_dev, status.st_ino) not in logs:
                             yield entry.path, _stamp(status)

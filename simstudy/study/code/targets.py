@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,15 +16,17 @@ import psutil
 
 from simstudy.errors import StudyError
 from simstudy.methods.adapters import Adapter, adapt
+from simstudy.methods.r.function import RFunction, names_r
 from simstudy.seeds import digest
 from simstudy.study.code import in_memory, objects, sources
-from simstudy.study.code.files import is_users
+from simstudy.study.code.files import existing, file_state, is_users
 from simstudy.study.code.inputs import PACKAGE_PREFIX
 from simstudy.study.code.sources import Finder, ModuleText
 
 BUILT_IN = ("simstudy.methods.", "simstudy.measures.", "simstudy.paper.")
 
 BY_NAME = 'put it in a file, and name it by a string such as "my_file.my_function"'
+IN_REACH: ContextVar["Code"] = ContextVar("code")  # the one whose `importable` is open
 
 
 @dataclass
@@ -35,6 +38,8 @@ class Code:
     # By target, the values that the caller has set in the modules behind it.
     set_in_memory: dict[str, objects.Packed] = field(default_factory=dict)
     installed: list[str] = field(default_factory=list)  # what else a worker's code imports
+    in_r: dict[str, RFunction] = field(default_factory=dict)  # by target, as loaded here
+    r_files: list[str] = field(default_factory=list)  # those that a worker's R code starts from
     _found: dict[str, Any] = field(default_factory=dict)
     _differences: dict[str, dict[in_memory.Place, Any]] = field(default_factory=dict)  # by module
     _adopted: set[str] = field(default_factory=set)
@@ -51,6 +56,7 @@ class Code:
             {name: item for name, item in self.packed.items() if name in targets},
             set_in_memory={k: item for k, item in self.set_in_memory.items() if k in targets},
             installed=[k.removeprefix(PACKAGE_PREFIX) for k in modules if k not in self.sources],
+            r_files=[file for k in targets if k in self.in_r for file in self.in_r[k].files],
         )
 
     @property
@@ -58,10 +64,24 @@ class Code:
         places = (place for found in self._differences.values() for place in found)
         return sorted({".".join(place[:2]) for place in places if place[-1] != "__code__"})
 
+    @property
+    def r_versions(self) -> dict[str, str]:
+        return {k: v for function in self.in_r.values() for k, v in function.versions.items()}
+
+    def own_modules(self, targets: list[str]) -> set[str]:
+        """The names of the user's modules behind `targets`."""
+        return self._modules(tuple(targets)).keys() & self.sources.keys()
+
+    def callers_modules(self) -> dict[str, str]:
+        """The file of each module of the user's that this process has imported."""
+        modules = (dict(sys.modules) | self._callers).items()
+        files = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in modules}
+        return {k: file for k, file in files.items() if file and existing([file])}
+
     def put_values(self) -> None:
         """Into the modules as they were imported from their files."""
         for item in self.set_in_memory.values():
-            in_memory.put(pickle.loads(item.content))
+            in_memory.put(item.load())
 
     def adopt(self, value: Any) -> str:
         """A name by which `resolve` finds a live object, here and in the workers."""
@@ -91,7 +111,9 @@ class Code:
     def resolve(self, name: str) -> Any:
         if name not in self._found:
             if name in self.packed:
-                self._found[name] = pickle.loads(self.packed[name].content)
+                self._found[name] = self.packed[name].load()
+            elif names_r(name):
+                raise ValueError("only a method can be written in R")
             else:
                 self._check_not_shadowed(re.split("[.:]", name)[0])
                 self._found[name] = pkgutil.resolve_name(name)
@@ -111,7 +133,7 @@ class Code:
         if "_object_" in node:
             name = node["_object_"]
             is_data = name in self.packed and not callable(self.resolve(name))
-            return pickle.loads(self.packed[name].content) if is_data else self.resolve(name)
+            return self.packed[name].load() if is_data else self.resolve(name)
         built = {key: self.build(item) for key, item in node.items()}
         if "_target_" not in built:
             return built
@@ -127,7 +149,15 @@ class Code:
         }
 
     def method(self, target: str, settings: dict[str, Any]) -> Adapter:
-        return adapt(self.resolve(target), lambda: self.build(settings))
+        found = self._r_function(target) if names_r(target) else self.resolve(target)
+        return adapt(found, lambda: self.build(settings))
+
+    def _r_function(self, target: str) -> RFunction:
+        if target not in self.in_r:
+            self.in_r[target] = found = RFunction(target, [*self.folders[::-1], *self.also])
+            state = digest(list(map(file_state, found.files)), found.versions)
+            self._gathered[target] = {target: state}
+        return self.in_r[target]
 
     def fingerprint(self, settings: Any, targets: list[str]) -> str:
         """A digest of `settings`, and of the code behind them and behind `targets`."""
@@ -205,9 +235,11 @@ class Code:
         self._elsewhere = set(sys.modules)
         sys.path[:] = self.search_path(path)
         sys.meta_path.insert(0, finder)
+        token = IN_REACH.set(self)
         try:
             yield
         finally:
+            IN_REACH.reset(token)
             sys.meta_path.remove(finder)
             self._take_modules()
             sys.modules.update(self._callers)
@@ -244,13 +276,21 @@ def targets_in(node: Any) -> Iterator[str]:
             yield from targets_in(item)
 
 
+def texts_in(node: Any) -> Iterator[str]:
+    if isinstance(node, str):
+        yield node
+    elif isinstance(node, dict | list):
+        for item in node.values() if isinstance(node, dict) else node:
+            yield from texts_in(item)
+
+
 def plain_name(target: str) -> str:
     """Without what tells objects of one name apart, which their fingerprints cover."""
     return target.partition("#")[0]
 
 
 def short_name(target: str) -> str:
-    return re.split("[.:]", plain_name(target))[-1]
+    return re.split("::" if names_r(target) else "[.:]", plain_name(target))[-1]
 
 
 def without_numbers(node: Any) -> Any:
