@@ -94,7 +94,9 @@ def _fit(plan: Plan, store: Store, worker_bytes: dict[str, int], progress: bool)
         ]
         manifest = replace(most, scenarios=first)
     changes = reuse.input_changes(manifest, store)
-    manifest = store.add_run(manifest, [id_ for id_, change in changes.items() if not change])
+    manifest = store.add_run(
+        manifest, plan.code, [id_ for id_, change in changes.items() if not change]
+    )
     tried: dict[str, int] = {}
     while True:
         pending = find_pending(manifest, store, plan.options.retry_failed, tried)
@@ -147,7 +149,7 @@ def merge_folders(out: Path, folders: list[Path]) -> Results:
     """Nothing is written unless all of the folders agree."""
     others = [folder for folder in folders if folder.resolve() != out.resolve()]
     with ExitStack() as stack:
-        sources = [_source(f, stack.enter_context(open_store(f))) for f in others]
+        sources = [merging.Contribution.of(f, stack.enter_context(open_store(f))) for f in others]
         if not (out / FILE_NAME).exists():
             check_free(out, None)
             if not sources:
@@ -159,7 +161,7 @@ def merge_folders(out: Path, folders: list[Path]) -> Results:
         store = stack.enter_context(open_store(out, create=True))
         check_free(out, store)
         if store.runs():
-            sources.insert(0, _source(out, store))
+            sources.insert(0, merging.Contribution.of(out, store))
         manifest = merging.merge_into(store, sources, merging.joint_manifest(sources))
         code = stored_code(manifest)
         with code.importable():  # a measure whose file is at hand is taken afresh, on every fit
@@ -167,10 +169,3 @@ def merge_folders(out: Path, folders: list[Path]) -> Results:
             results = summarise(out, store, manifest, code, runnable, keep=True)
         write_report(results, store)
     return results
-
-
-def _source(folder: Path, store: Store) -> merging.Contribution:
-    """Its latest run, with any measures that `report` has added to that."""
-    latest, shown = store.manifest(), store.shown()
-    measures = shown.measures if shown.run == latest.run else latest.measures
-    return merging.Contribution(folder, store, replace(latest, measures=measures))

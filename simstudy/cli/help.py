@@ -19,6 +19,7 @@ Other commands, each with its own --help:
   report DIR     rebuild tables and figures from stored results
   replay DIR     rerun one fit in the foreground
   merge OUT DIR  join the folders of several machines or shares
+  bundle DIR ZIP pack a run with its code and data, to rerun elsewhere
   challenge ...  search for the cell in which a method does worst
   select FILE    select variables in your own data
   example FILE   write a data set to try `select` on

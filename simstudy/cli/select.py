@@ -92,7 +92,7 @@ def _parser() -> Parser:
 
     add = parser.add_argument_group("the selection").add_argument
     add("--alpha", type=float, help="the target (default 0.1)")
-    add("--method", help="bayes_calibrated (default), any other of a study, or my_file.my_method")
+    add("--method", help="bayes_calibrated (default), another, my_file.my_method or FILE.R::NAME")
     add("--rule", help="bh (default), by, holm or lr")
     add("--delta", type=float, help="lr's bound on P(FDP > alpha), 0.1 by default")
     add("--seed", type=int, help="for the sampler (default 0)")

@@ -65,7 +65,7 @@ def _measure(name: str, spec: MeasureSpec, target: Any) -> Measure:
     if spec.over is None:
         return replace(target, name=name, label=label)
     if name.endswith(f"_{spec.over}") or not spec.display_name:
-        label += f", {spec.over}" if spec.over in SETS else f", column {spec.over}"
+        label += f" ({spec.over})" if spec.over in SETS else f" (column {spec.over})"
     return replace(target, name=name, label=label, over=spec.over)
 
 

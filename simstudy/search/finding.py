@@ -67,7 +67,7 @@ class Challenge(Results):
 
 def to_type(cell: Values) -> Values:
     """Without the keys that are at their defaults. A user's part may have other defaults."""
-    is_needed = {"design", *(cell if own_parts(cell) else ())}
+    is_needed = {"design", *(cell if own_parts(cell) else ())} - {"error_cov_factor"}
     return {
         k: v for k, v in cell.items() if k in is_needed or k not in KEYS or v != KEYS[k].default
     }

@@ -91,7 +91,7 @@ def test_the_measures_are_those_of_a_known_estimator(results):
         assert abs(row[name] - value) < 3 * row[f"{name}_mcse"] < 0.08, name
     assert row.model_se_signals == pytest.approx(0.05)
     assert row.empirical_se_signals_mcse == pytest.approx(0.1 / np.sqrt(4 * 400), rel=0.2)
-    assert results.measures["bias_1"].label == "Bias, column 1"
+    assert results.measures["bias_1"].label == "Bias (column 1)"
 
 
 def test_a_sparse_fit_is_judged_on_its_coefficients_and_differences_are_paired(results):

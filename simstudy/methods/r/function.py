@@ -59,6 +59,9 @@ class RFunction:
         self.files: list[str] = loaded["files"].tolist()  # its own, then those that it sourced
         self.versions = {key: text.item() for key, text in loaded["versions"].items()}
         self._method = loaded["method"]
+        source = path.read_text(encoding="utf-8", errors="replace")
+        roxygen = re.search(rf"((?:^#'.*\n)+){re.escape(name)}\s*(<-|=)", source, re.MULTILINE)
+        self.__doc__ = re.sub(r"(?m)^#'( *@.*)?", "", roxygen[1]) if roxygen else ""
         # On the command line a dot would nest the setting.
         self._r_names = {key.replace(".", "_"): key for key in defaults}
         arguments = {key: _Argument(key) for key in ("Z", "rng")}

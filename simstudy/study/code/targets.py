@@ -7,7 +7,6 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -26,7 +25,6 @@ from simstudy.study.code.sources import Finder, ModuleText
 BUILT_IN = ("simstudy.methods.", "simstudy.measures.", "simstudy.paper.")
 
 BY_NAME = 'put it in a file, and name it by a string such as "my_file.my_function"'
-IN_REACH: ContextVar["Code"] = ContextVar("code")  # the one whose `importable` is open
 
 
 @dataclass
@@ -149,10 +147,12 @@ class Code:
         }
 
     def method(self, target: str, settings: dict[str, Any]) -> Adapter:
-        found = self._r_function(target) if names_r(target) else self.resolve(target)
-        return adapt(found, lambda: self.build(settings))
+        return adapt(self.function(target), lambda: self.build(settings))
 
-    def _r_function(self, target: str) -> RFunction:
+    def function(self, target: str) -> Any:
+        """A method's, which alone may be in R."""
+        if not names_r(target):
+            return self.resolve(target)
         if target not in self.in_r:
             self.in_r[target] = found = RFunction(target, [*self.folders[::-1], *self.also])
             state = digest(list(map(file_state, found.files)), found.versions)
@@ -235,11 +235,9 @@ class Code:
         self._elsewhere = set(sys.modules)
         sys.path[:] = self.search_path(path)
         sys.meta_path.insert(0, finder)
-        token = IN_REACH.set(self)
         try:
             yield
         finally:
-            IN_REACH.reset(token)
             sys.meta_path.remove(finder)
             self._take_modules()
             sys.modules.update(self._callers)

@@ -75,7 +75,7 @@ def make_plan(request: Request, code: Code, command: str) -> Plan:
                 raise StudyError(f"two methods are called {name!r}")
             # A built-in's docstring is for all of its configs, and its description for this one.
             if plug_ins([spec.target]) or "description" not in entry:
-                spec = replace(spec, docstring=docstring(code.resolve(spec.target)))
+                spec = replace(spec, docstring=docstring(code.function(spec.target)))
             methods[name], adapters[name] = spec, adapter
 
     scenarios = [

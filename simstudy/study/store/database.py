@@ -17,7 +17,7 @@ from simstudy.errors import StudyError
 from simstudy.seeds import digest
 from simstudy.study.code.objects import Packed
 from simstudy.study.code.provenance import Provenance
-from simstudy.study.code.targets import IN_REACH
+from simstudy.study.code.targets import Code
 from simstudy.study.manifest import Manifest
 from simstudy.study.store import migration
 from simstudy.study.store.locks import claimed, has_locks
@@ -79,9 +79,8 @@ class Store:
             for statement in SCHEMA.split(";"):
                 self._db.execute(statement)
 
-    def add_run(self, manifest: Manifest, accepted: Iterable[str] = ()) -> Manifest:
-        """One that is about to be fitted, with a record of the code that is in reach."""
-        code = IN_REACH.get()
+    def add_run(self, manifest: Manifest, code: Code, accepted: Iterable[str] = ()) -> Manifest:
+        """One that is about to be fitted, with a record of its code."""
         made = Provenance.of(manifest, code, self._folder)
         manifest = replace(manifest, versions=manifest.versions | code.r_versions)
         with self.transaction():

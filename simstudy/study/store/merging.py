@@ -19,6 +19,10 @@ class Contribution:
     store: Store
     manifest: Manifest
 
+    @classmethod
+    def of(cls, folder: Path, store: Store) -> "Contribution":
+        return cls(folder, store, store.latest())
+
 
 def joint_manifest(sources: list[Contribution]) -> Manifest:
     """Every scenario, cell, method, α and rule of any source. The rest is the first's."""
