@@ -73,7 +73,7 @@ def moved(tmp_path, monkeypatch):
     shutil.rmtree("original")
     with ZipFile("b.zip") as archive:
         archive.extractall("else where")
-    top = tmp_path / "else where" / "b"
+    (top,) = (tmp_path / "else where").iterdir()
     folder, command = re.search(r"\ncd (.*)\n(.*)", (top / "README.md").read_text()).groups()
     monkeypatch.chdir(top / folder)
     files = [path for path in (top / "project").rglob("*") if path.is_file()]

@@ -18,6 +18,7 @@ from simstudy.methods.adapters import adapt
 from simstudy.methods.r.function import RFunction
 from simstudy.study.code.inputs import Present
 from simstudy.study.code.targets import Code
+from simstudy.study.config.docstrings import docstring
 from simstudy.study.store.database import open_store
 
 needs_r = pytest.mark.skipif(
@@ -117,6 +118,14 @@ def test_each_fit_is_seeded_from_its_own_generator(tmp_path):
     )
     one, other, again = (call(draws, rng=np.random.default_rng(seed)).z for seed in (1, 2, 1))
     assert np.array_equal(one, again) and not np.isin(one, other).any()
+
+
+@needs_r
+def test_roxygen_comments_are_the_docstring(tmp_path):
+    text = (
+        "#' Not this.\ng <- 1\n#' Selects none\n#' at all.\n#' @param Z data\nf <- function(Z) c()"
+    )
+    assert docstring(r_function(tmp_path, text)) == "Selects none at all."
 
 
 @needs_r
