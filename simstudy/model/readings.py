@@ -169,7 +169,7 @@ class Miscalibrated(Reading):
     def described(self) -> str:
         return (
             f"has a slope of {self._reliability / self.calibration:.3g} on its true value, and a "
-            f"reliability of {self._reliability:.2f}. Those are from {self._subset}"
+            f"reliability of {self._reliability:.2f} as read. Those are from {self._subset}"
         )
 
     @property
