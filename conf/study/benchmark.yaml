@@ -4,7 +4,8 @@ description: >-
 methods: [bayes_calibrated, bayes_blind, dcocolasso_plus, dcocolasso, dcocolasso_cv, dlasso, lasso,
   cocolasso, corrected_lasso, mu_selector, knockoff_estimated, knockoff_calibrated,
   knockoff_calibrated_estimated, data_splitting, data_splitting_single, data_splitting_corrected,
-  data_splitting_corrected_single, stability_selection, bayes_limit]
+  data_splitting_corrected_single, stability_selection, knockoff_mlr, knockoff_mlr_estimated,
+  crt_calibrated, crt_calibrated_estimated, susie, susie_estimated, bayes_limit]
 reps: 150
 baseline: bayes_calibrated
 

@@ -15,6 +15,11 @@ def check_positive(**settings: float) -> None:
             raise ValueError(f"{name} must be a positive number, not {value!r}")
 
 
+def check_count(name: str, value: int, most: int) -> None:
+    if type(value) is not int or not 1 <= value <= most:
+        raise ValueError(f"{name} must be a whole number from 1 to {most:,}, not {value!r}")
+
+
 def check_choice(name: str, value: object, *choices: object) -> None:
     if value not in choices:
         raise ValueError(f"{name} must be {' or '.join(map(str, choices))}, not {value!r}")

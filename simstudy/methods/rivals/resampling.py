@@ -11,6 +11,7 @@ from simstudy.methods.limits import (
     CONTINUOUS,
     DENSE_MAX_P,
     check_choice,
+    check_count,
     check_positive,
 )
 from simstudy.methods.protocol import Data, Fit
@@ -49,7 +50,7 @@ class DataSplitting:
     kernels = ("descent",)
 
     def __post_init__(self) -> None:
-        _check_splits("splits", self.splits)
+        check_count("splits", self.splits, MOST_SPLITS)
         check_choice("corrected", self.corrected, True, False)
         check_positive(penalty=self.penalty)
         check_choice("offset", self.offset, 0, 0.25, 0.5, 0.75, 1)
@@ -90,7 +91,7 @@ class StabilitySelection:
     kernels = ("descent",)
 
     def __post_init__(self) -> None:
-        _check_splits("pairs", self.pairs)
+        check_count("pairs", self.pairs, MOST_SPLITS)
         check_positive(penalty=self.penalty)
 
     def fit(self, data: Data, rng: np.random.Generator) -> Fit:
@@ -113,8 +114,3 @@ def _tuned(sample: Sample, outcome: Outcome, rng: np.random.Generator) -> tuple[
     """The cross-validated Lasso, and how hard each column pulls there, for breaking ties."""
     tuned = blind_lasso(sample, outcome, rng)
     return tuned, np.abs(tuned.coef + blind_slopes(sample, outcome, tuned.coef))
-
-
-def _check_splits(name: str, value: int) -> None:
-    if type(value) is not int or not 1 <= value <= MOST_SPLITS:
-        raise ValueError(f"{name} must be a whole number from 1 to {MOST_SPLITS:,}, not {value!r}")

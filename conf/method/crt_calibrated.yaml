@@ -1,0 +1,2 @@
+description: Distilled conditional randomisation test on E[X|Z]
+_target_: simstudy.methods.rivals.crt.DistilledCrt
