@@ -1,3 +1,3 @@
-description: The distilled test with a Ledoit–Wolf covariance
+description: The distilled test with the columns' law estimated
 _target_: simstudy.methods.rivals.crt.DistilledCrt
 known_covariance: false

@@ -165,6 +165,11 @@ def test_the_crts_null_p_values_are_uniform():
     assert stats.kstest(nulls, "uniform").pvalue > 0.01
 
 
+def test_the_crt_keeps_its_power_with_an_estimated_covariance_of_many_columns():
+    Z, y, variances, beta = noisy_data(0, 80, 80, 3, error_sd=0.4, rho=0.7)
+    assert (fit("crt_calibrated_estimated", Z, y, variances).levels()[beta != 0] <= 0.1).all()
+
+
 def test_screening_leaves_untested_only_columns_that_show_nothing():
     Z, y, variances, beta = noisy_data(0, 150, 20, 3)
     screened = fit("crt_calibrated", Z, y, variances)

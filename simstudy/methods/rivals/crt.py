@@ -9,7 +9,7 @@ from simstudy.methods.calibrated import OnCalibratedColumns, exact_sample
 from simstudy.methods.lassos import blind_lasso
 from simstudy.methods.limits import ANY, check_choice
 from simstudy.methods.protocol import Data, Fit
-from simstudy.stats.rivals.distillation import distilled_z, whitener
+from simstudy.stats.rivals.distillation import distilled_z, lasso_whitened, whitener
 from simstudy.stats.rivals.ranking import blind_scores
 from simstudy.stats.thresholds import two_sided
 
@@ -39,8 +39,12 @@ class DistilledCrt(OnCalibratedColumns):
         z = distilled_z(whitened, residual)  # only ranks the columns that are not tested
         tested = (coef != 0) | (not self.screening)
         for j in np.flatnonzero(tested):
+            others = np.delete(rows, j, axis=1)
+            # A shrunken covariance overstates a residual's variance, and would leave no power.
+            if not self.known_covariance:
+                whitened[:, j] = lasso_whitened(rows[:, j], others, rng, self.folds)
             # Even λ is chosen afresh, since the test is exact only if nothing has seen column j.
-            z[j] = distilled_z(whitened[:, j], self._distil(np.delete(rows, j, 1), data, rng)[1])
+            z[j] = distilled_z(whitened[:, j], self._distil(others, data, rng)[1])
         p_values = np.where(tested, two_sided(z), 1.0)
         return Fit(p_values=p_values, scores=np.abs(z), z=None if self.screening else z)
 
