@@ -21,7 +21,10 @@ def test_every_built_in_method_finds_strong_signals(cli):
     assert result.code == 0
     assert set(summary.base_method) == set(METHODS)
     assert {"dlasso+holm", "dcocolasso_plus+lr"} <= set(summary.method)
-    assert (summary.failed == 0).all() and (summary.power > 0.8).all()
+    # Probabilities alone serve no rule but bh.
+    blank = summary.base_method.isin(["susie", "susie_estimated"]) & (summary.rule != "bh")
+    assert summary.power[blank].isna().all() and "susie is blank under `holm`" in result.out
+    assert (summary.failed == 0).all() and (summary.power[~blank] > 0.8).all()
     assert "The rule lr aims at P(FDP > α) ≤ 0.1" in result.out
     assert max(map(len, result.out.splitlines())) <= 80
 
