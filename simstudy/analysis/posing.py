@@ -8,6 +8,7 @@ import pandas as pd
 from simstudy.analysis.checks import copies
 from simstudy.analysis.checks.clusters import check_no_clusters
 from simstudy.analysis.checks.independence import check_rows_are_independent
+from simstudy.analysis.checks.offsets import check_offset
 from simstudy.analysis.checks.plausibility import contradiction, screened
 from simstudy.analysis.checks.suspects import check_independent, is_constant
 from simstudy.analysis.given import Given
@@ -33,7 +34,7 @@ def pose(given: Given, infers: bool = True) -> Problem:
     problem = problem.without(is_constant(problem.observed.Z), "constant")
     _check_beyond_covariates(problem)
     problem = problem.without_copies(copies.exact_copies(problem.data.sample), "a copy")
-    problem = with_error(_explained(problem, given), rows, given)
+    problem = with_error(_explained(problem, rows, given), rows, given)
     if infers and given.cluster is None:
         _check_rows(problem, rows, given)
     problem = screened(problem)
@@ -53,6 +54,7 @@ def pose(given: Given, infers: bool = True) -> Problem:
             f"The stated Σ_w is implausible: {found.finding}. The errors may be overstated, or "
             "correlated; see how selections change with `sensitivity`."
         )
+    check_offset(problem)
     if 0 < 1 - np.median(problem.reliabilities) < NEGLIGIBLE_ERROR:
         warnings.append(
             "The error is too small to correct anything. Check that it is in the units of the "
@@ -76,10 +78,13 @@ def _check_rows(problem: Problem, rows: Rows, given: Given) -> None:
     check_no_clusters(problem.data.sample, ids)
 
 
-def _explained(problem: Problem, given: Given) -> Problem:
+def _explained(problem: Problem, rows: Rows, given: Given) -> Problem:
     """With the reason why its values are missing."""
     observed = problem.observed
-    found = explain(observed.Z, np.asarray(observed.censored), problem.names, given.missing)
+    is_class = problem.names.isin(rows.own_errors.classes)
+    found = explain(
+        observed.Z, np.asarray(observed.censored), problem.names, given.missing, is_class
+    )
     facts = found.facts if given.subject is None else []  # or they were counted before averaging
     return replace(
         problem,

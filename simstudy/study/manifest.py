@@ -13,6 +13,7 @@ class Cell:
     values: dict[str, Any]
     stream: str  # seeds its data; cells that differ only in what methods are told share it
     key: str  # also covers the seed and the code, so stale fits never match
+    docstrings: dict[str, str] = field(default_factory=dict)  # of the user's parts, by slot
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class MethodSpec:
     needs: list[str]
     per_alpha: bool
     takes_missing: bool = False
+    docstring: str = ""
 
     def stored_alphas(self, alphas: list[float]) -> list[float]:
         return alphas if self.per_alpha else [ANY_ALPHA]
@@ -43,6 +45,7 @@ class MeasureSpec:
     key: str
     display_name: str
     summary: str
+    description: str = ""
     over: str | int | None = None  # the variables that it is averaged over
 
 
@@ -115,6 +118,10 @@ class Manifest:
     @property
     def cells(self) -> list[Cell]:
         return list({cell.name: cell for s in self.scenarios for cell in s.cells}.values())
+
+    @property
+    def is_from_python(self) -> bool:
+        return self.command.startswith("simstudy.run(")
 
     @property
     def main_alpha(self) -> float:

@@ -10,12 +10,13 @@ from typing import Any
 from simstudy.errors import StudyError, blamed_on
 from simstudy.methods.adapters import Adapter
 from simstudy.methods.registry import arguments
-from simstudy.scenarios.parts import SLOTS
+from simstudy.scenarios.parts import SLOTS, own_parts
 from simstudy.seeds import digest
 from simstudy.study.code.sources import own_fingerprint
-from simstudy.study.code.targets import Code, plain_name
+from simstudy.study.code.targets import Code, plain_name, plug_ins
 from simstudy.study.config.cells import count_cells, expand, identify_cell
 from simstudy.study.config.definitions import Definitions
+from simstudy.study.config.docstrings import docstring
 from simstudy.study.config.files import ConfigFiles
 from simstudy.study.config.methods import count_variants, variants
 from simstudy.study.config.options import Options
@@ -72,6 +73,9 @@ def make_plan(request: Request, code: Code, command: str) -> Plan:
         for name, spec, adapter in variants(label, entry, config.methods.origins.get(label), code):
             if name in methods:
                 raise StudyError(f"two methods are called {name!r}")
+            # A built-in's docstring is for all of its configs, and its description for this one.
+            if plug_ins([spec.target]) or "description" not in entry:
+                spec = replace(spec, docstring=docstring(code.function(spec.target)))
             methods[name], adapters[name] = spec, adapter
 
     scenarios = [
@@ -135,11 +139,16 @@ def plan_cells(config: Config, code: Code) -> dict[str, list[Cell]]:
         if not set(SLOTS) & overrides.keys():
             _check_axes_are_read(name, sweeps(entry, {}), keys)
         with blamed_on(f"scenario {name}"):
-            cells[name] = [identify_cell(values, config.options.seed, code) for values in found]
+            cells[name] = [_cell(values, config.options.seed, code) for values in found]
     for key, value in overrides.items():
         if key not in read and value is not None:
             raise StudyError(f"scenario.{key} has no effect: no part of this scenario takes it")
     return cells
+
+
+def _cell(values: dict[str, Any], seed: int, code: Code) -> Cell:
+    docstrings = {slot: docstring(code.resolve(name)) for slot, name in own_parts(values).items()}
+    return replace(identify_cell(values, seed, code), docstrings=docstrings)
 
 
 def _check_axes_are_read(name: str, written: list[dict[str, Any]], read: set[str]) -> None:
@@ -158,10 +167,11 @@ def measure_specs(definitions: Definitions, code: Code) -> dict[str, MeasureSpec
         display_name = str(config.get("display_name", ""))
         with blamed_on(f"measure {name!r} ({plain_name(target)})"):
             function = code.resolve(target)
+            description = str(config.get("description") or docstring(function))
             is_its_own = callable(function) and "over" in inspect.signature(function).parameters
             over = None if is_its_own else settings.pop("over", None)
             for one in as_list(over):  # a list gives a measure for each
-                spec = MeasureSpec(target, settings, "", display_name, summary, one)
+                spec = MeasureSpec(target, settings, "", display_name, summary, description, one)
                 label = f"{name}_{one}" if isinstance(over, list) else name
                 specs[label] = replace(spec, key=measure_key(spec, code))
     return specs

@@ -19,6 +19,10 @@ class Contribution:
     store: Store
     manifest: Manifest
 
+    @classmethod
+    def of(cls, folder: Path, store: Store) -> "Contribution":
+        return cls(folder, store, store.latest())
+
 
 def joint_manifest(sources: list[Contribution]) -> Manifest:
     """Every scenario, cell, method, α and rule of any source. The rest is the first's."""
@@ -126,7 +130,7 @@ def _series(
 def merge_into(store: Store, sources: list[Contribution], manifest: Manifest) -> Manifest:
     with store.transaction():
         accepted = store.accepted(store.manifest().run) if store.runs() else []
-        manifest = store.add_run(manifest, accepted)
+        manifest = store.insert_run(manifest, accepted)
         for record, source in joint_fits(sources):
             if source.store is not store:
                 id_, values = store.add([record], manifest.run), source.store.measured(record.id)
