@@ -8,7 +8,8 @@ import sys
 from bootstrap import ROOT, ensure
 
 python = ensure("dev,r" if shutil.which("R") else "dev")  # rpy2 cannot be built without R
-command = [python, "-m", "pytest", "-q", "-rsfE", "-n", "auto", "--maxprocesses=4", *sys.argv[1:]]
+command = [python, "-m", "pytest", "-q", "-rsfE", "-n", "auto", "--maxprocesses=4"]
+command += ["--dist=worksteal", *sys.argv[1:]]
 # The tests start hundreds of workers, each of which would otherwise compile the package.
 changes = {"OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
 sys.exit(subprocess.call(command, cwd=ROOT, env=os.environ | changes))

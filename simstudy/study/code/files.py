@@ -30,6 +30,7 @@ A_RUNS_OWN = re.compile(
     r"results\.sqlite.*|(run|report)\.(json|html|lock|pid)|(summary|replicates)\.csv"
     r"|figures|tables|\.screen\.json"
 )
+INSTALLED = re.compile(r"(?:^|[/\\])(?:site-packages|dist-packages|__pycache__)(?:[/\\]|$)")
 BUNDLE_MARK = b"simstudy bundle"  # the comment, and so the last bytes, of an archive of ours
 # A folder that holds one of these is a run's, or an environment.
 SET_APART = {"results.sqlite", "run.lock", "run.pid", "pyvenv.cfg", "conda-meta"}
@@ -42,8 +43,11 @@ _NOT_THE_USERS: tuple[str | Path, ...] = (
 
 def is_users(path: str) -> bool:
     """Whether a file is neither installed software nor the kernel's."""
-    installed = {"site-packages", "dist-packages", "__pycache__"}.intersection(Path(path).parts)
-    return not (installed or f"{Path(path).resolve()}{os.sep}".startswith(_installed(*sys.path)))
+    if INSTALLED.search(path):
+        return False
+    places = _installed(*sys.path)  # asked of every loaded module, so links are followed last
+    is_plainly_installed = ".." not in path and path.startswith(places)
+    return not (is_plainly_installed or f"{Path(path).resolve()}{os.sep}".startswith(places))
 
 
 @cache

@@ -74,7 +74,11 @@ class Code:
         """The file of each module of the user's that this process has imported."""
         modules = (dict(sys.modules) | self._callers).items()
         files = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in modules}
-        return {k: file for k, file in files.items() if file and existing([file])}
+        return {
+            k: file
+            for k, file in files.items()
+            if file and is_users(str(file)) and existing([file])
+        }
 
     def put_values(self) -> None:
         """Into the modules as they were imported from their files."""
