@@ -59,7 +59,7 @@ def _vector(name: str, values: Any, p: int) -> Array:
         raise ValueError(f"{name} contains NaN or infinity")
     if name in SHARES and not (vector.min() >= 0 and vector.max() <= 1):
         raise ValueError(f"{name} must lie between 0 and 1")
-    return vector.astype(float)
+    return np.where(np.isnan(vector), np.nan, vector).astype(float)  # R's NA is a NaN that signals
 
 
 def _groups(fit: Fit, p: int) -> dict[str, Any]:

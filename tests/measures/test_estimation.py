@@ -10,6 +10,7 @@ from helpers import REFERENCE, stored
 import simstudy
 from simstudy import Fit, StudyError
 from simstudy.measures import estimation
+from simstudy.methods.validation import validate
 
 MEASURES = ["bias", "rmse", "empirical_se", "model_se", "coverage"]
 BETA = [1.0, -2.0, 0.0, 0.0]
@@ -120,3 +121,10 @@ def test_the_table_of_estimates_gives_the_summary_again(results):
 def test_what_a_measure_cannot_be_over_is_refused(results, over):
     with pytest.raises(StudyError, match="can be over signals, nulls, all or a column"):
         simstudy.load(results.folder, measures={"bias": {"over": over}})
+
+
+@pytest.mark.filterwarnings("error")
+def test_rs_missing_value_is_a_quiet_nan():
+    values = np.array([0x7FF00000000007A2, 0]).view(float)
+    fit = validate(Fit(selected=[], estimate=values, std_error=values), 2)
+    np.testing.assert_array_equal(fit.interval[0], [np.nan, 0])
