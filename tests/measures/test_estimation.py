@@ -128,3 +128,8 @@ def test_rs_missing_value_is_a_quiet_nan():
     values = np.array([0x7FF00000000007A2, 0]).view(float)
     fit = validate(Fit(selected=[], estimate=values, std_error=values), 2)
     np.testing.assert_array_equal(fit.interval[0], [np.nan, 0])
+
+
+def test_a_figure_of_the_bias_has_a_line_at_zero(results):
+    (axes,) = results.plot(x="method", y="bias_1").axes
+    assert any(list(line.get_xdata()) == [0, 0] for line in axes.lines)

@@ -37,7 +37,7 @@ def scale(axis: Axes, side: str, measure: Measure, layout: Layout, rows: pd.Data
     if measure.name in FDRS and layout.x == "alpha":
         axis.plot(*[np.linspace(targets[0], targets[-1])] * 2, **theme.GUIDE)  # type: ignore[arg-type]
     else:
-        for target in filter(None, targets):
+        for target in (one for one in targets if one is not None):
             (axis.axhline if side == "y" else axis.axvline)(target, **theme.GUIDE)
     value, reach = estimates(layout.rows, measure.name)
     top, known = np.nanmax([*(value + reach), 0]), value[~np.isnan(value)]
