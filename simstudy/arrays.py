@@ -8,6 +8,11 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
+def single(values: Array) -> Array:
+    """A copy in single precision, whose products are twice as quick."""
+    return values.astype(np.float32)
+
+
 def frozen(array: Array) -> Array:
     """Make `array` read-only, because several methods share it."""
     array.flags.writeable = False

@@ -67,7 +67,7 @@ def analyse(
     `sep`, `decimal`, `encoding` and `skip_rows` say how to read the data, where that is not
     evident. The first three can name other files, as {"data": "utf-16", "samples": "cp1252"} does.
     `repeated`, `validated`, `misclassified`, `transform`, `missing`, `zeros`, `outcome`, `case`,
-    `alpha`, `method`, `groups`, `rule`, `delta` and `seed` are `select`'s.
+    `alpha`, `method`, `groups`, `rule`, `delta`, `seed` and `effort` are `select`'s.
     """
     extras = {"sensitivity": sensitivity, "check": check}
     command = command or _call(

@@ -181,6 +181,7 @@ class FDPSelector(SelectorMixin, BaseEstimator):
         rule: str = "bh",
         delta: float = 0.1,
         seed: int = 0,
+        effort: float = 1.0,
         case: Any = None,
         outcome: str | None = None,
     ) -> None:
@@ -195,11 +196,14 @@ class FDPSelector(SelectorMixin, BaseEstimator):
         self.rule = rule
         self.delta = delta
         self.seed = seed
+        self.effort = effort
         self.case = case
         self.outcome = outcome
 
     def fit(self, X: Any, y: Any, event: Any = None, offset: Any = None) -> Self:
-        procedure = Procedure(self.method, self.alpha, self.rule, self.delta, self.seed)
+        procedure = Procedure(
+            self.method, self.alpha, self.rule, self.delta, self.seed, effort=self.effort
+        )
         problem = _read(self, X, y, procedure.adapter.declarer, True, event, offset)
         self.selection_ = selection(problem, procedure)
         _warn(problem, self.selection_.warnings)

@@ -11,7 +11,7 @@ import pandas as pd
 from simstudy.arrays import Array
 from simstudy.methods.protocol import Data
 from simstudy.model.observations import Observations
-from simstudy.stats.bayes.nodes import NodesMemo
+from simstudy.stats.memo import Memo
 from simstudy.stats.sample import Sample
 from simstudy.wording import counted, listing
 
@@ -38,7 +38,7 @@ class Problem:
     copies: dict[Hashable, Hashable] = field(default_factory=dict)  # with the column that is kept
     terms: tuple[Hashable, ...] = ()  # the names of the covariates' columns
     repeats: Array | None = None  # subjects × measurements × columns, for a method that needs them
-    memo: NodesMemo = field(default_factory=NodesMemo)  # shared with its scaled versions
+    memo: Memo = field(default_factory=Memo)  # shared with its scaled versions
 
     @property
     def names(self) -> pd.Index:
@@ -46,7 +46,7 @@ class Problem:
 
     @cached_property
     def data(self) -> Data:
-        return Data(self.observed, {"repeats": lambda: self.repeats}, fit_nodes=self.memo)
+        return Data(self.observed, {"repeats": lambda: self.repeats}, memo=self.memo)
 
     @cached_property
     def as_seen(self) -> Sample:

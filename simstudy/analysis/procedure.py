@@ -15,12 +15,13 @@ from simstudy.errors import blamed_on, unknown
 from simstudy.home import imported
 from simstudy.methods import registry
 from simstudy.methods.adapters import Adapter, adapt
-from simstudy.methods.limits import check_choice, check_width
+from simstudy.methods.limits import check_choice, check_positive, check_width
 from simstudy.methods.protocol import TRUTHS, Data, Fit
 from simstudy.methods.r.function import RFunction, names_r
 from simstudy.methods.validation import validate
 from simstudy.model.observations import Observations
 from simstudy.seeds import global_generators_kept, seeded_generator
+from simstudy.stats import compiling
 from simstudy.stats.thresholds import RULES
 
 DEFAULT_METHOD = "bayes_calibrated"
@@ -40,6 +41,7 @@ class Procedure:
     delta: float = 0.1
     seed: int = 0
     groups: bool = False
+    effort: float = 1.0
 
     def __post_init__(self) -> None:
         check_choice("rule", self.rule, *RULES)
@@ -48,6 +50,11 @@ class Procedure:
                 raise ValueError(f"{name} must be strictly between 0 and 1, not {value!r}")
         if self.groups and self.rule != "bh":
             raise ValueError("groups need the rule bh")
+        check_positive(effort=self.effort)
+        if self.effort != 1 and not self.declares("for_analysis"):
+            raise ValueError(
+                f"`effort` is for the sampler of {DEFAULT_METHOD}, not for {self.name}"
+            )
         self.adapter.check_wants(self.name, (), ())
         if truths := [need for need in self.adapter.needs if need in TRUTHS]:
             hint = f"{self.name}_estimated"
@@ -105,11 +112,14 @@ class Procedure:
         if "repeats" in adapter.needs and problem.repeats is None:
             raise ValueError(f"{self.name} needs `repeats`, complete and as many of each subject")
 
-    def decide(self, problem: Problem) -> Decision:
-        """With as much effort as one analysis can afford."""
-        adapter = self.adapter
+    def decide(self, problem: Problem, with_groups: bool = True) -> Decision:
+        """With as much effort as one analysis can afford, and `with_groups` if they may help."""
+        adapter, is_complete = self.adapter, problem.observed.missing is None
+        kernels = getattr(adapter.declarer, "kernels", ())
+        compiling.load([name for name in kernels if not (name == "filling" and is_complete)])
         if self.declares("for_analysis"):
-            adapter = adapt(adapter.declarer.for_analysis(groups=self.rule == "bh"), dict)
+            groups = self.groups or (None if with_groups and self.rule == "bh" else False)
+            adapter = adapt(adapter.declarer.for_analysis(groups, self.effort), dict)
         # A child of the seed, which may be the one that the user drew the data with.
         rng = np.random.default_rng(self.seed).spawn(1)[0]
         decision = self.rehearse(problem.data, rng, adapter)

@@ -54,6 +54,7 @@ def select(
     rule: str = "bh",
     delta: float = 0.1,
     seed: int = 0,
+    effort: float = 1.0,
 ) -> Selection:
     """Select the columns of Z whose true values affect y, with a false discovery rate of `alpha`.
 
@@ -106,15 +107,17 @@ def select(
     rule         "bh" for the FDR, "holm" for any false selection, or "lr" for
                  P(FDP > alpha) ≤ `delta`. "by" is the FDR under any dependence.
     seed         For a method that draws random numbers, as our sampler does.
+    effort       Multiplies the most work that our sampler may do. At 10, doubtful variables get
+                 more precise probabilities.
     """
     arguments = dict(locals())
     procedure = Procedure.taken_from(arguments)
     return selection(pose(Given(**arguments)), procedure)
 
 
-def selection(problem: Problem, procedure: Procedure) -> Selection:
+def selection(problem: Problem, procedure: Procedure, with_groups: bool = True) -> Selection:
     procedure.check(problem)
-    decision, outcome = procedure.decide(problem), problem.observed.outcome
+    decision, outcome = procedure.decide(problem, with_groups), problem.observed.outcome
     fit, table = decision.fit, variables_table(problem, decision)
     finds_groups = fit.groups is not None and procedure.rule == "bh"
     # A method that has `for_analysis` is asked for groups, so that the result can point to them.

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from simstudy.display.progress import tracked
 from simstudy.stats.threads import own_threads
 
 SCALES = (0.0, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 2.0)
+SHARE_OF_EFFORT = 0.25  # at every scale but 1
 
 
 def sensitivity(
@@ -56,6 +58,8 @@ def rescaled(
     known = set(problem.warnings if stated is None else stated.warnings)
     tables, tested, distinct = [], list[bool](), sorted(set(map(float, scales)))
     causes: dict[str, list[str]] = {}
+    share = SHARE_OF_EFFORT if procedure.declares("for_analysis") else 1
+    briefer = replace(procedure, effort=procedure.effort * share)
     if not problem.observed.error.cov.any():
         distinct, causes = [1.0], {"The stated error is 0, so there is nothing to scale.": []}
     for scale in tracked(distinct, len(distinct), "Scaling Σ_w", progress):
@@ -63,7 +67,8 @@ def rescaled(
         with suppress(ValueError), own_threads():
             scaled = screened(problem.scaled(scale))
         if scaled is not None:
-            result = stated if scale == 1 and stated else selection(scaled, procedure)
+            own = procedure if scale == 1 else briefer
+            result = stated if scale == 1 and stated else selection(scaled, own, with_groups=False)
             tables.append(result.table.assign(scale=scale))
             tested += [name not in result.set_aside for name in result.table.variable]
             found, cause = contradiction(scaled), ""

@@ -105,4 +105,6 @@ def _uncorrected(problem: Problem, decision: Decision) -> Array:
     ):
         outcome = outcome.weighted(np.asarray(complete, float))
     model = SmallModel(sample.without_error(), outcome, support, firth=False)
-    return np.asarray(estimate(model, sparse.eye_array(sample.p, format="csr"))[0])
+    return np.asarray(
+        estimate(model, sparse.eye_array(sample.p, format="csr"), with_errors=False)[0]
+    )

@@ -96,6 +96,7 @@ def _parser() -> Parser:
     add("--rule", help="bh (default), by, holm or lr")
     add("--delta", type=float, help="lr's bound on P(FDP > alpha), 0.1 by default")
     add("--seed", type=int, help="for the sampler (default 0)")
+    add("--effort", type=float, help="multiplies the most work that the sampler may do (default 1)")
     add("--groups", action="store_true", help="also groups that hold a signal")
     add("--sensitivity", action="store_true", help="also scale Σ_w from 0 to 2")
     add(

@@ -2,30 +2,30 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from simstudy.arrays import Array
 from simstudy.methods import engine
 from simstudy.methods.estimating import with_estimates
 from simstudy.methods.limits import ANY, CONTINUOUS, DENSE_MAX_P, check_positive
 from simstudy.methods.protocol import Data, Fit
 from simstudy.stats import groups
-from simstudy.stats.bayes.evidence import Evidence, weigh
+from simstudy.stats.bayes.evidence import Evidence, Weigher
 from simstudy.stats.bayes.inference import sample_posterior
 from simstudy.stats.bayes.limit import calibrator, limit_probabilities
 from simstudy.stats.bayes.model import Model
 from simstudy.stats.bayes.own_z import own_parts, single_columns
-from simstudy.stats.bayes.posterior import Posterior, thinned
+from simstudy.stats.bayes.posterior import Posterior, Stopping, thinned
 from simstudy.stats.bayes.prior import largest_support
 from simstudy.stats.threads import own_threads
 from simstudy.stats.thresholds import expected_fdp
 from simstudy.stats.tuning import TUNING
 
 CROWDED = 0.05  # the share of draws at the largest support that earns a note
-NOTICEABLE = 0.025  # a standard error of a probability
+SURELY_SELECTED = 0.01  # a q-value
+NOTICEABLE = 0.05  # a standard error of a probability
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,16 @@ class BayesCalibrated:
     """A spike-and-slab posterior on E[X | Z], thresholded on an FDP estimate that needs no prior.
 
     tolerance    The Monte Carlo standard error that the inclusion probabilities aim at.
-    most_sweeps  Over all chains. A run that ends here, far short of `tolerance`, says so.
-    groups       Whether to offer groups of columns that hold a signal, too.
+    most_sweeps  Over all chains. A run that ends far short of `tolerance` says so.
+    groups       Whether to offer groups of columns that hold a signal, too. With None, only if
+                 some columns are left in doubt.
+    effort       If given, the sampler may do no more than this times the rest of the fit's work.
     """
 
     tolerance: float = 0.1
     most_sweeps: int = 2000
-    groups: bool = False
+    groups: bool | None = False
+    effort: float | None = None
     outcomes = ANY
     takes_missing = takes_censored = takes_covariates = True
     takes_keep = takes_cluster = takes_weights = True
@@ -48,61 +51,51 @@ class BayesCalibrated:
 
     def __post_init__(self) -> None:
         check_positive(tolerance=self.tolerance, most_sweeps=self.most_sweeps)
+        if self.effort is not None:
+            check_positive(effort=self.effort)
 
-    def for_analysis(self, groups: bool) -> Self:
-        tolerance, sweeps = TUNING.analysis_tolerance, TUNING.analysis_sweeps
-        return replace(self, tolerance=tolerance, most_sweeps=sweeps, groups=groups)
+    def for_analysis(self, groups: bool | None, effort: float) -> Self:
+        tolerance, sweeps = TUNING.analysis_tolerance, math.ceil(TUNING.analysis_sweeps * effort)
+        return replace(self, tolerance=tolerance, most_sweeps=sweeps, groups=groups, effort=effort)
 
     @own_threads()
     def fit(self, data: Data, rng: np.random.Generator) -> Fit:
-        model = Model.of_shortlist(*engine.calibrated(data, rng, self.tolerance, whole=False))
+        model = Model.of_shortlist(*engine.calibrated(data, rng, whole=False))
         model, posterior = sample_posterior(
-            model, data.observed.weighted_outcome, rng, self.tolerance, int(self.most_sweeps)
+            model,
+            data.observed.weighted_outcome,
+            rng,
+            Stopping(self.tolerance, int(self.most_sweeps), self.effort or math.inf),
         )
-        draws = thinned(posterior.draws, math.ceil(TUNING.draws / self.tolerance))
-        targets, weights, chances = single_columns(model), model.weights, posterior.probabilities
-        if self.groups:
-            more, their_weights, their_chances = groups.candidate_groups(model, draws)
-            targets = sparse.vstack([targets, more], "csr")
-            weights, chances = np.append(weights, their_weights), np.append(chances, their_chances)
-        parts, probabilities = own_parts(model, targets), np.zeros(model.sample.p)
+        count = max(TUNING.least_draws, posterior.draws.shape[0] // TUNING.draws_apart)
+        draws = thinned(posterior.draws, count)
+        parts, probabilities = own_parts(model, single_columns(model)), np.zeros(model.sample.p)
         probabilities[model.index] = posterior.probabilities
-        evidence = weigh(model, draws, parts, weights, chances)
+        weigher = Weigher(model, parts, draws)
+        evidence = weigher.weigh(parts, model.weights, posterior.probabilities)
+        counts, p = evidence.false_counts(TUNING.least_probability), model.sample.p
+        false = np.full((2, p), float(p))
+        false[:, model.index[counts.order]] = np.minimum([counts.expected, counts.remaining], p)
         fit = Fit(
             probabilities=probabilities,
-            **self._false_counts(model, evidence, targets, chances),
+            expected_false=false[0],
+            remaining_false=false[1],
             coef=model.on_sample(posterior.draws.mean(axis=0)) * model.sample.units,
             converged=posterior.error <= max(self.tolerance, NOTICEABLE),
             notes=self._notes(model, posterior),
         )
+        if self.groups or (self.groups is None and _leaves_doubt(fit, model.sample.kept)):
+            fit = _with_groups(fit, model, draws, weigher, evidence)
         return with_estimates(fit, data, model, parts, probabilities, rng)
-
-    def _false_counts(
-        self, model: Model, evidence: Evidence, targets: sparse.csr_array, chances: Array
-    ) -> dict[str, Any]:
-        """The fields of the `Fit` by which columns, and groups, are selected."""
-        p = model.sample.p
-        counts = evidence.first(len(model.index)).false_counts(TUNING.least_probability)
-        false = np.full((2, p), float(p))
-        false[:, model.index[counts.order]] = np.minimum([counts.expected, counts.remaining], p)
-        fields: dict[str, Any] = {"expected_false": false[0], "remaining_false": false[1]}
-        if self.groups:
-            counts, members = evidence.false_counts(TUNING.group_probability), targets.tolil().rows
-            listed = [np.array(members[place]) for place in counts.order]
-            fields |= {
-                "groups": listed,
-                "group_probabilities": chances[counts.order],
-                "group_q_values": groups.group_q_values(listed, counts),
-            }
-        return fields
 
     def _notes(self, model: Model, posterior: Posterior) -> tuple[str, ...]:
         notes = []
         if posterior.error > max(self.tolerance, NOTICEABLE):
+            limit = "effort" if self.effort else "most_sweeps"
             notes.append(
-                f"The sampler had not converged after {self.most_sweeps:,} sweeps: some "
-                f"probabilities may be off by {2 * posterior.error:.2f} or more. That can cost "
-                "power, but the error rate does not rest on them."
+                f"The sampler stopped before it converged: some probabilities may be off by "
+                f"{2 * posterior.error:.1f}. That can cost power, but the error rate does not rest "
+                f"on them. To sample for longer, raise `{limit}`."
             )
         probable = model.index[posterior.probabilities > 0.5]
         if capped := model.calibration.capped[probable].sum():
@@ -117,6 +110,32 @@ class BayesCalibrated:
                 "allows. It assumes that signals are few, so its probabilities are in doubt."
             )
         return tuple(notes)
+
+
+def _leaves_doubt(fit: Fit, kept: tuple[int, ...]) -> bool:
+    """Whether a group could be probable, and yet hold no column that is surely selected."""
+    doubtful = (np.asarray(fit.levels()) > SURELY_SELECTED) * np.asarray(fit.probabilities)
+    likeliest = np.sort(np.delete(doubtful, list(kept)))[-TUNING.largest_group :]
+    return bool(likeliest.sum() > TUNING.group_probability)
+
+
+def _with_groups(
+    fit: Fit, model: Model, draws: sparse.csr_array, weigher: Weigher, evidence: Evidence
+) -> Fit:
+    """`evidence` is that on single columns, which are groups too."""
+    targets, weights, chances = groups.candidate_groups(model, draws)
+    if len(weights):
+        evidence = evidence.joined(weigher.weigh(own_parts(model, targets), weights, chances))
+    counts, targets = evidence.false_counts(TUNING.group_probability), targets.sorted_indices()
+    members = [*model.index[:, None], *np.split(targets.indices, targets.indptr[1:-1])]
+    listed = [members[place] for place in counts.order]
+    chances = np.append(np.asarray(fit.probabilities)[model.index], chances)
+    return replace(
+        fit,
+        groups=listed,
+        group_probabilities=chances[counts.order],
+        group_q_values=groups.group_q_values(listed, counts),
+    )
 
 
 @dataclass(frozen=True)

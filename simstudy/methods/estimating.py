@@ -25,7 +25,6 @@ from simstudy.stats.sample import Sample
 from simstudy.stats.tuning import TUNING
 
 MOST_SPLIT = 6  # misclassified columns of a small model, each of which doubles its rows
-TOLERANCE = 0.05  # which sets how many completions of missing values `refitted` averages
 
 
 class Recipe(NamedTuple):
@@ -62,7 +61,7 @@ def refitted(observed: Observations, rng: np.random.Generator) -> Array:
     """Estimates and standard errors, in two rows, of the model that has all of a few columns."""
     data, p, calibration = Data(observed), observed.Z.shape[1], None
     if observed.missing is not None:
-        calibration = engine.calibrated(data, rng, TOLERANCE, whole=True)[1]
+        calibration = engine.calibrated(data, rng, whole=True)[1]
     return _estimated(
         data, Recipe(np.arange(p), sparse.eye_array(p, format="csr"), calibration), rng
     )

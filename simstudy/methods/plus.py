@@ -10,13 +10,12 @@ from simstudy.methods.limits import ANY, NODEWISE_MAX_P
 from simstudy.methods.protocol import Data, Fit
 from simstudy.stats.bayes.inference import sample_posterior
 from simstudy.stats.bayes.model import Model
-from simstudy.stats.bayes.own_z import own_parts, own_tests, single_columns
-from simstudy.stats.bayes.posterior import thinned
+from simstudy.stats.bayes.own_z import OwnTester, own_parts, single_columns
+from simstudy.stats.bayes.posterior import Stopping, thinned
 from simstudy.stats.threads import own_threads
 from simstudy.stats.thresholds import two_sided
 
-SWEEPS, DRAWS = 500, 40  # the supports only lower the noise, so a short chain serves
-TOLERANCE = 0.1  # which sets how many completions of missing values are averaged
+SHORTEST, DRAWS = Stopping(1.0, 0), 40  # the supports only lower the noise, so a short chain serves
 
 
 @dataclass(frozen=True)
@@ -32,15 +31,13 @@ class DCoCoLassoPlus:
 
     @own_threads()
     def fit(self, data: Data, rng: np.random.Generator) -> Fit:
-        listed = Model.of_shortlist(*engine.calibrated(data, rng, TOLERANCE, whole=True))
-        listed, posterior = sample_posterior(
-            listed, data.observed.weighted_outcome, rng, 1.0, SWEEPS
-        )
+        listed = Model.of_shortlist(*engine.calibrated(data, rng, whole=True))
+        listed, posterior = sample_posterior(listed, data.observed.weighted_outcome, rng, SHORTEST)
         draws, sample = listed.widened(thinned(posterior.draws, DRAWS)), listed.sample
         model = Model(sample, listed.calibration, np.arange(sample.p), listed.curve)
         parts, probabilities = own_parts(model, single_columns(model)), np.zeros(sample.p)
         probabilities[listed.index] = posterior.probabilities
-        z = own_tests(model, parts, draws).z * np.sign(model.calibration.scale)
+        z = OwnTester(model, parts, draws).tests(parts).z * np.sign(model.calibration.scale)
         p_values = two_sided(z)
         p_values[list(sample.kept)] = 1.0  # so that no rule selects them
         fit = Fit(

@@ -14,10 +14,9 @@ from simstudy.arrays import Array
 from simstudy.model.observations import Observations
 from simstudy.model.outcomes import Outcome
 from simstudy.stats import surrogates
-from simstudy.stats.bayes.calibration import FitNodes
-from simstudy.stats.bayes.nodes import Nodes
 from simstudy.stats.clusters import Clusters
 from simstudy.stats.groups import choose_groups, disjoint_lists
+from simstudy.stats.memo import Memo
 from simstudy.stats.sample import Sample, nuisance_terms
 from simstudy.stats.thresholds import counted_q_values, posterior_q_values, q_values
 
@@ -48,12 +47,12 @@ class Data:
         observed: Observations,
         truths: Mapping[str, Callable[[], Any]] | None = None,
         cell_work: dict[Hashable, Any] | None = None,
-        fit_nodes: FitNodes = Nodes,
+        memo: Memo | None = None,
         extras: Mapping[str, Any] | None = None,
         cell: Mapping[str, Any] | None = None,
     ) -> None:
-        """`truths` are by name in NEEDS. A `NodesMemo` serves data whose Σ_w is only rescaled."""
-        self.observed, self.truths, self.fit_nodes = observed, truths or {}, fit_nodes
+        """`truths` are by name in NEEDS. One `memo` serves data whose Σ_w is only rescaled."""
+        self.observed, self.truths, self.memo = observed, truths or {}, memo or Memo()
         self._extras, self._cell = extras or {}, cell or {}
         self._cell_work = {} if cell_work is None else cell_work
         self._work: dict[Hashable, tuple[Any, float]] = {}
@@ -63,7 +62,7 @@ class Data:
     def seen_by(self, viewer: Viewer) -> "Data":
         """With copies of its own, and the same shared work."""
         view = Data(
-            self.observed, self.truths, self._cell_work, self.fit_nodes, self._extras, self._cell
+            self.observed, self.truths, self._cell_work, self.memo, self._extras, self._cell
         )
         view._work, view._samples, view._viewer = self._work, self._samples, viewer
         return view

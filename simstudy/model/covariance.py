@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy import sparse
 
 from simstudy.arrays import Array
 
@@ -22,6 +23,8 @@ class Covariance(ABC):
         """From a vector of variances, or a matrix."""
         if isinstance(values, Covariance):
             return values
+        if sparse.issparse(values):
+            return Sparse(sparse.csr_array(values))
         return Diagonal(values) if values.ndim == 1 else Full(values)
 
     def any(self) -> bool:
@@ -47,7 +50,7 @@ class Covariance(ABC):
         """Once column j has been multiplied by factors[j]."""
 
     @abstractmethod
-    def among(self, columns: Array | slice) -> Self: ...
+    def among(self, columns: Array | slice) -> "Covariance": ...
 
     @abstractmethod
     def plus(self, variances: Array | float) -> Self:
@@ -106,7 +109,7 @@ class Full(Covariance):
 
     @property
     def variances(self) -> Array:
-        return np.diag(self.values)
+        return self.values.diagonal()
 
     @property
     def matrix(self) -> Array:
@@ -115,8 +118,8 @@ class Full(Covariance):
     def rescaled(self, factors: Array) -> Self:
         return type(self)(self.values * np.outer(factors, factors))
 
-    def among(self, columns: Array | slice) -> Self:
-        return type(self)(self.values[columns][:, columns])
+    def among(self, columns: Array | slice) -> "Full":
+        return Full(self.values[columns][:, columns])
 
     def plus(self, variances: Array | float) -> Self:
         return type(self)(self.values + np.diag(np.broadcast_to(variances, len(self.values))))
@@ -134,3 +137,30 @@ class Full(Covariance):
 
     def __rmatmul__(self, rows: Any) -> Any:
         return rows @ self.values
+
+
+class Sparse(Full):
+    """For very many columns. Any few of them have a `Full` one."""
+
+    values: Any  # a CSR array
+
+    def any(self) -> bool:
+        return bool(self.values.count_nonzero())
+
+    def rescaled(self, factors: Array) -> Self:
+        return type(self)((self.values * factors * factors[:, None]).tocsr())
+
+    def plus(self, variances: Array | float) -> Self:
+        added = np.broadcast_to(variances, self.values.shape[0])
+        return type(self)(self.values + sparse.diags_array(added))
+
+    def among(self, columns: Array | slice) -> Full:
+        # SciPy would pass over all the columns to find these.
+        columns, starts = np.r_[columns], self.values.indptr
+        counts = starts[columns + 1] - starts[columns]
+        rows = np.repeat(np.arange(len(columns)), counts)
+        entries = np.arange(len(rows)) + (starts[columns + 1] - counts.cumsum())[rows]
+        found, places = np.nonzero(self.values.indices[entries, None] == columns)
+        matrix = np.zeros((len(columns), len(columns)))
+        matrix[rows[found], places] = self.values.data[entries[found]]
+        return Full(matrix)

@@ -78,13 +78,15 @@ def regress(
     return Residuals(targets, values, near, common, problem.loadings)
 
 
-def regress_nodes(sample: Sample, index: Array) -> tuple[Residuals, list[Array] | None]:
+def regress_nodes(
+    sample: Sample, index: Array, pools: list[Array] | None = None
+) -> tuple[Residuals, list[Array] | None]:
     """The regressions of the columns in `index`; and among very many columns, their pools."""
     targets = sparse.csr_array(
         (np.ones(len(index)), index, np.arange(len(index) + 1)), (len(index), sample.p)
     )
-    if sample.p <= TUNING.wide_p:
-        return regress(sample, targets), None
+    if sample.p <= TUNING.wide_p or pools is not None:
+        return regress(sample, targets, pools=pools), pools
     screen, level = sample.columns.astype(np.float32), threshold(sample)  # it only nominates
 
     def search(part: slice) -> list[Array]:
@@ -150,7 +152,10 @@ class _Problem:
         rows, directions = self._sample.effective_n - 1, np.zeros((len(targets), len(matrices[0])))
         directions[:, : targets.shape[1]] = targets
         most = min(rows // 4, TUNING.most_neighbours, targets.shape[1])
-        orthogonalise(*matrices, threshold(self._sample) ** 2, rows, most, directions)
+        gram, error, loadings = matrices
+        independent = targets.shape[1] if self._sample.error.is_diagonal else 0
+        least = threshold(self._sample) ** 2
+        orthogonalise(gram, error, independent, loadings, least, rows, most, directions)
         return directions
 
     def solve_each(self, targets: sparse.csr_array, pools: Sequence[Array]) -> sparse.csr_array:

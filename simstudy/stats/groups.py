@@ -8,6 +8,7 @@ from scipy import sparse
 from simstudy.arrays import Array
 from simstudy.stats.bayes.evidence import FalseCounts
 from simstudy.stats.bayes.model import Model
+from simstudy.stats.sample import in_cache
 from simstudy.stats.tuning import TUNING
 
 
@@ -49,10 +50,14 @@ def _nearest(model: Model) -> tuple[Array, Array]:
         min(TUNING.largest_group, model.sample.p),
     )
     if nodes.pools is None:
-        rows = sample.observed_gram[model.index]
-        rows[np.arange(len(rows)), model.index] = 2.0  # before any copy of it
-        nearest = np.argpartition(-np.abs(rows), np.arange(count), axis=1)[:, :count]
-        return nearest, np.take_along_axis(rows, nearest, axis=1)
+        nearest = np.tile(np.arange(sample.p), (count, 1)).T
+        for part in in_cache(sample.observed_gram):
+            sizes, rows = np.abs(sample.observed_gram[part]), np.arange(part.stop - part.start)
+            for rank in range(1, count):
+                sizes[rows, nearest[part, rank - 1]] = -1.0
+                nearest[part, rank] = sizes.argmax(axis=1)
+        nearest = nearest[model.index]
+        return nearest, sample.observed_gram[model.index[:, None], nearest]
     nearest, correlations = np.tile(model.index, (count, 1)).T, np.zeros((len(model.index), count))
     correlations[:, 0] = 1.0
     for row, node in enumerate(np.searchsorted(nodes.index, model.index)):

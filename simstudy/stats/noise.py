@@ -5,6 +5,7 @@ from scipy import special
 
 from simstudy.arrays import Array
 from simstudy.stats import lasso
+from simstudy.stats.memo import Memo
 from simstudy.stats.sample import Sample, in_cache
 from simstudy.stats.tuning import TUNING
 
@@ -15,11 +16,21 @@ SPIKIEST = 8  # columns checked for heavy tails
 TABLE = 2048  # steps from 0 to 1, to which a direction's entries are rounded for a look-up
 
 
-def even_rows(sample: Sample) -> Sample:
+def even_rows(sample: Sample, memo: Memo | None = None) -> Sample:
     """Weight the rows so that none dominates, and their noise no longer grows with their size.
 
     The weights are a function of Z, so they bias no regression on it. They do not depend on Σ_w.
     """
+    weights, power = (memo or Memo())(_even_weights, sample)
+    if (weights == 1).all():
+        return sample
+    even = sample.weighted(weights)
+    # Rows whose errors happened to be large got less weight: Stein's lemma says by how much.
+    return even.with_error(even.error * (1 - 2 * power / (sample.p + TUNING.size_padding)))
+
+
+def _even_weights(sample: Sample) -> tuple[Array, float]:
+    """Those weights, and the power of a row's size by which its noise grows."""
     squares = np.einsum("ji,ji->i", sample.columns, sample.columns)
     sizes = np.sqrt(
         squares + TUNING.size_padding * np.median(squares) / sample.p + 1e-12 * sample.p
@@ -32,12 +43,7 @@ def even_rows(sample: Sample) -> Sample:
         power, before = _noise_power(sizes, residual, weights), power
         if power == before:
             break
-    weights = _weights(sizes, power)
-    if (weights == 1).all():
-        return sample
-    even = sample.weighted(weights)
-    # Rows whose errors happened to be large got less weight: Stein's lemma says by how much.
-    return even.with_error(even.error * (1 - 2 * power / (sample.p + TUNING.size_padding)))
+    return _weights(sizes, power), power
 
 
 def _weights(sizes: Array, power: float) -> Array:
@@ -76,8 +82,12 @@ def _median_fit(values: Array, weights: Array) -> Array:
     return np.asarray(weights * np.median(values / weights))
 
 
-def normal_noise(sample: Sample) -> Sample:
+def normal_noise(sample: Sample, memo: Memo | None = None) -> Sample:
     """The sample with `working_response` for y, about the clear effects of a pilot fit."""
+    return sample.with_response((memo or Memo())(_ranked_response, sample))
+
+
+def _ranked_response(sample: Sample) -> Array:
     spiky, fitted = _spikiest(sample.columns), np.zeros(sample.n)
     for _ in range(TUNING.rank_steps):
         intercept = _median_fit(sample.y - fitted, sample.nuisance[:, 0])
@@ -90,7 +100,7 @@ def normal_noise(sample: Sample) -> Sample:
         fitted, before = scale * (working.y - working.residual(coef * clear)), fitted
         if np.abs(fitted - before).max() < SETTLED:
             break
-    return working
+    return working.y * scale
 
 
 def working_response(y: Array, fitted: Array) -> Array:

@@ -1,17 +1,20 @@
 """A data set on the scale on which every estimator works."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from simstudy.arrays import Array, frozen
+from simstudy.arrays import Array, frozen, single
 from simstudy.model.covariance import Covariance, Diagonal
 from simstudy.stats.clusters import Clusters
 from simstudy.stats.threads import pieces
+from simstudy.stats.tuning import TUNING
 
 CACHED_VALUES = 2**16
+STRIP = 128  # rows of a correlation matrix
 
 
 def in_cache(columns: Array) -> list[slice]:
@@ -19,9 +22,16 @@ def in_cache(columns: Array) -> list[slice]:
     return pieces(len(columns), max(CACHED_VALUES // columns.shape[1], 1))
 
 
-def _project_off(columns: Array, basis: Array) -> None:
+def project_off(columns: Array, basis: Array) -> None:
     for part in in_cache(columns):
         columns[part] -= (columns[part] @ basis) @ basis.T
+
+
+def row_products(left: Array, right: Array, first: Array, second: Array) -> Array:
+    """The entries [first, second] of `left @ right.T`, without forming the rest."""
+    parts = pieces(len(first), max(CACHED_VALUES // left.shape[1], 1))
+    found = [np.vecdot(left[first[part]], right[second[part]]) for part in parts]
+    return np.concatenate([np.empty(0), *found])
 
 
 def nuisance_terms(n: int, covariates: Array | None) -> Array:
@@ -30,6 +40,19 @@ def nuisance_terms(n: int, covariates: Array | None) -> Array:
     if covariates is None:
         return intercept
     return np.hstack([intercept, np.linalg.qr(covariates - covariates.mean(axis=0))[0]])
+
+
+@dataclass(eq=False)
+class _Products:
+    """Shared by all the samples that have these very columns."""
+
+    columns: Array
+
+    @cached_property
+    def gram(self) -> Array:
+        gram = self.columns @ self.columns.T
+        gram /= self.columns.shape[1]
+        return frozen(gram)
 
 
 @dataclass(frozen=True)
@@ -50,6 +73,11 @@ class Sample:
     kept: tuple[int, ...] = ()  # the columns that are always in the model
     clusters: Clusters | None = None
     is_survey: bool = False  # whose weights make the noise uneven
+    _products: _Products = field(default=_Products(np.empty(0)), repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if self._products.columns is not self.columns:
+            object.__setattr__(self, "_products", _Products(self.columns))
 
     @classmethod
     def standardise(
@@ -66,7 +94,7 @@ class Sample:
         columns -= columns.mean(axis=1, keepdims=True)
         y, nuisance = y - y.mean(), nuisance_terms(n, covariates)
         if covariates is not None:
-            _project_off(columns, nuisance)
+            project_off(columns, nuisance)
             y = y - nuisance @ (nuisance.T @ y)
         error = Covariance.of(error_cov) * ((n - nuisance.shape[1]) / n)
         new = cls._scaled(columns, y, error, nuisance)
@@ -92,7 +120,7 @@ class Sample:
         """The sample with each row multiplied by its weight. Coefficients keep their meaning."""
         nuisance = np.linalg.qr(self.nuisance * weights[:, None])[0]
         columns, y = self.columns * weights, self.y * weights
-        _project_off(columns, nuisance)
+        project_off(columns, nuisance)
         y -= nuisance @ (nuisance.T @ y)
         kept = weights**2 @ (1 - np.square(nuisance).sum(axis=1)) / (self.effective_n - 1)
         error, spread = self.error * kept, None
@@ -104,9 +132,10 @@ class Sample:
         new = self._followed_by(self._scaled(columns, y, error, nuisance), spread)
         return replace(new, row_weights=self.row_weights * weights)
 
-    def shifted(self, changes: Array) -> Self:
-        """The sample with `changes` added to its columns."""
-        columns = self.columns + changes - changes @ self.nuisance @ self.nuisance.T
+    def shifted(self, index: Array, changes: Array) -> Self:
+        """The sample with `changes` added to the columns in `index`."""
+        columns = self.columns.copy()
+        columns[index] += changes - changes @ self.nuisance @ self.nuisance.T
         return self._followed_by(
             self._scaled(columns, self.y, self.error, self.nuisance), self.error_spread
         )
@@ -153,10 +182,22 @@ class Sample:
         """Multiplies a standardised coefficient back to the user's scale."""
         return self.y_scale / self.column_scale
 
-    @cached_property
+    @property
     def observed_gram(self) -> Array:
         """Z'Z/n."""
-        return frozen(self.columns @ self.columns.T / self.n)
+        return self._products.gram
+
+    def correlations(self, index: Array) -> Iterator[tuple[slice, Array]]:
+        """Among the columns in `index`, in strips: each above the diagonal, and to five digits."""
+        is_whole = self.p <= TUNING.wide_p and np.array_equal(index, np.arange(self.p))
+        columns = None if is_whole else single(self.columns[index]) / self.n**0.5
+        for part in pieces(len(index), STRIP):
+            if columns is None:
+                strip = single(self.observed_gram[part, part.start :])
+            else:
+                strip = columns[part] @ columns[part.start :].T
+            strip[:, : len(strip)] = np.triu(strip[:, : len(strip)], 1)
+            yield part, strip
 
     @cached_property
     def gram(self) -> Array:

@@ -36,7 +36,9 @@ class Tuning:
     # total's regression on many parts fades several times more slowly.
     forgotten: float = 1e-8
     most_rounds: int = 16
-    completions: float = 0.15  # that are averaged: this many, divided by the tolerance
+    averaged_rounds: int = 6  # that follow those
+    link_width: float = 10.0  # a coefficient's prior variance, over the square of its first guess
+    completions: int = 2  # from which the filled values' errors are estimated
 
     # The shortlist of very many columns
     places: int = 1250
@@ -54,9 +56,10 @@ class Tuning:
     choice: int = 5
     pilot_sweeps: int = 40  # of each chain, to learn roughly how much the error in X̂ matters
     renewals: int = 6  # shorter pilots, after each of which what depends on the fit is renewed
-    # Batches are at least this many blocks ÷ the tolerance. Chains that agree at once may all have
-    # missed a minor mode, or share the error of the pilot from which their regression was built.
-    patience: float = 0.04
+    # The work that a fit of n rows and p columns takes apart from its sampler, over p(n + p). Small
+    # data get the least work, which is about a tenth of a second.
+    work_per_entry: float = 600.0
+    least_work: float = 4e8
     attention: float = 3.0  # a column is visited with this many times its probability's root,
     least_visits: float = 0.02  # and no less often than this
     least_unrest: float = 0.15  # how often a member that is sure of its place is offered another
@@ -69,7 +72,8 @@ class Tuning:
     analysis_sweeps: int = 40_000
 
     # The own z, and the statistic
-    draws: float = 5.0  # over which they are averaged: this many, divided by the tolerance
+    least_draws: int = 50  # over which they are averaged; a long run gives more,
+    draws_apart: int = 5  # this many sweeps apart
     least_slope: float = 0.1  # of z in a standardised β; below it there is no own part to be seen
     # A support is partly chosen for fitting the noise beside the tested column. That thickens the
     # far tails of t about as keeping only this share of its degrees of freedom would.

@@ -75,7 +75,11 @@ def test_an_improbable_column_keeps_the_interval_that_the_data_allow():
 @pytest.mark.parametrize(
     ("data", "method", "note"),
     [
-        (noisy_data(0, n=40), BayesCalibrated(1e-4, 500), "had not converged"),
+        (
+            noisy_data(0, n=40, signals=15, rho=0.8),
+            BayesCalibrated(1e-4, 500),
+            "before it converged",
+        ),
         (noisy_data(0, n=20, signals=25, error_sd=0, rho=0), None, "more signals than half"),
         ((*noisy_data(0, error_sd=0)[:2], np.full(30, 0.8)), None, "less error was assumed"),
     ],

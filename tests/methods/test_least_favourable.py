@@ -63,12 +63,14 @@ def test_a_total_alone_is_seldom_a_group():
 
 def test_a_shortlist_counts_the_columns_that_it_leaves_out(monkeypatch):
     keys = {"design": "identity", "n": 200, "p": 1500, "s0": 6, "amplitude": 0.35, "error_sd": 0.2}
-    whole = fit(data := simulate(keys)).expected_false
+    cases, ratios = [simulate(keys, seed=seed) for seed in range(4)], []
+    wholes = [fit(data).expected_false for data in cases]
     monkeypatch.setitem(vars(TUNING), "wide_p", 200)
-    monkeypatch.setitem(vars(TUNING), "places", 100)
-    doubtful = (whole > 0.005) & (whole < 1)
-    ratios = fit(data).expected_false[doubtful] / whole[doubtful]
-    assert doubtful.any() and 0.5 < np.median(ratios) < 2
+    monkeypatch.setitem(vars(TUNING), "places", 200)
+    for data, whole in zip(cases, wholes, strict=True):
+        doubtful = (whole > 0.005) & (whole < 1)
+        ratios += list(fit(data).expected_false[doubtful] / whole[doubtful])
+    assert len(ratios) > 3 and 0.5 < np.median(ratios) < 2
 
 
 def test_sure_signals_are_not_padded_with_improbable_columns():

@@ -1,5 +1,8 @@
 """What makes `bayes_calibrated` fast must not change what it finds."""
 
+import os
+import subprocess
+import sys
 from threading import get_ident
 
 import numpy as np
@@ -10,9 +13,10 @@ from threadpoolctl import threadpool_limits
 
 from simstudy import select, sensitivity, simulate
 from simstudy.methods.bayes import BayesCalibrated
-from simstudy.stats.bayes import nodes
+from simstudy.stats.bayes import neighbours
 from simstudy.stats.bayes.posterior import Regression, Sampler
 from simstudy.stats.bayes.prior import prior_for
+from simstudy.stats.memo import Memo
 from simstudy.stats.sample import Sample
 from simstudy.stats.threads import own_threads, spread
 from simstudy.stats.tuning import TUNING
@@ -81,21 +85,62 @@ def test_the_number_of_threads_changes_nothing(monkeypatch, outcome):
     assert tables[0].equals(tables[1])
 
 
-@pytest.mark.parametrize("correlated", [False, True])
-def test_sensitivity_fits_the_nodes_once_and_agrees_with_select(monkeypatch, correlated):
+@pytest.mark.parametrize(("correlated", "holes"), [(False, 0), (True, 0), (False, 30)])
+def test_sensitivity_fits_the_nodes_once_and_agrees_with_select(monkeypatch, correlated, holes):
     Z, y, variances, _ = noisy_data(0, n=200, p=12, error_sd=0.4)
+    Z[:holes, 0] = np.nan
     error = np.diag(variances) + 0.02 * correlated
-    alone = select(Z, y, 0.5 * error).table
-    calls, row_space = [], nodes._row_space
-    monkeypatch.setattr(nodes, "_row_space", lambda s: calls.append(s) or row_space(s))
+    alone = {0.5: select(Z, y, 0.5 * error, effort=0.25).table, 1: select(Z, y, error).table}
+    calls, row_space = [], neighbours._row_space
+    monkeypatch.setattr(neighbours, "_row_space", lambda s: calls.append(s) or row_space(s))
     table = sensitivity(Z, y, error, scales=[0.25, 0.5, 1], progress=False).table
-    assert len(calls) == 1
-    np.testing.assert_allclose(table[table.scale == 0.5].probability, alone.probability, atol=1e-6)
+    assert len(calls) == 1 + (holes > 0)  # before and after filling
+    for scale, expected in alone.items():
+        found = table[table.scale == scale]
+        np.testing.assert_allclose(found.probability, expected.probability, atol=1e-6)
 
 
 def test_other_data_are_not_taken_for_those_remembered():
     Z, y, variances, _ = noisy_data(0)
-    memo, moved = nodes.NodesMemo(), Z + 1e-3 * np.eye(*Z.shape)
-    first = memo(Sample.standardise(Z, y, variances))
-    assert memo(Sample.standardise(Z, y, 2 * variances)) is first
-    assert memo(Sample.standardise(moved, y, variances)) is not first
+    memo, moved = Memo(), Z + 1e-3 * np.eye(*Z.shape)
+    first = memo(neighbours.Neighbours, Sample.standardise(Z, y, variances))
+    assert memo(neighbours.Neighbours, Sample.standardise(Z, y, 2 * variances)) is first
+    assert memo(neighbours.Neighbours, Sample.standardise(moved, y, variances)) is not first
+
+
+def test_groups_are_sought_unasked_only_where_some_column_is_in_doubt():
+    clear, twins = (
+        drawn(p=30, n=600),
+        drawn(p=30, design="block", block_size=2, rho=0.97, amplitude=0.5),
+    )
+    assert select(clear.Z, clear.y, error_sd=0.4).found_groups is None
+    assert select(clear.Z, clear.y, error_sd=0.4, groups=True).groups["size"].eq(1).all()
+    asked, unasked = (select(twins.Z, twins.y, error_sd=0.4, groups=g) for g in (True, False))
+    assert unasked.found_groups.equals(asked.groups) and asked.groups["size"].max() == 2
+
+
+def test_effort_is_refused_where_it_would_do_nothing():
+    Z, y, variances, _ = noisy_data(0)
+    with pytest.raises(ValueError, match="`effort` is for the sampler of bayes_calibrated"):
+        select(Z, y, variances, method="dcocolasso", effort=10)
+    with pytest.raises(ValueError, match="effort must be"):
+        select(Z, y, variances, effort=0)
+
+
+def test_compiling_is_announced_once_and_shared_with_another_process(tmp_path):
+    code = (
+        "from simstudy.stats import compiling; compiling.load(['trees', 'l1_ball']);"
+        "from simstudy.stats.kernels.l1_ball import descend; print(len(descend.stats.cache_hits))"
+    )
+    first, second = (
+        subprocess.run(
+            [sys.executable, "-c", code],
+            env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)},
+            capture_output=True,
+            text=True,
+            check=True,
+        )
+        for _ in range(2)
+    )
+    assert (first.stderr.count("Compiling"), second.stderr) == (1, "")
+    assert int(first.stdout) == (os.cpu_count() > 1)

@@ -71,7 +71,7 @@ def test_own_tests_equal_separate_regressions_for_each_drawn_support(monkeypatch
     supports = np.array([[1, 1, 0, 0], [1, 0, 0, 0], [0, 1, 1, 0], [0, 0, 0, 0]], bool)
     sizes = own_z.Sizes(np.array([-0.05, 0.03, 0.08]), np.log([0.2, 0.5, 0.3]))
     parts = own_z.own_parts(model, own_z.single_columns(model))
-    found = own_z.own_tests(model, parts, sparse.csr_array(0.01 * supports), sizes)
+    found = own_z.OwnTester(model, parts, sparse.csr_array(0.01 * supports)).tests(parts, sizes)
 
     def left(values, given):
         return values - X[:, given] @ np.linalg.lstsq(X[:, given], values)[0]

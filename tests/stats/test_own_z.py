@@ -11,7 +11,8 @@ from simstudy.model.outcomes import outcome_of
 from simstudy.stats.bayes.calibration import Calibration
 from simstudy.stats.bayes.inference import sample_posterior
 from simstudy.stats.bayes.model import Model
-from simstudy.stats.bayes.own_z import own_parts, own_tests, single_columns
+from simstudy.stats.bayes.own_z import OwnTester, own_parts, single_columns
+from simstudy.stats.bayes.posterior import Stopping
 from simstudy.stats.repeats import estimate_error_cov
 from simstudy.stats.sample import Sample
 
@@ -25,7 +26,8 @@ def own_z(model, support=()):
     """Given one draw: least squares on `support`."""
     coef, support = np.zeros((1, model.sample.p)), list(support)
     coef[0, support] = np.linalg.lstsq(model.columns[support].T, model.y)[0]
-    return own_tests(model, own_parts(model, single_columns(model)), sparse.csr_array(coef)).z
+    parts = own_parts(model, single_columns(model))
+    return OwnTester(model, parts, sparse.csr_array(coef)).tests(parts).z
 
 
 def test_a_null_is_standard_normal_though_the_support_misses_what_it_mimics():
@@ -66,7 +68,7 @@ def test_a_binary_score_is_the_score_test_whatever_the_fits_own_estimate():
         )
         coef = np.array([[slope * X[:, 0].std() / model.sample.y_scale, 0]])
         parts = own_parts(model, single_columns(model))
-        found.append(abs(own_tests(model, parts, sparse.csr_array(coef)).z[0]))
+        found.append(abs(OwnTester(model, parts, sparse.csr_array(coef)).tests(parts).z[0]))
     score = abs(np.corrcoef(X[:, 0], cases)[0, 1]) * n**0.5
     assert found == pytest.approx([score] * 3, rel=0.05)
 
@@ -141,12 +143,17 @@ def test_what_is_uncertain_in_the_calibration_is_no_evidence():
     X = rng.standard_normal((200, 10))
     model = modelled(X, 0.5 * X[:, 0] + rng.standard_normal(200), np.zeros(10))
     assert (
-        sample_posterior(model, outcome_of(model.sample.y), rng, 0.1, 500)[1].probabilities[0]
+        sample_posterior(model, outcome_of(model.sample.y), rng, Stopping(0.1, 500))[
+            1
+        ].probabilities[0]
         > 0.99
     )
     assert abs(own_z(model, [0])[0]) > 5
     model.calibration.uncertainty = lambda draws: np.outer(model.columns[0], model.columns[0])
     assert (
-        sample_posterior(model, outcome_of(model.sample.y), rng, 0.1, 500)[1].probabilities[0] < 0.6
+        sample_posterior(model, outcome_of(model.sample.y), rng, Stopping(0.1, 500))[
+            1
+        ].probabilities[0]
+        < 0.6
     )
     assert abs(own_z(model, [0])[0]) < 1

@@ -7,18 +7,18 @@ import pytest
 from scipy import linalg, special, stats
 
 from simstudy.stats.bayes.limit import calibrator, limit_probabilities
-from simstudy.stats.bayes.posterior import Regression, Sampler
+from simstudy.stats.bayes.posterior import Regression, Sampler, Stopping
 from simstudy.stats.bayes.prior import prior_for
 from simstudy.stats.tuning import TUNING
 
 OUT = -1
 
 
-def sample(X, y, seed, tolerance, sweeps):
+def sample(X, y, seed, tolerance, sweeps, effort=np.inf):
     regression = Regression(X.T @ X, X.T @ y, y @ y, len(y))
     sampler = Sampler(prior_for(regression.gram, len(y)), y.var(), np.random.default_rng(seed))
     start = sampler.pilot(regression, 20)
-    return sampler.run(lambda draws: regression, start, tolerance, sweeps)
+    return sampler.run(lambda draws: regression, start, Stopping(tolerance, sweeps, effort))
 
 
 def component_chances(prior, components):
@@ -103,6 +103,16 @@ def test_a_run_stops_at_its_tolerance_or_reports_the_shortfall():
     loose, tight, cut = (sample(X, y, 0, *limits) for limits in ((0.1, 1e5), (0.005, 1e5), (0, 1)))
     assert loose.draws.shape[0] < tight.draws.shape[0] < 50_000 and tight.error <= 0.005
     assert cut.error > 0.005
+
+
+def test_effort_bounds_the_work_so_a_large_support_gets_fewer_sweeps():
+    rng, kept = np.random.default_rng(1), {}
+    X = rng.standard_normal((200, 100))
+    for signals, effort in ((3, 0.3), (40, 0.3), (3, 0.6)):
+        y = X[:, :signals].sum(axis=1) + rng.standard_normal(200)
+        kept[signals, effort] = sample(X, y, 0, 0, 1e9, effort).draws.shape[0]
+    assert kept[40, 0.3] == 400 < kept[3, 0.3] / 3
+    assert kept[3, 0.6] == pytest.approx(2 * kept[3, 0.3], rel=0.3)
 
 
 def test_chains_that_start_with_too_little_noise_recover():

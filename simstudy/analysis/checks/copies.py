@@ -7,14 +7,12 @@ import numpy as np
 from simstudy.analysis.checks.plausibility import noisiest, pair_floor, sure_share
 from simstudy.analysis.problem import Problem
 from simstudy.stats.sample import Sample
-from simstudy.stats.threads import pieces
 from simstudy.wording import counted, listing
 
 # Correlations. From the first, a pair is a near copy if it is closer than its errors allow; from
 # the second it is one whatever the error, as a column in other units is after rounding.
 NEAR, ROUNDED = 0.95, 0.9999
 MOST_COMPARED = 5000  # columns; the cost grows with the square
-BLOCK = 500
 MOST_LISTED = 10
 
 
@@ -48,11 +46,10 @@ def near_copies(problem: Problem) -> dict[int, int]:
     missing = np.isnan(problem.observed.Z).sum(axis=0)
     index = noisiest(sample, MOST_COMPARED)
     index = index[np.lexsort((missing[index], ~np.isin(index, sample.kept)))]
-    columns, copies = sample.columns[index], dict[int, int]()
+    copies: dict[int, int] = {}
     share = pair_floor(sample) * (1 if np.isinf(df) else sure_share(sample, df))
     variances = 1 - share * sample.error.variances[index]
-    for block in pieces(len(index), BLOCK):
-        correlations = np.triu(columns[block] @ columns[block.start :].T / sample.n, 1)
+    for block, correlations in sample.correlations(index):
         for row in np.flatnonzero(abs(correlations).max(axis=1) >= NEAR):
             if (kept := int(index[block.start + row])) in copies:
                 continue

@@ -9,13 +9,15 @@ import numpy as np
 from scipy import linalg, special
 
 from simstudy.analysis.problem import Problem
-from simstudy.arrays import Array
+from simstudy.arrays import Array, single
+from simstudy.model.covariance import Covariance
 from simstudy.stats.repeats import least_eigenvalue
 from simstudy.stats.sample import Sample
 from simstudy.stats.tuning import TUNING
 from simstudy.wording import listing
 
 FALSE_ALARMS = 0.001
+ROUNDING = 1e-5  # of a squared correlation
 # A stated error is itself an estimate, from perhaps a fifth as many repeats as there are rows.
 # Between these shares of it must be impossible before it is refused.
 REPEATS_PER_ROW, LEEWAY = 0.2, (0.5, 0.75)
@@ -50,17 +52,15 @@ def contradiction(problem: Problem) -> Contradiction | None:
     if not sample.error.any():
         return None
     n, index = _independent_rows(sample), noisiest(sample, TUNING.wide_p)
-    p, columns = len(index), sample.columns[index]
-    observed = sample.observed_gram if p == sample.p else columns @ columns.T / sample.n
-    error = sample.error.among(index).matrix
+    p, error = len(index), sample.error.among(index)
     sure_floor = least_eigenvalue(p, n, FALSE_ALARMS)
     usual_floor = max((1 - np.sqrt(p / n)) ** 2 / 2 * (n >= p + 30), sure_floor)
     allowed = sure_share(sample, df)
 
     def finding(pair_share: float, whole_share: float) -> str | None:
-        if (pair := _impossible_pair(observed - pair_share * error)) is not None:
+        if (pair := _impossible_pair(sample, index, error * pair_share)) is not None:
             return f"a combination of columns {listing(names[np.sort(index[pair])])}"
-        if whole_share and _indefinite(observed - whole_share * error):
+        if whole_share and _indefinite(sample, index, error * whole_share):
             return "a combination of columns"
         return None
 
@@ -97,11 +97,19 @@ def sure_share(sample: Sample, df: float) -> float:
     return float(np.clip(share, LEEWAY[0] if is_stated else 0, LEEWAY[1]))
 
 
-def _impossible_pair(matrix: Array) -> Array | None:
-    surplus = matrix**2 - np.outer(np.diag(matrix), np.diag(matrix))
-    worst = np.array(np.unravel_index(surplus.argmax(), surplus.shape))
-    return worst if surplus.max() > 1e-9 else None
+def _impossible_pair(sample: Sample, index: Array, error: Covariance) -> Array | None:
+    variances, greatest, worst = single(1 - error.variances), ROUNDING, None
+    for part, surplus in sample.correlations(index):
+        if not error.is_diagonal:
+            surplus -= np.triu(error.matrix[part, part.start :], 1)
+        surplus = surplus**2 - variances[part, None] * variances[part.start :]
+        if surplus.flat[place := surplus.argmax()] > greatest:
+            greatest = surplus.flat[place]
+            worst = part.start + np.array(np.unravel_index(place, surplus.shape))
+    return worst
 
 
-def _indefinite(matrix: Array) -> bool:
-    return bool(linalg.lapack.dpotrf(matrix + 1e-9 * np.eye(len(matrix)))[1])
+def _indefinite(sample: Sample, index: Array, error: Covariance) -> bool:
+    is_whole, columns = len(index) == sample.p, sample.columns[index]
+    observed = sample.observed_gram if is_whole else columns @ columns.T / sample.n
+    return bool(linalg.lapack.dpotrf(observed - error.plus(-1e-9).matrix)[1])

@@ -1,6 +1,5 @@
 """Regression calibration: X̂ = E[X | Z] = Z − ZΩΣ_w, so that E[y | Z] = X̂β with the same β."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -9,11 +8,12 @@ from scipy import linalg, sparse, special
 
 from simstudy.arrays import Array
 from simstudy.model.covariance import Covariance, Diagonal
+from simstudy.stats.bayes.neighbours import Neighbours
 from simstudy.stats.bayes.nodes import Nodes
+from simstudy.stats.memo import Memo
 from simstudy.stats.sample import Sample
 from simstudy.stats.tuning import TUNING
 
-FitNodes = Callable[[Sample, bool], Nodes]
 SINGULAR = 1e-4  # an eigenvalue of the errors' correlation matrix
 
 
@@ -33,14 +33,24 @@ class Calibration:
     capped   Whether a column, given the others, varies hardly more than its error alone should.
     """
 
-    def __init__(self, sample: Sample, whole: bool = True, fit_nodes: FitNodes = Nodes) -> None:
+    def __init__(
+        self,
+        sample: Sample,
+        whole: bool = True,
+        memo: Memo | None = None,
+        like: Neighbours | None = None,
+    ) -> None:
         error, self._error_uncertainty = _moderated(sample.error, sample.error_uncertainty)
         self._mixing: Array | None = None
         self.measured = replace(sample.with_error(error), error_uncertainty=self._error_uncertainty)
         self._independent = self.measured
         if not error.is_diagonal:
-            (self._independent, self._mixing), whole = _decorrelated(self._independent), True
-        self.nodes = fit_nodes(self._independent, whole)
+            (self._independent, self._mixing), whole, like = (
+                _decorrelated(self.measured),
+                True,
+                None,
+            )
+        self.nodes = (memo or Memo())(Nodes, self._independent, whole, like)
         self.index, self.basis, scores = self.nodes.index, self.nodes.basis, self.nodes.scores
         stated = self._independent.error.variances[self.index]
         self._errors = np.minimum(stated, (1 - TUNING.least_reliability) / self.nodes.precisions)
@@ -55,11 +65,11 @@ class Calibration:
         mixed = self._unmixed if self._mixing is None else self._mixing.T @ self._unmixed
         self.columns = mixed / self.scale[self.index, None]
 
-    def applied_to(self, columns: Array, precision: Array) -> Array:
-        """The same map from Z to X̂, of other values for the columns; `precision` is the nodes'."""
-        own = columns if self._mixing is None else np.linalg.solve(self._mixing.T, columns)
-        correction = self._errors[:, None] * (precision @ own)
-        return columns - (correction if self._mixing is None else self._mixing.T @ correction)
+    def errors_given(self, scores: Array) -> Array:
+        """Z − X̂, given ZΩ; with a row for each column in `index`."""
+        if self._mixing is None:
+            return np.asarray(self._errors[:, None] * scores)
+        return np.asarray(self._mixing.T @ (self._errors[:, None] * (self._mixing @ scores)))
 
     def _unmix(self, draws: sparse.csr_array) -> Any:
         coefs = sparse.csr_array(

@@ -12,7 +12,7 @@ from scipy import sparse, special
 
 from simstudy.arrays import Array
 from simstudy.stats.bayes.model import Model
-from simstudy.stats.bayes.own_z import Sizes, own_tests
+from simstudy.stats.bayes.own_z import OwnTester, Sizes
 from simstudy.stats.forward import Residuals
 from simstudy.stats.tuning import TUNING
 
@@ -43,8 +43,9 @@ class Evidence:
     nulls: Array  # the chance of the null, given the rest
     weights: Array  # how many hypotheses each stands for
 
-    def first(self, count: int) -> "Evidence":
-        return Evidence(*(values[:count] for values in vars(self).values()))
+    def joined(self, other: "Evidence") -> "Evidence":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Evidence(*map(np.concatenate, pairs))
 
     def false_counts(self, least_probability: float) -> FalseCounts:
         """A hypothesis cannot be selected unless its probability, T/(T + nulls), is that high."""
@@ -61,20 +62,24 @@ class Evidence:
         return FalseCounts(order, *totals)
 
 
-def weigh(
-    model: Model, draws: sparse.csr_array, parts: Residuals, weights: Array, chances: Array
-) -> Evidence:
-    """`chances` are the hypotheses' posterior probabilities of a signal."""
-    strides = np.where(
-        chances > TUNING.improbable, 1, np.int64(max(draws.shape[0] // TUNING.few_draws, 1))
-    )
-    sizes = _sizes(model, draws)
-    tests = own_tests(model, parts, draws, sizes, strides)
-    means = np.outer(tests.slopes, sizes.grid).clip(-CLEAREST, CLEAREST)
-    cavities = (
-        tests.cavities / np.diff(parts.targets.indptr)[:, None]
-    )  # a group is worth 1/its size
-    return Evidence(tests.z, cavities[:, :-1].copy(), means, cavities[:, -1], weights)
+class Weigher:
+    """It weighs the evidence on hypotheses, given `draws` and the own parts of single columns."""
+
+    def __init__(self, model: Model, singles: Residuals, draws: sparse.csr_array) -> None:
+        self._tester, self._sizes = OwnTester(model, singles, draws), _sizes(model, draws)
+        self._count = draws.shape[0]
+
+    def weigh(self, parts: Residuals, weights: Array, chances: Array) -> Evidence:
+        """`chances` are the hypotheses' posterior probabilities of a signal."""
+        # Most draws go to the hypotheses that might be selected. A group is worth 1/its size.
+        members = np.diff(parts.targets.indptr)
+        least = np.where(chances > TUNING.improbable, TUNING.least_draws, TUNING.few_draws)
+        wanted = self._count * np.minimum(chances / TUNING.least_probability, 1) ** 2 / members
+        strides = np.maximum(self._count // np.maximum(wanted, least), 1).astype(np.int64)
+        tests = self._tester.tests(parts, self._sizes, strides)
+        means = np.outer(tests.slopes, self._sizes.grid).clip(-CLEAREST, CLEAREST)
+        cavities = tests.cavities / members[:, None]
+        return Evidence(tests.z, cavities[:, :-1].copy(), means, cavities[:, -1], weights)
 
 
 def _sizes(model: Model, draws: sparse.csr_array) -> Sizes:

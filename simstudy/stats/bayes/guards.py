@@ -36,16 +36,16 @@ def from_design(
     return variances, beyond.clip(0) * inverse_dfs
 
 
-def from_miscalibration(model: Model, parts: Residuals, mean: Array, singles: int) -> float:
-    """The mean square of the bias in u'X̂β/|u|, over the first `singles` own parts.
+def from_miscalibration(model: Model, parts: Residuals, mean: Array) -> float:
+    """The mean square of the bias in u'X̂β/|u|, over the own `parts`.
 
     u'Zβ − n·d'Σ_wβ estimates the same without bias, whatever the law of X. It is noisier, so it
     only judges X̂, by how far the two differ beyond chance.
     """
     measured, coef = model.calibration.measured, model.on_sample(mean)
-    support, values = np.flatnonzero(coef), parts.values[:singles]
+    support, values = np.flatnonzero(coef), parts.values
     errors = coef[support] @ measured.columns[support] - (model.sample.y - model.residual(mean))
-    gaps = values @ errors - measured.n * parts.directions_times(measured.error @ coef)[:singles]
+    gaps = values @ errors - measured.n * parts.directions_times(measured.error @ coef)
     squares = np.square(gaps) / np.maximum(np.vecdot(values, values), 1e-300)
     return max(float(squares.mean() - errors @ errors / model.rows), 0.0)
 

@@ -12,17 +12,14 @@ from scipy import sparse
 from simstudy.arrays import Array
 from simstudy.model.outcomes import Outcome
 from simstudy.stats.bayes.model import Model, mean_curvature
-from simstudy.stats.bayes.posterior import Posterior, Sampler
+from simstudy.stats.bayes.posterior import Posterior, Sampler, Stopping
 from simstudy.stats.tuning import TUNING
 
 
 def sample_posterior(
-    model: Model, outcome: Outcome, rng: np.random.Generator, tolerance: float, sweeps: int
+    model: Model, outcome: Outcome, rng: np.random.Generator, stopping: Stopping
 ) -> tuple[Model, Posterior]:
-    """Until each probability's standard error is within `tolerance`, or for `sweeps`.
-
-    The model that is returned has the response that the draws are of.
-    """
+    """The model that is returned has the response that the draws are of."""
     sampler = Sampler(model.prior(), 1.0, rng)
     if not outcome.is_linear:
         model = _linearised(model, outcome, np.zeros(model.sample.n))
@@ -33,7 +30,7 @@ def sample_posterior(
         draws = sampler.pilot(regression, TUNING.pilot_sweeps // min(steps, 2))
         model, draws = _renewed(model, draws)
         regression = model.regression(draws) if is_clustered else model.plain_regression()
-    posterior = sampler.run(model.regression, draws, tolerance, sweeps)
+    posterior = sampler.run(model.regression, draws, stopping)
     model, draws = _renewed(model, posterior.draws)
     return model, replace(posterior, draws=draws)
 

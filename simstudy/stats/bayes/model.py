@@ -1,5 +1,6 @@
 """The regression of a response on X̂, in the coordinates of the calibration."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -56,11 +57,10 @@ class Model:
     def __init__(
         self, sample: Sample, calibration: Calibrated, index: Array, curve: Curve | None = None
     ) -> None:
-        self.sample, self.calibration, self.index, self.curve = sample, calibration, index, curve
+        self.calibration, self.index, self.curve = calibration, index, curve
         self.rows = sample.effective_n - 1
         self.columns = calibration.columns[np.searchsorted(calibration.index, index)]
-        self.y = sample.y @ calibration.basis
-        self.beyond = float(max(sample.n - self.y @ self.y, 0))  # what no column can explain
+        self._respond(sample)
 
     @classmethod
     def of_shortlist(cls, sample: Sample, calibration: Calibrated) -> "Model":
@@ -76,9 +76,14 @@ class Model:
         working = roots * index + score / (roots * mean_curvature(curvature))
         sample = self.sample.with_response(working / self.sample.y_scale)
         curve = Curve(outcome, index, sample.y_scale, np.asarray(sample.y_scale / roots))
-        other = Model(sample, self.calibration, self.index, curve)
-        other.gram = self.gram
+        other = copy(self)
+        other.curve = curve
+        other._respond(sample)
         return other
+
+    def _respond(self, sample: Sample) -> None:
+        self.sample, self.y = sample, sample.y @ self.calibration.basis
+        self.beyond = float(max(sample.n - self.y @ self.y, 0))  # what no column can explain
 
     @cached_property
     def gram(self) -> Array:
@@ -130,7 +135,10 @@ class Model:
 
     def whitened(self, root: Array) -> tuple[Array, Array]:
         """`columns` and `y`."""
-        white = linalg.solve_triangular(root, np.vstack([self.columns, self.y]).T, lower=True)
+        both = np.vstack([self.columns, self.y]).T
+        white = linalg.blas.dtrmm(
+            1.0, linalg.lapack.dtrtri(root, lower=1)[0], both, lower=1, overwrite_b=1
+        )
         return white[:, :-1].T, white[:, -1]
 
     def plain_regression(self) -> Regression:

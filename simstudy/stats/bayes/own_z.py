@@ -5,6 +5,7 @@ has been projected off both. The support only lowers the noise, so it need not b
 """
 
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -62,99 +63,104 @@ def own_parts(model: Model, targets: sparse.csr_array) -> Residuals:
     That is uncorrelated with each of them, and so with the response unless it has an effect.
     """
     measured, nodes = model.calibration.measured, model.calibration.nodes
-    if nodes.pools is None or not measured.error.is_diagonal:
+    if nodes.pools is None or not model.sample.error.is_diagonal:
         return regress(measured, targets, nodes.factors)
     members = np.split((fitted := targets[:, nodes.index]).indices, fitted.indptr[1:-1])
     pools = [np.concatenate([nodes.pools[node] for node in row]) for row in members]
     return regress(measured, targets, nodes.factors, pools)
 
 
-def own_tests(
-    model: Model,
-    parts: Residuals,
-    draws: sparse.csr_array,
-    sizes: Sizes = NO_SIZES,
-    strides: Array | None = None,
-) -> OwnTests:
-    """Each is averaged over the supports of `draws`, or over one in `strides` of them."""
-    from simstudy.stats.kernels.cavity import weigh_draws
+class OwnTester:
+    """Tests, averaged over the supports of `draws`. `singles` are the columns' own parts."""
 
-    count, mean = len(parts.values), draws.mean(axis=0)
-    strides = np.ones(count, np.int64) if strides is None else strides
-    products, residual = _Products(model, draws), model.residual(mean)
-    supports = np.searchsorted(products.active, draws.indices).astype(np.int64)
-    signed = parts.targets[:, model.index] * np.sign(model.calibration.scale[model.index])
-    signed, cavities = sparse.csr_array(signed), np.zeros((count, len(sizes.grid) + 2))
-    cavities[:, -1] = -1e300
+    def __init__(self, model: Model, singles: Residuals, draws: sparse.csr_array) -> None:
+        self._model, self._draws, self._mean = model, draws, draws.mean(axis=0)
+        self._residual = model.residual(self._mean)
+        self._miscalibration = from_miscalibration(model, singles, self._mean)
+        self._active, root = np.unique(draws.indices), model.noise_root(draws)
+        self._columns, self._y = model.whitened(root)
+        # Whitening u too would turn it towards its neighbours. This leaves u'y as it is.
+        self._unwhitened = model.calibration.basis @ root
+        self._with_active = self._columns @ self._columns[self._active].T
+        self._places = np.full(len(model.index), -1)
+        self._places[self._active] = np.arange(len(self._active))
 
-    def test(part: slice) -> Array:
-        values, sums = parts.values[part], np.zeros((part.stop - part.start, 5))
-        weigh_draws(
-            products.of(signed[part], values),
-            draws.indptr.astype(np.int64),
-            supports,
-            strides[part],
-            model.rows,
-            model.sample.p,
-            sizes.grid,
-            sizes.log_chances,
-            sums,
-            cavities[part],
+    def tests(
+        self, parts: Residuals, sizes: Sizes = NO_SIZES, strides: Array | None = None
+    ) -> OwnTests:
+        """Each uses one in `strides` of the draws."""
+        from simstudy.stats.kernels.cavity import weigh_draws
+
+        model, draws, count = self._model, self._draws, len(parts.values)
+        strides = np.ones(count, np.int64) if strides is None else strides
+        supports = np.searchsorted(self._active, draws.indices).astype(np.int64)
+        signed = parts.targets[:, model.index] * np.sign(model.calibration.scale[model.index])
+        signed, cavities = sparse.csr_array(signed), np.zeros((count, len(sizes.grid) + 2))
+        cavities[:, -1] = -1e300
+
+        def test(part: slice) -> Array:
+            values, sums = parts.values[part], np.zeros((part.stop - part.start, 5))
+            weigh_draws(
+                self._products(signed[part], values),
+                draws.indptr.astype(np.int64),
+                supports,
+                strides[part],
+                model.rows,
+                model.sample.p,
+                sizes.grid,
+                sizes.log_chances,
+                sums,
+                cavities[part],
+            )
+            scores, slopes, noises, squares = sums[:, 1:].T / sums[:, 0]
+            shifts, *spreads = self._guarded(values, noises, slopes * (signed[part] @ self._mean))
+            return np.array([scores + shifts, slopes, squares, *spreads])
+
+        scores, slopes, squares, variances, inverse_dfs = np.hstack(
+            spread(test, pieces(count, PIECE))
         )
-        scores, slopes, noises, squares = sums[:, 1:].T / sums[:, 0]
-        unit = values / np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-300)
+        variances += from_estimated_error(model, parts, self._mean) / squares + self._miscalibration
+        df = max(TUNING.df_share * (model.rows - draws.nnz / draws.shape[0] - 1), 1)
+        dfs = 1 / (1 / df + inverse_dfs)
+        # Where the p-value underflows, so do all differences of note.
+        tails = special.stdtr(dfs, -np.abs(scores) / np.sqrt(variances)).clip(1e-300)
+        chances = cavities[:, :-1]
+        return OwnTests(
+            np.copysign(special.ndtri(tails), scores),
+            np.maximum(slopes / np.sqrt(variances), TUNING.least_slope),
+            chances / np.maximum(chances.sum(axis=1, keepdims=True), 1e-300),
+        )
+
+    def _guarded(self, values: Array, noises: Array, effects: Array) -> tuple[Array, Array, Array]:
+        """For each own part: what to add to its score, that score's variance, and 1/its df."""
+        sample, curve, residual = self._model.sample, self._model.curve, self._residual
+        unit = values / np.sqrt(np.maximum(np.vecdot(values, values), 1e-300))[:, None]
         tails, sandwich = tail_inflation(unit, residual), from_uneven_noise(unit, residual)
-        if model.curve is not None:
-            shifts, at_null, at_fit = model.curve.at_null(unit, slopes * (signed[part] @ mean))
+        shifts = inverse_dfs = np.zeros(len(unit))
+        if curve is not None:
+            shifts, at_null, at_fit = curve.at_null(unit, effects)
             # Noise that the tested effect itself explains is no part of the null's.
             sandwich = sandwich * at_null / np.maximum(np.maximum(at_null, at_fit), 1e-300)
-            scores, tails = scores + shifts, tails * at_null
-        inflation, inverse_dfs = np.maximum(tails, sandwich), np.zeros(len(unit))
+            tails = tails * at_null
+        inflation = np.maximum(tails, sandwich)
         variances = noises * inflation
-        if model.sample.clusters is not None or model.sample.is_survey:
-            variances, inverse_dfs = from_design(model.sample, unit, residual, variances, inflation)
-        return np.array([scores, slopes, variances, squares, inverse_dfs])
+        if sample.clusters is not None or sample.is_survey:
+            variances, inverse_dfs = from_design(sample, unit, residual, variances, inflation)
+        return shifts, variances, inverse_dfs
 
-    scores, slopes, variances, squares, inverse_dfs = np.hstack(spread(test, pieces(count, PIECE)))
-    variances += from_estimated_error(model, parts, mean) / squares
-    variances += from_miscalibration(model, parts, mean, len(model.index))
-    df = max(TUNING.df_share * (model.rows - draws.nnz / draws.shape[0] - 1), 1)
-    dfs = 1 / (1 / df + inverse_dfs)
-    # Where the p-value underflows, so do all differences of note.
-    tails = special.stdtr(dfs, -np.abs(scores) / np.sqrt(variances)).clip(1e-300)
-    chances = cavities[:, :-1]
-    return OwnTests(
-        np.copysign(special.ndtri(tails), scores),
-        np.maximum(slopes / np.sqrt(variances), TUNING.least_slope),
-        chances / np.maximum(chances.sum(axis=1, keepdims=True), 1e-300),
-    )
-
-
-class _Products:
-    """What the kernel needs of the whitened regression."""
-
-    def __init__(self, model: Model, draws: sparse.csr_array) -> None:
-        self.active = np.unique(draws.indices)
-        self._model, self._root = model, model.noise_root(draws)
-        self._columns, self._y = model.whitened(self._root)
-        self._with_active = self._columns @ self._columns[self.active].T
-        self._places = np.full(len(model.index), -1)
-        self._places[self.active] = np.arange(len(self.active))
-
-    def of(self, signed: sparse.csr_array, values: Array) -> "Products":
+    def _products(self, signed: sparse.csr_array, values: Array) -> "Products":
         """`signed` has each hypothesis's signs on the model's columns; `values` its own part."""
-        from simstudy.stats.kernels.cavity import MEMBERS, OWN, RESPONSE, Products
+        from simstudy.stats.kernels.cavity import RESPONSE, Products
 
-        counts, y, active = np.diff(signed.indptr), self._y, self._columns[self.active]
+        counts, y, active = np.diff(signed.indptr), self._y, self._columns[self._active]
         filled = np.arange(counts.max()) < counts[:, None]
         members, signs = np.zeros(filled.shape, np.int64), np.zeros(filled.shape)
         members[filled], signs[filled] = signed.indices, signed.data
-        # Whitening u too would turn it towards its neighbours. This leaves u'y as it is.
-        parts = values @ self._model.calibration.basis @ self._root
-        variables = np.empty((len(parts), MEMBERS + filled.shape[1], len(y)))
-        variables[:, OWN], variables[:, RESPONSE] = parts, y
-        variables[:, MEMBERS:] = self._columns[members]
-        own = variables @ variables.mT
+        parts = values @ self._unwhitened
+        variables = [parts, y, *(self._columns[member] for member in members.T)]
+        own = np.empty((len(parts), len(variables), len(variables)))
+        for a, b in combinations_with_replacement(range(len(variables)), 2):
+            own[:, a, b] = own[:, b, a] = np.vecdot(variables[a], variables[b])
         own[:, RESPONSE, RESPONSE] += self._model.beyond
         return Products(
             own,
@@ -164,6 +170,6 @@ class _Products:
             signs,
             parts @ active.T,
             self._with_active,
-            self._with_active[self.active],
+            self._with_active[self._active],
             active @ y,
         )

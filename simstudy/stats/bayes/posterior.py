@@ -15,7 +15,8 @@ from simstudy.stats.tuning import TUNING
 
 BATCHES = 4  # kept from each chain, after one of the same length is discarded
 LONGEST_BURN_IN = 40  # blocks; no more are discarded
-LEAST_GROWTH, MOST_GROWTH = 1.15, 1.5  # of a run, towards the length that its error asks for
+LEAST_GROWTH, MOST_GROWTH = 1.5, 4.0  # of a run, towards the length that its error asks for
+SURVEY = 10  # sweeps of all columns, which show where a chain should look
 BLOCK = 25  # sweeps in the shortest batch
 CERTAIN = 1 - 1e-6  # beyond it, differences between probabilities are rounding error
 MOST_PLUGGED_IN = 2000  # draws from which the regression is rebuilt
@@ -30,6 +31,14 @@ class Regression(NamedTuple):
     cross: Array  # X'y
     squares: float  # y'y
     rows: int  # less those spent on the intercept and covariates
+
+
+class Stopping(NamedTuple):
+    """A run ends at the first of these, but not before a block for each batch and the burn-in."""
+
+    tolerance: float  # for the standard error of every probability
+    sweeps: int
+    effort: float = math.inf  # times the work that the rest of a fit of this size takes
 
 
 @dataclass(frozen=True)
@@ -66,9 +75,14 @@ class Sampler:
         self._rngs = list(map(np.random.default_rng, rng.integers(2**63, size=(len(starts), 2))))
         # Running means, in which later sweeps count for more, so that the start is forgotten.
         self._sweeps, self._chances = 0, np.full(p, 0.5)
+        # In all, and in a sweep. It is counted, not timed, so that a seed gives one result.
+        self._work, self._last_work = 0.0, 1.0
 
     def pilot(self, regression: Regression, sweeps: int) -> sparse.csr_array:
         """Draws of β from the second half of a short run."""
+        if not self._sweeps:
+            self._advance(regression, SURVEY, 1)
+            sweeps -= SURVEY
         draws = self._advance(regression, sweeps, 1)[0]
         return sparse.csr_array(draws[np.arange(draws.shape[0]) % sweeps >= sweeps // 2])
 
@@ -76,10 +90,9 @@ class Sampler:
         self,
         regression_given: Callable[[sparse.csr_array], Regression],
         start: sparse.csr_array,
-        tolerance: float,
-        most_sweeps: int,
+        stopping: Stopping,
     ) -> Posterior:
-        """Sample until no probability's standard error exceeds `tolerance`, or for `most_sweeps`.
+        """Sample until `stopping`.
 
         The regression may depend on β: it is built from the draws `start`, and again from those so
         far whenever the run is extended. A column's probability is its own, and not that of all
@@ -89,12 +102,7 @@ class Sampler:
             (0, len(TUNING.starts), len(self._chances)), np.float32
         )  # for each block
         draws, blocks = start[:0], np.empty(0, int)  # and the block of each draw
-        room = most_sweeps // (len(TUNING.starts) * BLOCK)
-        length, longest = 1, max(room // (BATCHES + 1), (room - LONGEST_BURN_IN) // BATCHES, 1)
-        shortest = (
-            min(math.ceil(TUNING.patience / tolerance - 1e-9), longest) if tolerance else longest
-        )
-        kept, weights = start, self._prior.stands_for
+        kept, weights, length = start, self._prior.stands_for, 1
         while True:
             regression = regression_given(thinned(kept, MOST_PLUGGED_IN))
             parts, burn_in = [(draws, chances, blocks)], min(length, LONGEST_BURN_IN)
@@ -110,10 +118,15 @@ class Sampler:
             )
             error = _own(batches, weights).std(axis=0, ddof=1).max() / len(batches) ** 0.5
             kept = draws[blocks >= burn_in]
-            if (error <= tolerance and length >= shortest) or length == longest:
+            spare = (stopping.effort * _work_of_fit(regression) - self._work) / self._last_work
+            room = int(min(draws.shape[0] + spare, stopping.sweeps)) // (len(self._chains) * BLOCK)
+            longest = max(room // (BATCHES + 1), (room - LONGEST_BURN_IN) // BATCHES)
+            if error <= stopping.tolerance or longest <= length * LEAST_GROWTH**0.5:
                 break
-            growth = np.clip(error**2 / max(tolerance**2, 1e-300), LEAST_GROWTH, MOST_GROWTH)
-            length = min(max(math.ceil(length * growth), shortest), longest)
+            growth = np.clip(
+                error**2 / max(stopping.tolerance**2, 1e-300), LEAST_GROWTH, MOST_GROWTH
+            )
+            length = min(math.ceil(length * growth), longest)
 
         kept = thinned(kept, MOST_DRAWS)
         plain = batches.mean(axis=0)
@@ -146,7 +159,20 @@ class Sampler:
         self._sweeps += count
         shape = count, len(self._chances)
         draws = [sparse.csr_array(trace[:3], shape) for trace in traces]
+        seen = min(focus.visits.sum() + shape[1] / focus.period, shape[1])
+        self._last_work = _work_of_sweep(seen, np.mean([one.nnz for one in draws]) / count)
+        self._work += self._last_work * count * len(draws)
         return sparse.vstack(draws, "csr"), chances.astype(np.float32)  # long runs keep thousands
+
+
+def _work_of_sweep(seen: float, members: float) -> float:
+    """In multiplications, or their like. A sweep refits the members to the columns that it sees."""
+    return float(seen * (members + 10) * (members + 50) / 3 + members**3 / 2 + 2500 * (members + 4))
+
+
+def _work_of_fit(regression: Regression) -> float:
+    columns = len(regression.cross)
+    return max(TUNING.work_per_entry * columns * (regression.rows + columns), TUNING.least_work)
 
 
 def thinned(draws: sparse.csr_array, most: int) -> sparse.csr_array:

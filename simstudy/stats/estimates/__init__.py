@@ -16,7 +16,7 @@ from simstudy.stats.threads import pieces, spread
 PIECE, PIECE_VALUES = 128, 2**18  # columns worked on at once; and their values, at most
 
 
-def estimate(model: SmallModel, instruments: sparse.csr_array) -> Array:
+def estimate(model: SmallModel, instruments: sparse.csr_array, with_errors: bool = True) -> Array:
     """Two rows on the user's scale: estimates and standard errors, NaN with no sound root.
 
     Row j of `instruments` combines the sample's columns, with 1 for column j.
@@ -25,5 +25,7 @@ def estimate(model: SmallModel, instruments: sparse.csr_array) -> Array:
     if not model.reached:  # the data allow none of the stated error, or no fit at all
         return np.full((2, sample.p), np.nan)
     parts = pieces(sample.p, max(min(PIECE, PIECE_VALUES // sample.n), 1))
-    found = spread(lambda part: OwnEquations(model, index[part], instruments[part]).solve(), parts)
+    found = spread(
+        lambda part: OwnEquations(model, index[part], instruments[part]).solve(with_errors), parts
+    )
     return np.asarray(np.hstack(found) / sample.column_scale)

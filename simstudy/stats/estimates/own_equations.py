@@ -53,7 +53,7 @@ class OwnEquations:
         rows[:, : len(inverse)] -= absorbed
         return rows
 
-    def solve(self) -> Array:
+    def solve(self, with_errors: bool) -> Array:
         """The estimates and their standard errors, in two rows."""
         model, count = self._model, len(self._places)
         shifts, found = np.zeros(count), np.full((2, count), np.nan)
@@ -72,12 +72,16 @@ class OwnEquations:
             if (done := is_clear & (reaches < SETTLED)).any():
                 which, at_root = pending[done], (scores - steps[:, None] * falls)[done]
                 found[0, which] = self._coef[self._places[which]] + shifts[which]
-                found[1, which] = self._spread(which, shifts[which], at_root) / slopes[done]
+                if with_errors:
+                    found[1, which] = self._spread(which, shifts[which], at_root) / slopes[done]
             pending = pending[reaches >= SETTLED]
         return found
 
     def _at(self, which: Array, shifts: Array) -> tuple[Array, Array, Array]:
         """Once those columns have shifted: all the coefficients, the index and its variance."""
+        if not shifts.any():  # which they then all share
+            coefs = self._coef[None]
+            return coefs, self._index[None], self._terms.covariances(coefs, coefs)
         coefs = self._coef + shifts[:, None] * self._changes[which]
         index = self._index + shifts[:, None] * self._x[which]
         return coefs, index, self._terms.covariances(coefs, coefs)

@@ -11,7 +11,7 @@ import numpy as np
 
 from simstudy.arrays import Array
 from simstudy.stats.kernels import INDEX, INT, MATRIX, OUT_MATRIX, VECTOR, kernel, step
-from simstudy.stats.kernels.steps import dot, quick_exp, total_of
+from simstudy.stats.kernels.steps import add_to, dot, quick_exp, total_of
 from simstudy.stats.tuning import TUNING
 
 OWN, RESPONSE, MEMBERS = range(3)  # the order of a hypothesis's variables
@@ -39,11 +39,9 @@ def _sweep(matrix: Array, size: int, k: int, pivot: float) -> None:
     """Goodnight's operator: regress on variable k, or if `pivot` is negative, no longer do so."""
     for a in range(size):
         if a != k:
-            for b in range(size):
-                if b != k:
-                    matrix[a, b] -= matrix[a, k] * matrix[k, b] / pivot
+            add_to(matrix[a, :size], -matrix[k, a] / pivot, matrix[k])
     for a in range(size):
-        matrix[a, k] = matrix[k, a] = matrix[a, k] / abs(pivot)
+        matrix[a, k] = matrix[k, a] = matrix[k, a] / abs(pivot)
     matrix[k, k] = -1 / pivot
 
 
@@ -236,8 +234,8 @@ def null_masses(
     terms, growth = np.empty(chances.shape[1]), np.empty(chances.shape[1])
     for h in range(len(chances)):
         for g in range(len(terms)):
-            terms[g] = chances[h, g] * math.exp(-means[h, g] * (REACH + means[h, g] / 2))
-            growth[g] = math.exp(STEP * means[h, g])
+            terms[g] = chances[h, g] * quick_exp(-means[h, g] * (REACH + means[h, g] / 2))
+            growth[g] = quick_exp(STEP * means[h, g])
         lowest = 0
         for i in range(points):
             curve[i] = mirrored[points - 1 - i] = math.log(total_of(terms) + 1e-300)

@@ -1,16 +1,65 @@
-"""Gibbs sweeps over the missing values of each row, given node-wise regressions."""
+"""The two steps of stats/bayes/filling.py: regress each column on a few terms, and fill it."""
 
 import math
+from typing import NamedTuple
 
 import numba
 import numpy as np
 from numpy.random import Generator
 
 from simstudy.arrays import Array
-from simstudy.stats.kernels import INT, MATRIX, OUT_MATRIX, kernel, step
+from simstudy.stats.kernels import INDEX, INT, MATRIX, OUT_MATRIX, OUT_VECTOR, VECTOR, kernel, step
 from simstudy.stats.kernels.steps import dot, normal_above
 
 FAR = -30.0  # below it, Φ is about to underflow
+
+
+class Regressions(NamedTuple):
+    """The first three are a CSR matrix. A term is another row of the values, less its own share."""
+
+    starts: Array
+    terms: Array
+    coefs: Array
+    own_shares: Array  # a common factor holds some of the column that it is to predict
+    variances: Array  # of each column's residual
+
+
+_whole, _reals = np.ones(2, np.int64), np.ones(2)
+_REGRESSIONS = numba.typeof(Regressions(_whole, _whole, _reals, _reals, _reals))
+
+
+@kernel(MATRIX, MATRIX, VECTOR, INT, _REGRESSIONS)
+def refit(values: Array, gram: Array, widths: Array, rows: int, fits: Regressions) -> None:
+    """Ridge regressions, for coefficients with the prior variances `widths`.
+
+    `gram` has the products of the values' rows, or is empty if few of those are needed.
+    """
+    starts, terms, coefs, own_shares, variances = fits
+    most = 0
+    for j in range(len(variances)):
+        most = max(most, starts[j + 1] - starts[j])
+    factor, cross = np.empty((most + 1, most + 1)), np.empty(most)
+    for j in range(len(variances)):
+        first, last = starts[j], starts[j + 1] - starts[j]
+        square = gram[j, j] if gram.size else dot(values[j], values[j])
+        for a in range(last):
+            one, share = terms[first + a], own_shares[first + a]
+            cross[a] = (gram[j, one] if gram.size else dot(values[j], values[one])) - share * square
+            for b in range(a + 1):
+                other = terms[first + b]
+                total = gram[one, other] if gram.size else dot(values[one], values[other])
+                total -= share * cross[b] + own_shares[first + b] * (cross[a] + share * square)
+                total -= dot(factor[a, :b], factor[b, :b])
+                if b < a:
+                    factor[a, b] = total / factor[b, b]
+                else:
+                    factor[a, a] = np.sqrt(max(total, 0.0) + variances[j] / widths[first + a])
+            factor[last, a] = (cross[a] - dot(factor[last, :a], factor[a, :a])) / factor[a, a]
+        variances[j] = max(square - dot(factor[last, :last], factor[last]), 1e-8 * square) / rows
+        for a in range(last - 1, -1, -1):
+            coefs[first + a] = factor[last, a] / factor[a, a]
+            for b in range(a):
+                factor[last, b] -= coefs[first + a] * factor[a, b]
 
 
 @step
@@ -22,56 +71,46 @@ def _mean_below(edge: float) -> float:
 
 
 @kernel(
-    MATRIX, MATRIX, MATRIX, INT, INT, numba.typeof(np.random.default_rng(0)), OUT_MATRIX, OUT_MATRIX
+    _REGRESSIONS,
+    INDEX,
+    INDEX,
+    VECTOR,
+    numba.typeof(np.random.default_rng(0)),
+    numba.boolean,
+    OUT_MATRIX,
+    OUT_VECTOR,
 )
 def fill(
-    precision: Array,
-    scores: Array,
+    fits: Regressions,
+    hole_starts: Array,
+    hole_rows: Array,
     headroom: Array,
-    sweeps_to_mean: int,
-    sweeps_to_draw: int,
     rng: Generator,
-    to_mean: Array,
-    to_draw: Array,
+    drawing: bool,
+    values: Array,
+    shifts: Array,
 ) -> None:
-    """The change that takes each missing value to its mean given the rest of its row, or a draw.
+    """One Gibbs sweep, which moves each missing value to a draw, or else to its mean.
 
-    All but Ω are n × p. `scores` is ZΩ', and `headroom` is how far a value may rise: without end if
-    it is missing at random, and NaN if it was seen.
+    `shifts` sums each one's moves, which may not exceed its `headroom`.
     """
-    p, most = len(precision), 0
-    for row in headroom:
-        count = 0
-        for j in range(p):
-            count += not np.isnan(row[j])
-        most = max(most, count)
-    missing, changes, among = np.empty(p, np.int64), np.empty(most), np.empty((most, most))
-    spreads = np.empty(p)
-    for j in range(p):
-        spreads[j] = 1 / np.sqrt(precision[j, j])
-    for i in range(len(scores)):
-        count = 0
-        for j in range(p):
-            missing[count] = j
-            count += not np.isnan(headroom[i, j])
-        for a in range(count):
-            row = precision[missing[a]]
-            for b in range(count):
-                among[a, b] = row[np.uint64(missing[b])]
-        for sweep in range(sweeps_to_mean + sweeps_to_draw):
-            drawing = sweep >= sweeps_to_mean
-            if sweep in (0, sweeps_to_mean):
-                for a in range(count):
-                    changes[a] = 0.0
-            for a in range(count):
-                j, deviate = missing[a], 0.0
-                mean = (
-                    changes[a] - (scores[i, j] + dot(changes[:count], among[a])) * spreads[j] ** 2
-                )
-                edge = (headroom[i, j] - mean) / spreads[j]
-                if drawing:
-                    deviate = -normal_above(-edge, rng)
-                elif edge < np.inf:
-                    deviate = _mean_below(edge)
-                changes[a] = mean + spreads[j] * deviate
-                (to_draw if drawing else to_mean)[i, j] = changes[a]
+    starts, terms, coefs, own_shares, variances = fits
+    for j in range(len(variances)):
+        spread = np.sqrt(variances[j])
+        for hole in range(hole_starts[j], hole_starts[j + 1]):
+            i, deviate = hole_rows[hole], 0.0
+            move = -values[j, i]
+            for a in range(starts[j], starts[j + 1]):
+                move += coefs[a] * (values[terms[a], i] - own_shares[a] * values[j, i])
+            edge = (headroom[hole] - shifts[hole] - move) / spread
+            if drawing:
+                deviate = -normal_above(-edge, rng)
+            elif edge < np.inf:
+                deviate = _mean_below(edge)
+            move += spread * deviate
+            values[j, i] += move
+            shifts[hole] += move
+            for a in range(starts[j], starts[j + 1]):
+                if not own_shares[a]:  # the factors come first
+                    break
+                values[terms[a], i] += own_shares[a] * move

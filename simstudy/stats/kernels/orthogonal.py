@@ -2,6 +2,8 @@
 
 A direction d is orthogonal to a term t when d'(gram − error)t = 0. The terms are kept orthonormal
 in `gram`, so that the eigenvalues of the corrected equations are reliabilities.
+
+`used` lists the few columns on which the target or some term has a weight.
 """
 
 from typing import NamedTuple
@@ -20,50 +22,58 @@ class _Terms(NamedTuple):
     """A row for each term, and last for the target."""
 
     weights: Array  # on the columns
-    by_gram: Array  # those, times the Gram matrix
-    by_error: Array
-    errors: Array  # [i, l]: by_error[l]·weights[i]
+    errors: Array  # [i, l]: weights[l]'·error·weights[i]; but the last row is in `gram`
+    products: Array  # scratch: 3 rows, with an entry for each column
 
 
 @step
-def _multiply(gram: Array, error: Array, terms: _Terms, row: int) -> None:
-    weights, by_gram, by_error = terms.weights[row], terms.by_gram[row], terms.by_error[row]
-    for j in range(len(weights)):
-        by_gram[j] = by_error[j] = 0.0
-    for j in range(len(weights)):
-        if weights[j]:
-            add_to(by_gram, weights[j], gram[j])
-            add_to(by_error, weights[j], error[j])
+def _inner(used: Array, left: Array, right: Array) -> float:
+    total = 0.0
+    for j in used:
+        total += left[j] * right[j]
+    return total
 
 
 @step
-def _append(gram: Array, error: Array, terms: _Terms, count: int, left: Array) -> int:
-    """Take in the term whose weights are in row `count`.
-
-    `left` has what they leave of each column's variance, and of its covariance with the target.
-    """
-    weights, by_gram, by_error, errors = terms
-    _multiply(gram, error, terms, count)
-    whole = dot(weights[count], by_gram[count])
+def _append(gram: Array, error: Array, terms: _Terms, used: Array, count: int) -> int:
+    """Take in the term whose weights are in row `count`."""
+    weights, errors, products = terms
+    new, by_gram, by_error, error_by = weights[count], products[0], products[1], products[2]
+    for j in used:
+        by_gram[j] = by_error[j] = error_by[j] = 0.0
+    for k in used:
+        if new[k]:
+            for j in used:
+                by_gram[j] += new[k] * gram[k, j]
+    whole = _inner(used, new, by_gram)
     for i in range(count):
-        overlap = dot(weights[count], by_gram[i])
-        for rows in (weights, by_gram, by_error):
-            add_to(rows[count], -overlap, rows[i])
-    square = dot(weights[count], by_gram[count])
-    if square <= SPENT * whole:
-        return count
-    for j in range(left.shape[1]):
-        for rows in (weights, by_gram, by_error):
-            rows[count, j] /= np.sqrt(square)
+        overlap = _inner(used, weights[i], by_gram)
+        for j in used:
+            new[j] -= overlap * weights[i, j]
+    square, target = _inner(used, new, by_gram), 0.0
+    scale = 1 / np.sqrt(square) if square > SPENT * whole else 0.0
+    for j in used:
+        new[j] *= scale
+    for k in used:
+        for j in used:
+            by_error[j] += new[k] * error[k, j]
+            error_by[k] += error[k, j] * new[j]
+        if weights[-1, k]:
+            for j in used:
+                target += weights[-1, k] * gram[k, j] * new[j]
     for i in range(count + 1):
-        errors[i, count] = dot(by_error[count], weights[i])
-        errors[count, i] = dot(by_error[i], weights[count])
-    errors[count, -1] = dot(by_error[-1], weights[count])
-    errors[-1, count] = dot(by_gram[-1], weights[count])  # the target's own row is spare
-    for j in range(left.shape[1]):
-        left[0, j] -= by_gram[count, j] ** 2
-        left[1, j] -= by_gram[count, j] * errors[-1, count]
-    return count + 1
+        errors[i, count] = _inner(used, by_error, weights[i])
+        errors[count, i] = _inner(used, error_by, weights[i])
+    errors[count, -1], errors[-1, count] = _inner(used, error_by, weights[-1]), target
+    return count + (scale > 0)
+
+
+@step
+def _multiply(matrix: Array, used: Array, weights: Array, product: Array) -> None:
+    for j in range(len(product)):
+        product[j] = 0.0
+    for k in used:
+        add_to(product, weights[k], matrix[k])
 
 
 @step
@@ -99,46 +109,46 @@ def _cap(errors: Array, count: int, most: float) -> None:
 
 
 @step
-def _fit(terms: _Terms, count: int, rows: int, system: Array, coef: Array, slopes: Array) -> float:
-    """Corrected least squares of the target on the terms. Returns the residual's variance.
+def _fit(terms: _Terms, used: Array, count: int, rows: int, system: Array, rest: Array) -> float:
+    """Corrected least squares of the target on the terms. `rest` gets the residual's weights.
 
-    `slopes` gets the residual's corrected covariance with each column. Once the errors have had to
-    be lowered, those show only that they are overstated, and the variance returned is infinite.
+    Returns what that adds to the target's variance. Once the errors have had to be lowered, a
+    residual's covariances show only that they are overstated, and this is infinite.
     """
-    weights, by_gram, by_error, errors = terms
+    weights, errors, coef = terms.weights, terms.errors, system[-1]
     share = 1 - count / rows  # Fuller's correction: the fit itself absorbs the rest of the errors
     least = min(LEAST_RELIABILITY / np.sqrt(rows), 0.9)
     is_sound = _eliminate(errors, count, share, least, system)
     if not is_sound:
         _cap(errors, count, (1 - least) / share)
     _eliminate(errors, count, share, 0.0, system)
-    variance = dot(weights[-1], by_gram[-1])
-    for j in range(len(slopes)):
-        slopes[j] = by_gram[-1, j] - share * by_error[-1, j]
+    change = 0.0
+    for j in used:
+        rest[j] = weights[-1, j]
     for i in range(count - 1, -1, -1):
         known = dot(system[i, i + 1 : count], coef[i + 1 :])
         coef[i] = (system[i, count] - known) / system[i, i]
-        variance += coef[i] * (coef[i] - 2 * errors[-1, i])
-        add_to(slopes, -coef[i], by_gram[i])
-        add_to(slopes, share * coef[i], by_error[i])
-    return max(variance, SPENT) if is_sound else np.inf
+        change += coef[i] * (coef[i] - 2 * errors[-1, i])
+        for j in used:
+            rest[j] -= coef[i] * weights[i, j]
+    return change if is_sound else np.inf
 
 
 @step
-def _strongest(slopes: Array, left: Array, gram: Array, target: Array, enough: float) -> int:
+def _strongest(slopes: Array, left: Array, variances: Array, enough: float) -> int:
     """The column with the greatest partial correlation, if that is enough; or else −1."""
     best = -1
-    for j in range(len(target)):
-        is_free = target[j] == 0 and left[j] > 10 * SPENT * gram[j, j]
-        if is_free and slopes[j] ** 2 > enough * left[j]:
+    for j in range(len(left)):
+        if slopes[j] ** 2 > enough * left[j] and left[j] > 10 * SPENT * variances[j]:
             best, enough = j, slopes[j] ** 2 / left[j]
     return best
 
 
-@kernel(MATRIX, MATRIX, MATRIX, FLOAT, INT, INT, OUT_MATRIX)
+@kernel(MATRIX, MATRIX, INT, MATRIX, FLOAT, INT, INT, OUT_MATRIX)
 def orthogonalise(
     gram: Array,
     error: Array,
+    independent: int,
     loadings: Array,
     least: float,
     rows: int,
@@ -147,52 +157,68 @@ def orthogonalise(
 ) -> None:
     """Take from each row of `directions` its regression on the columns where that row is 0.
 
-    The last columns are the common factors, which are `loadings` times the others. A column is a
-    term if its squared partial correlation exceeds `least`, up to `most` of them.
+    The last columns are the common factors, which are `loadings` times the others. The first so
+    many have `independent` errors. A column is a term if its squared partial correlation exceeds
+    `least`, up to `most` of them.
     """
     size, factors = len(gram), len(loadings)
     room, real = factors + most + 2, size - factors
-    terms = _Terms(
-        np.empty((room, size)),
-        np.empty((room, size)),
-        np.empty((room, size)),
-        np.empty((room, room)),
-    )
-    system, coef = np.empty((room, room)), np.empty(room)
-    slopes, left, correlates = np.empty(size), np.empty((2, size)), np.empty(size)
-    weights = terms.weights
+    terms = _Terms(np.zeros((room, size)), np.empty((room, room)), np.empty((3, size)))
+    weights, system, work = terms.weights, np.empty((room, room)), np.empty((6, size))
+    # Of each column: its variance, what the terms leave of that, and of its covariance with the
+    # target; its corrected covariance with the residual; and its weight in the last term.
+    variances, left, plain, slopes, correlates = work[0], work[1], work[2], work[3], work[4]
+    rest, listed = work[5], np.empty(size, np.uint64)
+    for j in range(size):
+        variances[j] = gram[j, j]
     for target in directions:
+        length = 0
         for j in range(size):
-            weights[-1, j] = target[j]
-        _multiply(gram, error, terms, room - 1)
+            if target[j] != 0 or j >= real:
+                listed[length], weights[-1, j], length = j, target[j], length + 1
         for j in range(size):
-            left[0, j], left[1, j], correlates[j] = gram[j, j], terms.by_gram[-1, j], 0.0
-        count = 0
-        for factor in range(factors):
-            for j in range(size):
-                own = j < real and target[j] != 0
-                weights[count, j] = -loadings[factor, j] if own else j == real + factor
-            count = _append(gram, error, terms, count, left)
-        _fit(terms, count, rows, system, coef, slopes)
-        enough = least * dot(target, left[1])
+            left[j], correlates[j] = np.inf if target[j] else variances[j], 0.0
+        members = listed[: length - factors]
+        _multiply(gram, members, target, plain)
+        variance, count = _inner(members, target, plain), 0
+        for turn in range(factors + most):
+            used, new = listed[:length], weights[count]
+            if turn < factors:
+                for j in members:
+                    new[j] = -loadings[turn, j]
+                new[real + turn] = 1.0
+            else:
+                # The plain test is cheap, and the stronger where errors are most of what is left.
+                enough = least * _inner(members, target, plain)
+                best = _strongest(plain, left[:real], variances, max(enough, least * SPENT))
+                if best < 0 or turn == factors:
+                    change = _fit(terms, used, count, rows, system, rest)
+                    _multiply(gram, used, rest, slopes)
+                    for k in used:
+                        if k >= independent:
+                            add_to(slopes, (count / rows - 1) * rest[k], error[k])
+                    for j in range(real if turn == factors else 0):
+                        if slopes[j] ** 2 > enough * max(left[j], SPENT):
+                            correlates[j] = slopes[j] / variances[j]
+                    if best < 0:
+                        enough = least * max(variance + change, SPENT)
+                        best = _strongest(slopes, left[:real], variances, enough)
+                if best < 0:
+                    break
+                listed[length], new[best], correlates[best], length = best, 1.0, 0.0, length + 1
+            if _append(gram, error, terms, listed[:length], count) > count:
+                _multiply(gram, listed[:length], new, slopes)
+                covariance, count = terms.errors[-1, count], count + 1
+                for j in range(size):
+                    left[j] -= slopes[j] ** 2
+                    plain[j] -= slopes[j] * covariance
         for j in range(real):
-            if target[j] == 0 and slopes[j] ** 2 > enough * max(left[0, j], SPENT):
-                correlates[j] = slopes[j] / gram[j, j]
-        for _ in range(most):
-            # The plain test is cheap, and the stronger where errors are most of what is left.
-            enough = least * max(dot(target, left[1]), SPENT)
-            best = _strongest(left[1], left[0], gram, target[:real], enough)
-            if best < 0:
-                enough = least * _fit(terms, count, rows, system, coef, slopes)
-                best = _strongest(slopes, left[0], gram, target[:real], enough)
-            if best < 0:
-                break
-            for j in range(size):
-                weights[count, j] = j == best
-            count, correlates[best] = _append(gram, error, terms, count, left), 0.0
-        for j in range(size):
-            weights[count, j] = correlates[j]
-        count = _append(gram, error, terms, count, left)
-        _fit(terms, count, rows, system, coef, slopes)
-        for i in range(count):
-            add_to(target, -coef[i], weights[i])
+            if correlates[j]:
+                listed[length], weights[count, j], length = j, correlates[j], length + 1
+        used = listed[:length]
+        count = _append(gram, error, terms, used, count)
+        _fit(terms, used, count, rows, system, target)
+        for j in used:
+            weights[-1, j] = 0.0
+            for i in range(count):
+                weights[i, j] = 0.0

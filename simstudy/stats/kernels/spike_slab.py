@@ -54,34 +54,6 @@ def visit(
     return size
 
 
-@step
-def sweep(
-    gram: Array,
-    cross: Array,
-    squares: float,
-    rows: int,
-    size: int,
-    turn: int,
-    focus: Focus,
-    prior: Prior,
-    chain: Chain,
-    room: Scratch,
-    trace: Trace,
-    rng: Generator,
-) -> int:
-    """What follows `visit`. Returns the size of the support, which `room.fit.members` lists."""
-    sums = trace.sums[turn * len(trace.sums) // (len(trace.starts) - 1)]
-    count = move_support(gram, cross, size, prior, chain, room, focus.unrest, sums, rng)
-    members = room.fit.members[:count]
-    for i in range(count):
-        members[i] = room.fit.visited[members[i]]
-    rss = squares - stretch(gram, cross, members, chain, prior.least_size, rng)
-    draw_components(members, chain, prior, room.odds, room.labels, room.spare, rng)
-    draw_shares(members, chain, prior, rng)
-    draw_scales(members, max(rss, 0.0) + squares * NOISE_FLOOR, rows, chain, prior, rng)
-    return count
-
-
 @kernel(OUT_MATRIX, OUT_VECTOR, FLOAT, INT, *STATE)
 def advance(
     gram: Array,
@@ -98,5 +70,13 @@ def advance(
     """Run `chain` until `trace` is full, given X'X, X'y, y'y and the rows' df."""
     for turn in range(len(trace.starts) - 1):
         size = visit(turn, focus, chain, prior, room, rng)
-        count = sweep(gram, cross, squares, rows, size, turn, focus, prior, chain, room, trace, rng)
-        record(turn, room.fit.members[:count], chain.coef, trace)
+        sums = trace.sums[turn * len(trace.sums) // (len(trace.starts) - 1)]
+        count = move_support(gram, cross, size, prior, chain, room, focus.unrest, sums, rng)
+        members = room.fit.members[:count]
+        for i in range(count):
+            members[i] = room.fit.visited[members[i]]
+        rss = squares - stretch(gram, cross, members, chain, prior.least_size, rng)
+        draw_components(members, chain, prior, room.odds, room.labels, room.spare, rng)
+        draw_shares(members, chain, prior, rng)
+        draw_scales(members, max(rss, 0.0) + squares * NOISE_FLOOR, rows, chain, prior, rng)
+        record(turn, members, chain.coef, trace)
