@@ -8,12 +8,16 @@ from numpy.typing import ArrayLike
 from scipy import linalg
 
 from simstudy.arrays import Array, frozen
-from simstudy.stats.projection.certificates import dual_bound, max_norm, pair_bound, primal_bound
+from simstudy.stats.projection.certificates import dual_bound, max_norm, pair_bound
+from simstudy.stats.projection.polishing import polish
 from simstudy.stats.projection.spectrum import outer
 from simstudy.stats.projection.splitting import Splitting
 
 ROUND = 6  # steps for each eigendecomposition
 CORE_SIZE = 40
+# Polishing aims this share of the way from the likely optimum to the distance that will do. It is
+# tried once the worst entry is beyond that distance by at most REACH times the room between them.
+AIM, REACH = 0.75, 12
 # Relative to the largest entry: gaps below these are lost in each precision's rounding.
 RESOLUTION: dict[type, float] = {np.float32: 5e-6, np.float64: 0.0}
 ZERO_DISTANCE = 1e-11
@@ -34,7 +38,8 @@ def nearest_psd(S: ArrayLike, gap: float = 0.01, max_steps: int = 3000) -> Proje
     """Minimise max|K − S| over positive semidefinite K, to within a factor of 1 + `gap`.
 
     Douglas–Rachford splitting. An eigendecomposition gives a PSD pair K and N, so max|K − S|
-    bounds the optimum from above and, by weak duality, −⟨N, S⟩/‖N‖₁ from below.
+    bounds the optimum from above and, by weak duality, −⟨N, S⟩/‖N‖₁ from below. Descent on a
+    factor of K gives the splitting its start, and finishes for it.
     Warns, and sets `converged` to False, if the bounds are still apart after `max_steps`.
     """
     matrix = _symmetric(S)
@@ -88,34 +93,41 @@ def _search(
     resolution, lower = RESOLUTION[precision], proved
     state = Splitting(S)
     upper, dual_best = np.inf, -np.inf
-    core_at, promising = 3 * ROUND, False
+    core_at, polish_at, promising = 3 * ROUND, 0, False
     for step in range(1, max_steps + 1):
         # Only a true split proves anything. Those in between merely say when one is worth trying.
         true_split = promising or step == 2 or step % ROUND == 1 or step == max_steps
         state.split(exactly=true_split)
-        bound, dual_norm = dual_bound(state.dual, S)
-        distance, shrink = primal_bound(state.excess, S, max(lower, bound) * (1 + 0.9 * gap))
+        bound, distance = dual_bound(state.dual, S), max_norm(state.excess)
+        goal = (1 + gap) * max(lower, bound) + ZERO_DISTANCE / 2 - resolution
+        room = goal - (state.threshold if step > 1 else max(lower, bound))
+        ripe = step >= polish_at and distance - goal < REACH * room
         if true_split:
             if bound > dual_best:
                 dual_best, best_dual, lower = bound, state.last_split, max(lower, bound)
+            factor, too_coarse = state.last_split.primal_factor(), gap * lower < 4 * resolution
+            if distance > goal and (ripe or step == 1) and not too_coarse:
+                target, polish_at = goal - (1 - AIM) * room, step + step // 3
+                polished = polish(factor, S, target, goal)
+                factor, distance = polished.factor, polished.distance
             if distance < upper:
-                upper, best_primal, best_shrink = distance, state.last_split, shrink
-            certified = upper + resolution <= (1 + gap) * lower + ZERO_DISTANCE / 2
-            if certified or gap * lower < 4 * resolution:
+                upper, best_factor = distance, factor
+            if upper <= goal or too_coarse:
                 break
-        promising = not true_split and min(distance, upper) <= (1 + 0.95 * gap) * max(lower, bound)
+        promising = not true_split and (ripe or min(distance, upper) <= goal)
 
         if step == 1:
-            state.choose_radius(bound, dual_norm)
-        elif step % ROUND == 0:
+            state.restart(polished, target)
+            continue
+        if step % ROUND == 0:
             if step >= core_at:
                 core_at, proved = 2 * step, max(proved, _core_bound(exact, state.dual, gap))
                 lower = max(lower, proved)
             state.retune(step)
         # Any distance this near the lower bound will do, so there is no need to push below it.
         state.advance(floor=lower * (1 + gap / 4))
-    proved = max(proved, dual_bound(outer(best_dual.dual_factor().astype(float)), exact)[0])
-    return best_primal.primal_factor() * best_shrink[:, None], proved, step
+    proved = max(proved, dual_bound(outer(best_dual.dual_factor().astype(float)), exact))
+    return best_factor, proved, step
 
 
 def _core_bound(S: Array, dual: Array, gap: float) -> float:

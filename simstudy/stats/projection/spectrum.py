@@ -1,4 +1,4 @@
-"""Splitting a symmetric matrix into K − N, both PSD, for less than a whole eigendecomposition.
+"""Splitting a symmetric matrix into K − N, both PSD: exactly, or from a nearby one's split.
 
 All products use SciPy's BLAS: alternating with NumPy's makes two thread pools fight.
 """
@@ -12,27 +12,22 @@ from simstudy.arrays import Array
 
 
 class Split:
-    """Eigenvectors stay in the tridiagonal basis until asked for, which some never are."""
-
     def __init__(self, matrix: Array) -> None:
-        tridiagonalise, solve, self._rotate = linalg.get_lapack_funcs(
-            ("sytrd", "stevd", "ormqr"), (matrix,)
-        )
-        self._work = 64 * len(matrix) + 4160  # enough for LAPACK's blocked code
-        reflectors, diagonal, off, self._tau, _ = tridiagonalise(matrix.T, 1, self._work)
-        self._reflectors = reflectors[1:, :-1]
-        self._values, self._vectors, failed = solve(diagonal, off)
+        decompose = linalg.get_lapack_funcs("syevd", (matrix,))
+        size = len(matrix)
+        # LAPACK's least workspace would leave no room for its blocked code.
+        work = 2 * size**2 + 70 * size + 4160
+        self._values, self._vectors, failed = decompose(matrix.T, lower=1, lwork=work)
         if failed:
             raise np.linalg.LinAlgError("an eigendecomposition did not converge")
         negatives = int(np.searchsorted(self._values, 0))
         self._sides = {False: slice(negatives), True: slice(negatives, None)}
-        self._unformed = {False, True}
-        self._fewer_positive = 2 * negatives > len(matrix)
+        self._fewer_positive = 2 * negatives > size
 
     def factor(self, positive: bool) -> Array:
         """B with BB' = K if `positive`, else N."""
-        sizes = np.abs(self._values[self._sides[positive]])
-        return np.asarray(self._eigenvectors(positive) * np.sqrt(sizes))
+        side = self._sides[positive]
+        return np.asarray(self._vectors[:, side] * np.sqrt(np.abs(self._values[side])))
 
     def negative_part(self) -> Array:
         """N from its own factor: as K minus the matrix, a small N would be lost in rounding."""
@@ -43,8 +38,7 @@ class Split:
 
         Four products replace the eigendecomposition, by Daleckii and Krein's formula.
         """
-        few = self._eigenvectors(self._fewer_positive)
-        self._eigenvectors(not self._fewer_positive)
+        few = self._vectors[:, self._sides[self._fewer_positive]]
         gemm = linalg.get_blas_funcs("gemm", (matrix,))
         rotated = gemm(1.0, self._vectors, gemm(1.0, matrix.T, few), trans_a=True)
         rotated *= self._slopes
@@ -60,21 +54,15 @@ class Split:
         slopes[other] = self._values[own] / (self._values[own] - self._values[other, None])
         return slopes
 
-    def _eigenvectors(self, positive: bool) -> Array:
-        vectors: Array = self._vectors[:, self._sides[positive]]
-        if positive in self._unformed and vectors.size:
-            self._unformed.remove(positive)
-            vectors[1:] = self._rotate(
-                "L", "N", self._reflectors, self._tau, vectors[1:], self._work
-            )[0]
-        return vectors
-
 
 def outer(factor: Array) -> Array:
     """BB', exactly symmetric."""
     if not factor.size:
         return np.zeros((len(factor), len(factor)), factor.dtype)
-    half = linalg.get_blas_funcs("syrk", (factor,))(1.0, factor)
-    product = np.add(half, half.T, order="C")
-    np.fill_diagonal(product, half.diagonal())
-    return product
+    return mirrored(linalg.get_blas_funcs("syrk", (factor,))(1.0, factor))
+
+
+def mirrored(triangle: Array) -> Array:
+    matrix = np.add(triangle, triangle.T, order="C")
+    np.fill_diagonal(matrix, triangle.diagonal())
+    return matrix

@@ -10,9 +10,11 @@ import numpy as np
 from scipy import linalg
 
 from simstudy.arrays import Array
-from simstudy.stats.projection.spectrum import Split
+from simstudy.stats.projection.polishing import Candidate
+from simstudy.stats.projection.spectrum import Split, mirrored
 
 RELAXATION = 1.7
+FIRST_DUAL = 12.0  # N in units of a polished start's pull. It affects only the step count.
 
 
 @dataclass(frozen=True)
@@ -28,12 +30,12 @@ class ScaledSplit:
 
 
 class Splitting:
-    """After `split`, `excess` is K − S and `dual` is N."""
+    """After `split`, `excess` is K − S and `dual` is N. `threshold` is the distance it aims at."""
 
     def __init__(self, S: Array) -> None:
         self._S, self._iterate = S, S.copy()
         self._set_scales(np.ones(len(S), S.dtype))
-        self._threshold, self._retune_at, self._rescale_at = 0.0, 0, 0
+        self.threshold, self._retune_at, self._rescale_at = 0.0, 0, 0
         self._marker: tuple[Array, Array] | None = None
 
     def split(self, exactly: bool) -> None:
@@ -47,13 +49,11 @@ class Splitting:
         self.excess -= self._S
         self.dual *= self._weights
 
-    def choose_radius(self, lower: float, dual_norm: float) -> None:
-        """The farther S is from the cone, the sparser the optimal N, and the smaller its best size.
-
-        The constants are fitted to corrected Gram matrices. They affect only the step count.
-        """
-        hardness = lower / max(float(np.abs(self._S.diagonal()).mean()), 1e-3)
-        self._radius = dual_norm * float(np.clip((0.013 / max(hardness, 1e-3)) ** 1.6, 0.003, 1.0))
+    def restart(self, start: Candidate, target: float) -> None:
+        """From a K that could not reach `target`: what holds it back is nearly a multiple of N."""
+        dual = FIRST_DUAL * mirrored(start.pull)
+        self._iterate = self._S + mirrored(start.excess) - dual
+        self._radius, self.threshold = float(np.abs(dual).sum()), target
 
     def retune(self, step: int) -> None:
         """Resize N and choose D, ever more rarely, or they oscillate. Split exactly next."""
@@ -74,9 +74,9 @@ class Splitting:
         """One step, whose target distance is at least `floor`."""
         move = self.dual / self._squared_weights
         move += self.excess
-        found = _l1_threshold(np.abs(move), self._squared_weights, self._radius, self._threshold)
-        self._threshold = max(found, floor)
-        move.clip(-self._threshold, self._threshold, out=move)
+        found = _l1_threshold(np.abs(move), self._squared_weights, self._radius, self.threshold)
+        self.threshold = max(found, floor)
+        move.clip(-self.threshold, self.threshold, out=move)
         move -= self.excess
         move *= self._weights
         move *= RELAXATION
