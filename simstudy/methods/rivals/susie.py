@@ -19,6 +19,7 @@ class Susie(OnCalibratedColumns):
 
     effects: int | str = "auto"
     outcomes = CONTINUOUS
+    kernels = ("effects",)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -13,8 +13,6 @@ TOLERANCE, STAGE_TOLERANCE, ROUGH_TOLERANCE = 1e-3, 1e-2, 1.0  # on the evidence
 LEAST_NOISE, COLD_NOISE = 1e-4, 1e-2
 COVERAGE, PURITY = 0.95, 0.5  # of a credible set; and its least absolute correlation
 
-BRACKETS = np.linspace(0, 1, 17)  # a prior variance's likelihood can have two peaks
-
 
 class SingleEffects:
     """Each effect lies on one column. Its posterior is a row of `chances` and of `means`."""
@@ -52,25 +50,14 @@ class SingleEffects:
         self, tolerance: float = TOLERANCE, learn_noise: bool = True, learn_priors: bool = True
     ) -> Self:
         """Iterative Bayesian stepwise selection."""
+        from simstudy.stats.kernels.effects import update
+
         sample, n, bound = self.sample, self.sample.n, -np.inf
         shifts = (self.chances * self.means) @ sample.observed_gram
         slopes = sample.rho - shifts.sum(axis=0)
         for _ in range(MOST_ROUNDS):
-            divergence, spread, sampling = 0.0, 0.0, self.noise / n
-            for k, shift in enumerate(shifts):
-                slopes += shift
-                squares = slopes**2 / sampling
-                if learn_priors:
-                    self.priors[k] = sampling * _likeliest_ratio(squares)
-                ratio = self.priors[k] / sampling
-                self.chances[k], evidence = _single_effect(squares, ratio)
-                self.means[k] = slopes * ratio / (1 + ratio)
-                coef = self.chances[k] * self.means[k]
-                square = coef @ self.means[k] + self.priors[k] / (1 + ratio)
-                shift[:] = sample.observed_gram @ coef
-                divergence += (coef @ slopes - square / 2) / sampling - evidence
-                spread += square - coef @ shift
-                slopes -= shift
+            state = self.priors, self.chances, self.means, shifts, slopes
+            divergence, spread = update(sample.observed_gram, self.noise / n, learn_priors, *state)
             rss = n * (1 - self.coef @ (sample.rho + slopes) + spread)
             loss = (sample.effective_n * np.log(self.noise) + rss / self.noise) / 2 + divergence
             self.converged, bound = bool(-loss - bound < tolerance), -loss
@@ -97,28 +84,3 @@ class SingleEffects:
             if np.abs(self.sample.observed_gram[np.ix_(members, members)]).min() >= PURITY:
                 sets.setdefault(tuple(members.tolist()), min(chances[members].sum(), 1.0))
         return sets
-
-
-def _single_effect(squares: Array, ratio: float) -> tuple[Array, float]:
-    """The chances and log Bayes factor, given each z² and prior variance/sampling variance."""
-    logs = (squares * ratio / (1 + ratio) - np.log1p(ratio)) / 2
-    top = logs.max()
-    weights = np.exp(logs - top)
-    total = weights.sum()
-    return weights / total, float(top + np.log(total / len(weights)))
-
-
-def _likeliest_ratio(squares: Array) -> float:
-    from scipy.optimize import brentq
-
-    gaps = (squares.max() - squares) / 2
-
-    def slope(u: Array) -> Array:
-        """Of the log Bayes factor, in u = log(1 + ratio). Negative beyond the largest log z²."""
-        weights = np.exp(np.multiply.outer(np.expm1(-u), gaps))
-        return np.asarray(weights @ squares / weights.sum(axis=-1) * np.exp(-u) - 1)
-
-    grid = BRACKETS * np.log1p(2 * squares.max())
-    rising = slope(grid) > 0
-    peaks = [brentq(slope, *grid[i : i + 2]) for i in np.flatnonzero(rising[:-1] > rising[1:])]
-    return float(max(np.expm1([0.0, *peaks]), key=lambda ratio: _single_effect(squares, ratio)[1]))
