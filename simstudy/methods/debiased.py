@@ -27,7 +27,6 @@ RAISED = "A penalty was raised because the Lasso's objective was unbounded at th
 class _ScaledTuning:
     penalty: float = 0.85
     node_penalty: float = 0.7
-    kernels = ("descent",)
     outcomes = CONTINUOUS
 
     def __post_init__(self) -> None:
@@ -64,6 +63,10 @@ class DCoCoLasso(_ScaledTuning):
     def needs(self) -> tuple[str, ...]:
         return ("Sigma",) if self.known_covariance else ()
 
+    @property
+    def kernels(self) -> tuple[str, ...]:
+        return ("paths",) if self.tuning == "cv" else ("descent",)
+
     def fit(self, data: Data, rng: np.random.Generator) -> Fit:
         sample, projection = data.pairwise_sample, shared_projection(data)
         if self.tuning == "cv":
@@ -84,6 +87,7 @@ class DLasso(_ScaledTuning):
 
     clean: bool = False
     ignores_error = True
+    kernels = ("descent",)
     max_p = DENSE_MAX_P
 
     @property

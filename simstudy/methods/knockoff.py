@@ -38,7 +38,7 @@ class Knockoff(WithKnockoffs):
     """With `calibrated`, knockoffs of X̂ = Z(Σ + Σ_w)⁻¹Σ: exact for Gaussian X and W, Σ known."""
 
     calibrated: bool = False
-    kernels = ("descent",)
+    kernels = ("paths",)
     square_arrays = 48  # each fold holds a Gram matrix of 2p columns
 
     def __post_init__(self) -> None:

@@ -55,7 +55,7 @@ class Lasso:
     outcomes = ANY
     takes_covariates = ignores_error = True
     max_p = DENSE_MAX_P
-    kernels = ("descent",)
+    kernels = ("paths",)
 
     def __post_init__(self) -> None:
         check_choice("folds", self.folds, 3, 5, 10)
@@ -78,7 +78,7 @@ class CoCoLassoSupport:
     takes_missing = True
     outcomes = CONTINUOUS
     max_p = PROJECTION_MAX_P
-    kernels = ("descent",)
+    kernels = ("paths",)
     square_arrays = 28  # the projection, and two Gram matrices a fold
 
     def __post_init__(self) -> None:

@@ -12,6 +12,7 @@ from simstudy.stats.sample import Sample
 # The search ends once the loss has not improved over a 2.4-fold fall in the penalty.
 PATIENCE = 10
 FOLD_GAP = 0.25
+FOLD_TOLERANCE = 1e-4  # a fold's fits only score the penalties
 
 
 @dataclass(frozen=True)
@@ -30,45 +31,50 @@ def cross_validate(
     """
     penalties = lasso.penalty_grid(sample.rho)
     parts = np.array_split(rng.permutation(sample.n), min(folds, sample.n))
-    tests = [_Fold(sample, rows, gap) for rows in parts]
-    paths = [lasso.path(t.train_gram, t.train_rho, penalties, t.train_variance) for t in tests]
-    losses: list[float] = []
-    # Not strict: a penalty counts only if every fold has a fit there.
-    for coefs in zip(*paths, strict=False):
-        losses.append(sum(test.loss(coef) for test, coef in zip(tests, coefs, strict=True)))
-        if len(losses) - np.argmin(losses) > PATIENCE:
+    tests = [_Fold(sample, rows, penalties, gap) for rows in parts]
+    losses, wanted = np.empty(0), min(PATIENCE + 1, len(penalties))
+    while len(losses) < wanted:
+        paths = [test.path.fits(wanted) for test in tests]
+        reached = min(map(len, paths))  # a penalty counts only if every fold has a fit there
+        new = (t.losses(fits[len(losses) : reached]) for t, fits in zip(tests, paths, strict=True))
+        losses = np.append(losses, sum(new))
+        if reached < wanted:
             break
+        wanted = min(_best(losses) + PATIENCE + 1, len(penalties))
 
-    fits = np.array(list(lasso.path(gram, sample.rho, penalties[: max(len(losses), 1)])))
-    best = int(np.argmin(losses[: len(fits)])) if losses else 0
+    fits = lasso.Path(gram, sample.rho, penalties).fits(_best(losses) + 1)
+    best = _best(losses[: len(fits)])
     return TunedLasso(fits[best], float(penalties[best]))
 
 
+def _best(losses: Array) -> int:
+    return int(np.argmin(losses)) if len(losses) else 0
+
+
 class _Fold:
-    def __init__(self, sample: Sample, rows: Array, gap: float) -> None:
+    def __init__(self, sample: Sample, rows: Array, penalties: Array, gap: float) -> None:
         n, held = sample.n, len(rows)
         columns, y, kept = sample.columns[:, rows], sample.y[rows], n - held
         # Both parts are centred on the training rows, whose mean would give away the others'.
         means, y_mean = -columns.sum(axis=1) / kept, -y.sum() / kept
         self.columns, self.y = columns - means[:, None], y - y_mean
-        removed = np.column_stack([columns, np.sqrt(kept) * means])
-        self.train_gram = sample.observed_gram * (n / kept)
-        self.train_gram -= removed @ removed.T / kept
-        self.train_rho = (n * sample.rho - columns @ y) / kept - means * y_mean
-        self.train_variance = float(n - y @ y) / kept - y_mean**2
+        removed = np.column_stack([columns / np.sqrt(kept), means])
+        gram = sample.observed_gram * (n / kept)
+        gram -= removed @ removed.T
         self.test_gram = None
         if sample.error.any():
             error = sample.error.matrix * n / (n - 1)
-            self.train_gram = nearest_psd(self.train_gram - error * (1 - 1 / kept), gap).matrix
+            gram = nearest_psd(gram - error * (1 - 1 / kept), gap).matrix
             observed = self.columns @ self.columns.T / held
             self.test_gram = nearest_psd(observed - error * (1 + 1 / kept), gap).matrix
+        rho = (n * sample.rho - columns @ y) / kept - means * y_mean
+        variance = float(n - y @ y) / kept - y_mean**2
+        self.path = lasso.Path(gram, rho, penalties, variance, FOLD_TOLERANCE)
 
-    def loss(self, coef: Array) -> float:
-        support = np.flatnonzero(coef)
-        active = coef[support]
-        fitted = active @ self.columns[support]
+    def losses(self, coefs: Array) -> Array:
+        """Of each row of `coefs`."""
+        fitted = coefs @ self.columns
         if self.test_gram is None:
-            quadratic = fitted @ fitted / len(self.y)
-        else:
-            quadratic = active @ self.test_gram[np.ix_(support, support)] @ active
-        return float(quadratic - 2 * fitted @ self.y / len(self.y))
+            return np.asarray(np.vecdot(fitted, fitted - 2 * self.y) / len(self.y))
+        quadratic = np.vecdot(coefs @ self.test_gram, coefs)
+        return np.asarray(quadratic - 2 * fitted @ self.y / len(self.y))

@@ -1,7 +1,5 @@
 """The Lasso in covariance form: minimise ½ b'Gb − ρ'b + λ‖b‖₁."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from simstudy.arrays import Array
@@ -30,16 +28,38 @@ def penalty_grid(rho: Array, size: int = 60, ratio: float = 0.005) -> Array:
     return np.abs(rho).max() * np.geomspace(1, ratio, size)
 
 
-def path(gram: Array, rho: Array, penalties: Array, y_variance: float = 1.0) -> Iterator[Array]:
-    """Warm-started fits down `penalties`, ending before the first that diverges."""
-    from simstudy.stats.kernels import descent
+class Path:
+    """Warm-started fits down `penalties`, made when first asked for."""
 
-    coef = np.zeros(len(rho))
-    floor = descent.FLOOR * y_variance
-    for penalty in penalties:
-        if not descent.descend(gram, rho, penalty, coef, -1, floor, PATH_TOLERANCE):
-            return
-        yield coef.copy()
+    def __init__(
+        self,
+        gram: Array,
+        rho: Array,
+        penalties: Array,
+        y_variance: float = 1.0,
+        tolerance: float = PATH_TOLERANCE,
+    ) -> None:
+        self._gram, self._rho, self._penalties = gram, rho, penalties
+        self._y_variance, self._tolerance = y_variance, tolerance
+        self._coefs, self._made = np.zeros((len(penalties), len(rho))), 0
+
+    def fits(self, count: int | None = None) -> Array:
+        """The first `count`, or all; but they end before the first that diverges."""
+        from simstudy.stats.kernels import descent, paths
+
+        problem = self._gram, self._rho, self._penalties[:count]
+        floor = descent.FLOOR * self._y_variance
+        self._made = paths.follow(*problem, self._coefs, self._made, floor, self._tolerance)
+        return self._coefs[: self._made]
+
+
+def on_rows(sample: Sample, rows: Array, penalty: float) -> Array:
+    """The fit to some rows, centred on their own means and blind to the error."""
+    from simstudy.stats.kernels import paths
+
+    coef = np.zeros(sample.p)
+    converged = paths.fit_rows(sample.columns, sample.y, rows, penalty, coef, PATH_TOLERANCE)
+    return coef if converged else np.zeros(sample.p)
 
 
 def scaled(sample: Sample, gram: Array, level: float) -> tuple[Array, bool]:

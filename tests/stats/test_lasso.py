@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from helpers import noisy_data, reference
-from sklearn.linear_model import Lasso, LassoCV
+from sklearn.linear_model import Lasso, LassoCV, lasso_path
 
 from simstudy import nearest_psd
 from simstudy.stats import lasso
@@ -23,7 +23,7 @@ def test_an_unbounded_objective_is_never_a_result():
     with pytest.raises(lasso.DivergenceError):
         lasso.solve(gram, rho, 0.9 * unbounded_below, variance)
     penalties = lasso.penalty_grid(rho)
-    reached = len(list(lasso.path(gram, rho, penalties, variance)))
+    reached = len(lasso.Path(gram, rho, penalties, variance).fits())
     assert unbounded_below < penalties[reached - 1] < 0.3
 
 
@@ -64,3 +64,22 @@ def test_the_fit_on_a_working_set_meets_its_optimality_conditions():
     slope, penalty = sample.rho - sample.observed_gram @ coef, 0.15 * sample.residual(coef).std()
     assert np.abs(slope).max() <= penalty * 1.001
     np.testing.assert_allclose(slope[coef != 0], penalty * np.sign(coef[coef != 0]), rtol=1e-3)
+
+
+def test_a_path_taken_in_pieces_is_scikit_learns():
+    Z, y, variances, _ = noisy_data(1, n=60, p=90)
+    sample = Sample.standardise(Z, y, 0 * variances)
+    penalties = lasso.penalty_grid(sample.rho, 30, 0.05)
+    path = lasso.Path(sample.observed_gram, sample.rho, penalties, tolerance=1e-9)
+    assert [len(path.fits(count)) for count in (1, 2, 11, 12)] == [1, 2, 11, 12]
+    rival = lasso_path(sample.columns.T, sample.y, alphas=penalties, tol=1e-12, max_iter=10**5)[1]
+    np.testing.assert_allclose(path.fits(), rival.T, atol=1e-6)
+
+
+def test_the_fit_to_some_rows_is_scikit_learns_even_if_a_column_is_constant_there():
+    Z, y, variances, _ = noisy_data(1, n=81, p=120)
+    rows = np.arange(0, 81, 2)
+    Z[rows, 0] = 1
+    sample = Sample.standardise(Z, y, 0 * variances)
+    rival = Lasso(0.08, tol=1e-12, max_iter=10**5).fit(sample.columns.T[rows], sample.y[rows])
+    np.testing.assert_allclose(lasso.on_rows(sample, rows, 0.08), rival.coef_, atol=5e-4)

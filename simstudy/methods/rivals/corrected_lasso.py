@@ -28,7 +28,7 @@ class CorrectedLasso:
     takes_missing = True
     outcomes = CONTINUOUS
     max_p = DENSE_MAX_P
-    kernels = ("descent", "l1_ball")
+    kernels = ("paths", "l1_ball")
 
     def __post_init__(self) -> None:
         check_choice("folds", self.folds, 3, 5, 10)

@@ -24,7 +24,7 @@ class DistilledCrt(OnCalibratedColumns):
     folds: int = 10
     screening: bool = True
     outcomes = ANY
-    kernels = ("descent",)
+    kernels = ("paths",)
     square_arrays = 24  # each fold holds a Gram matrix
 
     def __post_init__(self) -> None:

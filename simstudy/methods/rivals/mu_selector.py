@@ -25,7 +25,7 @@ class MuSelector:
     outcomes = CONTINUOUS
     ignores_error = True
     max_p = DENSE_MAX_P
-    kernels = ("descent",)
+    kernels = ("paths",)
 
     def __post_init__(self) -> None:
         is_number = isinstance(self.delta, Real) and not isinstance(self.delta, bool)

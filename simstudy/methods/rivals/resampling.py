@@ -47,7 +47,7 @@ class DataSplitting:
     per_alpha = True
     outcomes = CONTINUOUS
     max_p = DENSE_MAX_P
-    kernels = ("descent",)
+    kernels = ("paths",)
 
     def __post_init__(self) -> None:
         check_count("splits", self.splits, MOST_SPLITS)
@@ -88,7 +88,7 @@ class StabilitySelection:
     outcomes = ANY
     takes_covariates = ignores_error = True
     max_p = DENSE_MAX_P
-    kernels = ("descent",)
+    kernels = ("paths",)
 
     def __post_init__(self) -> None:
         check_count("pairs", self.pairs, MOST_SPLITS)

@@ -36,10 +36,10 @@ def strongest(sizes: Array, limit: int) -> Array:
 
 
 @kernel(MATRIX, VECTOR, FLOAT, OUT_VECTOR, OUT_VECTOR, FLOAT, FLOAT)
-def _sweep(
+def sweep(
     gram: Array, target: Array, penalty: float, coef: Array, slope: Array, floor: float, tol: float
 ) -> bool:
-    """Cycle through every coordinate, keeping slope = target − G·coef up to date."""
+    """Cycle through `coef`, keeping slope = target − G·coef. The other arrays may be larger."""
     size = len(coef)
     for _ in range(MAX_SWEEPS):
         largest = 0.0
@@ -98,7 +98,7 @@ def descend(
             parts[0, a], parts[1, a], parts[2, a] = target[work[a]], coef[work[a]], slope[work[a]]
             for b in range(size):
                 block[a, b] = gram[work[a], work[b]]
-        if not _sweep(block, parts[0], penalty, parts[1], parts[2], floor, tol):
+        if not sweep(block, parts[0], penalty, parts[1], parts[2], floor, tol):
             return False
         for a in range(size):
             coef[work[a]] = parts[1, a]

@@ -15,7 +15,7 @@ def path_end(sample: Sample, least: float) -> Array | None:
     """The last fit of glmnet's path, if that ends above the penalty `least`."""
     ratio = WIDE_RATIO if sample.n < sample.p else TALL_RATIO
     penalties = lasso.penalty_grid(sample.rho, PENALTIES, ratio)
-    fits = lasso.path(sample.observed_gram, sample.rho, penalties[penalties > least])
+    fits = lasso.Path(sample.observed_gram, sample.rho, penalties[penalties > least]).fits()
     for count, coef in enumerate(fits, 1):
         if count == PENALTIES or np.mean(sample.residual(coef) ** 2) < 1 - MOST_EXPLAINED:
             return coef

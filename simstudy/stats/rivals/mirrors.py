@@ -4,7 +4,8 @@ import numpy as np
 from scipy import linalg
 
 from simstudy.arrays import Array
-from simstudy.stats.rivals.subsamples import blind_fit, halves, rows_of
+from simstudy.stats import lasso
+from simstudy.stats.rivals.subsamples import halves
 from simstudy.stats.sample import Sample
 from simstudy.stats.thresholds import knockoff_q_values
 
@@ -20,12 +21,13 @@ def mirror_statistics(sample: Sample, penalty: float, rng: np.random.Generator) 
 
     A null's second estimate is as likely to have either sign, if the first half misses no signal.
     """
-    first, second = (rows_of(sample, rows) for rows in halves(sample, rng))
-    coef = blind_fit(first, penalty)
-    count = min(int(np.count_nonzero(coef)), int(MOST_SCREENED * second.n))
+    first, second = halves(sample, rng)
+    coef, n = lasso.on_rows(sample, first, penalty), len(second)
+    count = min(int(np.count_nonzero(coef)), int(MOST_SCREENED * n))
     screened = np.argsort(-np.abs(coef))[:count]
-    columns, ridge = second.columns[screened], RIDGE * np.eye(count)
-    refit = np.linalg.solve(columns @ columns.T / second.n + ridge, second.rho[screened])
+    columns, ridge = sample.columns[screened][:, second], RIDGE * np.eye(count)
+    columns -= columns.mean(axis=1, keepdims=True)
+    refit = np.linalg.solve(columns @ columns.T / n + ridge, columns @ sample.y[second] / n)
     if count and sample.error.any():
         # From all rows: y plays no part, and half of them give far less power.
         observed = sample.observed_gram[np.ix_(screened, screened)] + ridge

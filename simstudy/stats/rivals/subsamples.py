@@ -38,13 +38,7 @@ def halves(sample: Sample, rng: np.random.Generator) -> list[Array]:
 
 def blind_fit_to_rows(sample: Sample, outcome: Outcome, rows: Array, penalty: float) -> Array:
     if outcome.is_linear:
-        return blind_fit(rows_of(sample, rows), penalty)
+        return lasso.on_rows(sample, rows, penalty)
     part = sample.columns[:, rows], outcome.rows(rows), sample.nuisance[rows]
     fits = likelihood_path(*part, np.array([penalty * sample.y_scale]))
     return next((coef / sample.y_scale for _, coef in fits), np.zeros(sample.p))
-
-
-def blind_fit(part: Sample, penalty: float) -> Array:
-    """The Lasso that ignores the error. With no floor on its objective, it cannot diverge."""
-    fits = lasso.path(part.observed_gram, part.rho, np.array([penalty]), np.inf)
-    return next(fits, np.zeros(part.p))
