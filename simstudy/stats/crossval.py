@@ -12,6 +12,8 @@ from simstudy.stats.sample import Sample
 # The search ends once the loss has not improved over a 2.4-fold fall in the penalty.
 PATIENCE = 10
 FOLD_GAP = 0.25
+# A rougher training matrix lies nearer to S in most entries, and so favours a smaller penalty.
+TRAINING_GAP = 0.05
 FOLD_TOLERANCE = 1e-4  # a fold's fits only score the penalties
 
 
@@ -26,8 +28,8 @@ def cross_validate(
 ) -> TunedLasso:
     """Datta and Zou's corrected cross-validation; the ordinary kind if `sample` has no error.
 
-    Each training and test fold is projected to within `gap`, and a fit b scores
-    b'G_test·b − 2ρ_test'b. The final fit uses `gram`.
+    Each fold is projected to within `gap`, and for training to within `TRAINING_GAP` too. A fit b
+    scores b'G_test·b − 2ρ_test'b. The final fit uses `gram`.
     """
     penalties = lasso.penalty_grid(sample.rho)
     parts = np.array_split(rng.permutation(sample.n), min(folds, sample.n))
@@ -64,7 +66,7 @@ class _Fold:
         self.test_gram = None
         if sample.error.any():
             error = sample.error.matrix * n / (n - 1)
-            gram = nearest_psd(gram - error * (1 - 1 / kept), gap).matrix
+            gram = nearest_psd(gram - error * (1 - 1 / kept), min(gap, TRAINING_GAP)).matrix
             observed = self.columns @ self.columns.T / held
             self.test_gram = nearest_psd(observed - error * (1 + 1 / kept), gap).matrix
         rho = (n * sample.rho - columns @ y) / kept - means * y_mean
