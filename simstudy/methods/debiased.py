@@ -48,7 +48,7 @@ class DCoCoLasso(_ScaledTuning):
     known_covariance: bool = False
     takes_missing = True
     max_p = PROJECTION_MAX_P
-    square_arrays = 28  # the projection, and two Gram matrices a fold
+    square_arrays = 30  # the projection, and two Gram matrices a fold
 
     def __post_init__(self) -> None:
         super().__post_init__()

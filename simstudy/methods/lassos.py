@@ -79,7 +79,7 @@ class CoCoLassoSupport:
     outcomes = CONTINUOUS
     max_p = PROJECTION_MAX_P
     kernels = ("paths",)
-    square_arrays = 28  # the projection, and two Gram matrices a fold
+    square_arrays = 30  # the projection, and two Gram matrices a fold
 
     def __post_init__(self) -> None:
         check_choice("folds", self.folds, 3, 5, 10)

@@ -19,7 +19,7 @@ def assert_certified(S, result, gap=0.01):
     assert result.lower_bound <= result.distance <= (1 + gap) * result.lower_bound + 1e-10 * scale
 
 
-@pytest.mark.parametrize("gap", [0.01, 0.0005])
+@pytest.mark.parametrize("gap", [0.25, 0.01, 0.0005])
 @pytest.mark.parametrize("case", json.loads((REFERENCE / "a_distances.json").read_text()))
 def test_bounds_bracket_the_optimum_of_an_interior_point_solver(case, gap):
     S = reference(case["file"].removesuffix(".csv"))
@@ -57,6 +57,14 @@ def test_hard_corrected_gram_matrices(n, error_sd):
     Z, _, variances, _ = noisy_data(1, n, 100, error_sd=error_sd)
     S = Z.T @ Z / n - np.diag(variances)
     assert_certified(S, nearest_psd(S))
+
+
+def test_a_held_out_fold_of_low_rank_takes_few_steps():
+    Z, _, variances, _ = noisy_data(1, 30, 200, error_sd=0.5)
+    S = Z.T @ Z / 30 - np.diag(variances)
+    result = nearest_psd(S, 0.25)
+    assert_certified(S, result, 0.25)
+    assert result.steps <= 30
 
 
 @pytest.mark.parametrize("shift", [1e-6, 1e-7, 1e-8])
