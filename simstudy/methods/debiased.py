@@ -27,7 +27,6 @@ RAISED = "A penalty was raised because the Lasso's objective was unbounded at th
 class _ScaledTuning:
     penalty: float = 0.85
     node_penalty: float = 0.7
-    kernels = ("descent",)
     outcomes = CONTINUOUS
 
     def __post_init__(self) -> None:
@@ -49,7 +48,7 @@ class DCoCoLasso(_ScaledTuning):
     known_covariance: bool = False
     takes_missing = True
     max_p = PROJECTION_MAX_P
-    square_arrays = 28  # the projection, and two Gram matrices a fold
+    square_arrays = 30  # the projection, and two Gram matrices a fold
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -63,6 +62,10 @@ class DCoCoLasso(_ScaledTuning):
     @property
     def needs(self) -> tuple[str, ...]:
         return ("Sigma",) if self.known_covariance else ()
+
+    @property
+    def kernels(self) -> tuple[str, ...]:
+        return ("paths",) if self.tuning == "cv" else ("descent",)
 
     def fit(self, data: Data, rng: np.random.Generator) -> Fit:
         sample, projection = data.pairwise_sample, shared_projection(data)
@@ -84,6 +87,7 @@ class DLasso(_ScaledTuning):
 
     clean: bool = False
     ignores_error = True
+    kernels = ("descent",)
     max_p = DENSE_MAX_P
 
     @property
