@@ -60,8 +60,8 @@ def pilot_residual(sample: Sample) -> Array:
 def _pilot(sample: Sample) -> Array:
     level = np.sqrt(2 * np.log(max(sample.p, 2)) / sample.effective_n)
     picked = np.flatnonzero(lasso.scaled_uncorrected(sample, level))
-    coef = np.zeros(sample.p)
-    coef[picked] = np.linalg.lstsq(sample.columns[picked].T, sample.y)[0]
+    coef, columns = np.zeros(sample.p), sample.columns[picked]
+    coef[picked] = np.linalg.lstsq(columns @ columns.T, columns @ sample.y)[0]
     return coef
 
 

@@ -7,7 +7,7 @@ from simstudy.model.covariance import Covariance
 from simstudy.stats.bayes.model import Model
 from simstudy.stats.clusters import sandwich
 from simstudy.stats.forward import Residuals
-from simstudy.stats.sample import Sample
+from simstudy.stats.sample import Sample, in_cache
 
 
 def from_uneven_noise(directions: Array, residual: Array) -> Array:
@@ -16,7 +16,8 @@ def from_uneven_noise(directions: Array, residual: Array) -> Array:
     It is above 1 where the noise is greatest in the rows that count the most.
     """
     squares = np.square(residual)
-    ratios = np.square(directions) @ squares / max(squares.mean(), 1e-300)
+    sums = [np.square(directions[part]) @ squares for part in in_cache(directions)]
+    ratios = np.concatenate(sums) / max(squares.mean(), 1e-300)
     return np.asarray(ratios - 2 / np.sqrt(len(residual)))
 
 

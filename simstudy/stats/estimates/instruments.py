@@ -29,16 +29,18 @@ def with_other_parts(
     own = instruments[columns]
     local = np.union1d(columns, own.indices)
     own, places = own[:, local].toarray(), np.searchsorted(local, columns)
-    values, error, n = sample.columns[local], sample.error.among(local), sample.n
+    values, n = sample.columns[local], sample.n
+    observed = values @ values.T / n
+    true = observed - sample.error.among(local).matrix
 
     def products(left: Array, right: Array) -> Array:
-        return np.asarray((left @ values) @ (right @ values).T / n - left @ error @ right.T)
+        return np.asarray(left @ true @ right.T)
 
     heads = 1.0 * (local == totals[:, None])
     sums = heads - own[np.searchsorted(columns, totals)]
-    with_self = np.vecdot(own @ values, values[places]) / n - (own @ error)[range(len(own)), places]
+    with_self = np.vecdot(own, true.T[places])
     left_over = products(own, sums) - with_self[:, None] * sums[:, places].T
-    chance = np.outer((own @ values).std(axis=1), (sums @ values).std(axis=1)) / np.sqrt(n)
+    chance = np.sqrt(np.outer(*(np.vecdot(v @ observed, v).clip(0) for v in (own, sums))) / n)
     is_open = (np.abs(left_over) > TUNING.open_path_z * chance) & (sums[:, places].T != 0)
     changes = np.zeros(own.shape)
     for j in np.flatnonzero(is_open.any(axis=1)):
