@@ -10,13 +10,15 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+METADATA = ("pyproject.toml", "simstudy/__init__.py")  # the second has the version
 
 
 def ensure(extra: str = "") -> str:
     """The environment's Python, with simstudy and `extra` installed."""
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("simstudy needs Python 3.11 or newer")
-    wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest() + str(ROOT)
+    metadata = b"".join((ROOT / name).read_bytes() for name in METADATA)
+    wanted = hashlib.sha256(metadata).hexdigest() + str(ROOT)
     stamp = VENV / f"installed-{extra or 'base'}"
     if not (stamp.exists() and stamp.read_text() == wanted):
         print(f"Installing into {VENV}", file=sys.stderr)

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+__version__ = "0.3.0.dev0"
+
 if TYPE_CHECKING:
     from simstudy.analysis.analysis import analyse as analyse
     from simstudy.analysis.estimators import CoCoLasso as CoCoLasso
