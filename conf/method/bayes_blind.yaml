@@ -1,3 +1,3 @@
-description: bayes_calibrated, told that there is no error
+description: The method bayes_calibrated, ignoring the measurement error
 _tags_: [ours]
 _target_: simstudy.methods.rivals.bayes_blind.BayesBlind

@@ -1,3 +1,4 @@
-description: Ranks by a posterior on E[X | Z], and estimates the FDP without its prior
+description: A Bayesian regression, corrected for the measurement error, ranks the variables, and a
+  test that does not rely on its prior decides how many to select
 _tags_: [ours]
 _target_: simstudy.methods.bayes.BayesCalibrated

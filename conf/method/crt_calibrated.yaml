@@ -1,2 +1,3 @@
-description: Distilled conditional randomisation test on E[X|Z]
+description: The distilled conditional randomisation test, on the best prediction of the true
+  variables from the noisy ones
 _target_: simstudy.methods.rivals.crt.DistilledCrt

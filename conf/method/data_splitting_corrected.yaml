@@ -1,4 +1,5 @@
-description: Mirror statistics over 50 splits, corrected for the error
+description: Data splitting with mirror statistics, over 50 splits, corrected for the measurement
+  error
 _tags_: [ours]
 _target_: simstudy.methods.rivals.resampling.DataSplitting
 corrected: true

@@ -1,4 +1,5 @@
-description: Mirror statistics of one split, corrected for the error
+description: Data splitting with mirror statistics, from one split, corrected for the measurement
+  error
 _tags_: [ours]
 _target_: simstudy.methods.rivals.resampling.DataSplitting
 corrected: true

@@ -1,3 +1,3 @@
-description: The paper's variant with Σ⁻¹ in place of node-wise fits
+description: DCoCoLasso-FDP, with the true inverse covariance of X in place of its estimate
 _target_: simstudy.methods.debiased.DCoCoLasso
 known_covariance: true

@@ -1,2 +1,2 @@
-description: Debiased Lasso with the same threshold, blind to the error
+description: The debiased Lasso, which tests each coefficient and ignores the measurement error
 _target_: simstudy.methods.debiased.DLasso

@@ -1,3 +1,3 @@
-description: Gaussian knockoff+ on Z, blind to the error
+description: Gaussian knockoff+ with the Lasso's coefficients, ignoring the measurement error
 _tags_: [knockoff]
 _target_: simstudy.methods.knockoff.Knockoff

@@ -1,4 +1,5 @@
-description: Calibrated knockoff+ with a Ledoit–Wolf covariance
+description: Gaussian knockoff+ on the best prediction of the true variables, with a Ledoit–Wolf
+  estimate of the covariance
 _tags_: [knockoff]
 _target_: simstudy.methods.knockoff.Knockoff
 calibrated: true

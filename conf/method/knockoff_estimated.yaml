@@ -1,4 +1,5 @@
-description: Knockoff+ on Z with a Ledoit–Wolf covariance
+description: Gaussian knockoff+ with a Ledoit–Wolf estimate of the covariance, ignoring the
+  measurement error
 _tags_: [knockoff]
 _target_: simstudy.methods.knockoff.Knockoff
 known_covariance: false

@@ -1,2 +1,3 @@
-description: Support of the cross-validated Lasso; has no α
+description: The variables kept by a cross-validated Lasso, which ignores the measurement error and
+  has no target error rate
 _target_: simstudy.methods.lassos.Lasso

@@ -1,2 +1,3 @@
-description: The debiasing step with the true β and Σ⁻¹
+description: The debiased test of DCoCoLasso-FDP with nothing to estimate, as a yardstick for such
+  tests
 _target_: simstudy.methods.debiased.OraclePrecision

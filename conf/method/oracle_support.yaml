@@ -1,2 +1,3 @@
-description: The corrected estimating equations of the true signals alone
+description: Corrected estimates for the true signals alone, as a yardstick for the width of
+  intervals
 _target_: simstudy.methods.oracle.OracleSupport

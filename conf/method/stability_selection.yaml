@@ -1,2 +1,3 @@
-description: Complementary pairs of Lasso fits, blind to the error
+description: Stability selection, by Lasso fits to complementary pairs of half-samples, ignoring the
+  measurement error
 _target_: simstudy.methods.rivals.resampling.StabilitySelection

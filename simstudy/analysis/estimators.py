@@ -207,12 +207,12 @@ class FDPSelector(SelectorMixin, BaseEstimator):
 
     @property
     def probabilities_(self) -> Array:
-        """Of each column's being a signal."""
+        """Each column's probability of being a signal."""
         return self._column("probability", DEFAULT_METHOD)
 
     @property
     def pvalues_(self) -> Array:
-        """Two-sided, for each column."""
+        """Each column's two-sided p-value."""
         return self._column("p_value", "dcocolasso_plus")
 
     def _column(self, name: str, provider: str) -> Array:

@@ -5,6 +5,7 @@ import textwrap
 from simstudy.scenarios.keys import KEYS
 from simstudy.study.config.files import ConfigFiles
 
+MARGIN = 22
 USAGE = """\
 Variable selection with error-prone covariates, and its simulation study.
 
@@ -36,6 +37,15 @@ Tab completion in bash:
 """
 
 
+def _entry(name: str, text: str) -> str:
+    """A long name gets a line of its own, so that the descriptions stay in one column."""
+    head, margin = f"  {name} ", " " * MARGIN
+    if not text:
+        return head.rstrip()
+    wrapped = textwrap.fill(text, 80, initial_indent=margin, subsequent_indent=margin)
+    return f"{head.rstrip()}\n{wrapped}" if len(head) > MARGIN else head + wrapped[len(head) :]
+
+
 def help_text(files: ConfigFiles) -> str:
     parts = [USAGE]
     for title, group in (
@@ -44,10 +54,7 @@ def help_text(files: ConfigFiles) -> str:
         ("Methods (methods=[NAME,...])", "method"),
         ("Further measures (measures=[NAME,...])", "measure"),
     ):
-        lines = [
-            textwrap.fill(f"  {name:<19} {text}", 80, subsequent_indent=" " * 22)
-            for name, text in files.descriptions(group).items()
-        ]
+        lines = [_entry(name, text) for name, text in files.descriptions(group).items()]
         parts.append("\n".join([f"{title}:", *lines, ""]))
     for title, names in (
         ("Options (KEY=VALUE)", files.defaults()),

@@ -89,7 +89,7 @@ class Data:
 
     @property
     def outcome(self) -> Outcome:
-        """Shared, so not to be changed."""
+        """The response as an `Outcome`. Other methods share it, so do not change it."""
         return self.observed.outcome
 
     @property
@@ -113,22 +113,22 @@ class Data:
 
     @property
     def cluster(self) -> Array | None:
-        """Of each row, numbered from 0."""
+        """Each row's cluster, numbered from 0."""
         return copy.copy(self.observed.cluster)
 
     @property
     def weights(self) -> Array | None:
-        """Of each row in a survey."""
+        """Each row's survey weight."""
         return copy.copy(self.observed.weights)
 
     @cached_property
     def extras(self) -> dict[str, Any]:
-        """What the generator returned under that name."""
+        """The generator's `extras`, by name."""
         return copy.deepcopy(dict(self._extras))
 
     @cached_property
     def cell(self) -> dict[str, Any]:
-        """The scenario's keys in this cell, but for the truths."""
+        """The scenario's keys in this cell, except those that would reveal the truth."""
         return copy.deepcopy({k: v for k, v in self._cell.items() if k not in TRUTHS})
 
     @property

@@ -13,10 +13,13 @@ from simstudy.analysis.present.sensitivity import Sensitivity
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Analysis(Selection):
-    """A `Selection`, with what else was asked for.
+    """What `analyse` returns: a `Selection`, with these further fields.
 
     reliability  Of each analysed variable.
     marginal     Each variable's association given the covariates alone, ignoring the error.
+    sensitivity  The `Sensitivity`, if it was asked for.
+    check        The `Check`, if it was asked for.
+    written      The files that `out` wrote.
     """
 
     reliability: pd.Series

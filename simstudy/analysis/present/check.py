@@ -21,10 +21,13 @@ NO_EFFECTS = "The shuffled response has no coverage, which is of signals and kep
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Check:
-    """`errors` has a row for each `study`, and `power` one for each `study` and `effect`.
+    """The results of simulating data like the user's, as `analyse(check=True)` does.
 
-    The rule bounds `rate` by `target`; `rate` is the FDR under "bh" and "by". `coverage` is of the
-    95% intervals of the signals and kept variables, if the method gives any.
+    errors  A row for each simulated `study`. Its `rate` is the error rate that the rule bounds,
+            which is the FDR under "bh" and "by". Its `coverage` is of the 95% intervals of the
+            signals and kept variables, if the method gives any.
+    power   A row for each `study` and size of `effect`.
+    target  The bound on that rate.
     """
 
     errors: pd.DataFrame
@@ -42,7 +45,7 @@ class Check:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        """A miss in a larger study says nothing against this one."""
+        """One for each rate that is too high in the study as it is, or with y shuffled."""
         own = self._missed[self._missed.study.isin([AS_IT_IS, SHUFFLED])]
         return tuple(
             f"In simulations on these data ({row.study.lower()}), the {self.rate_name} was "

@@ -22,13 +22,19 @@ LEADING = 3  # estimates that are shown where nothing is selected
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Selection(Account):
-    """`table` has a row for each column of Z, in Z's order, with 95% intervals.
+    """What `select` returns. Print it for a summary.
 
-    Beside `variable` and `selected` it has what the method gives; docs/your-data.md lists that. A
-    column that is in `set_aside`, which gives the reason, has no numbers.
-
-    `probability` assumes that signals are few, and `q_value` does not. `lookalikes` has each
-    column that only the first favours, with the columns that it resembles.
+    table       A row for each column of Z, in Z's order. Beside `variable` and `selected` it has
+                what the method gives, such as estimates with 95% intervals. Its `probability`
+                assumes that signals are few, and its `q_value` does not.
+    covariates  The covariates' coefficients, if the method gives them.
+    set_aside   The reason for each column that was not analysed. Its row has no numbers.
+    lookalikes  Each column that has a high probability but a large q-value, with the columns that
+                the data cannot tell it from.
+    outcome     The kind of outcome that was assumed.
+    events      The number of events or cases, if the outcome has them.
+    warnings    Anything that undermines the result.
+    notes       Those, and what was left out or assumed.
     """
 
     table: pd.DataFrame
@@ -57,11 +63,12 @@ class Selection(Account):
 
     @property
     def selected(self) -> Array:
-        """Column indices."""
+        """The indices of the selected columns."""
         return np.flatnonzero(self.table.selected)
 
     @property
     def selected_names(self) -> list[object]:
+        """The names of the selected columns."""
         return list(self.table.variable[self.table.selected])
 
     @property
@@ -90,7 +97,7 @@ class Selection(Account):
         return lines
 
     def plot(self) -> "Figure":
-        """The leading estimates for an SD of each column, and the q-values by number selected."""
+        """A figure of the leading estimates, per SD of each column, and of the q-values."""
         from simstudy.analysis.present.plots import selection_figure
 
         table = pd.concat([self.kept, self.tested()])

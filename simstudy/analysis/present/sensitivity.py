@@ -16,7 +16,7 @@ MOST_ESTIMATES = 12  # variables
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Sensitivity(Account):
-    """`table` is `select`'s, once for each `scale` of Σ_w."""
+    """What `sensitivity` returns. Its `table` is `select`'s, once for each `scale` of Σ_w."""
 
     table: pd.DataFrame
     was_tested: pd.Series  # for each of its rows
@@ -48,6 +48,7 @@ class Sensitivity(Account):
         return pd.concat([table[:0], *(table[table.variable.isin([name])] for name in names)])
 
     def plot_estimates(self) -> "Figure":
+        """A figure of the estimates against the scale of the error."""
         from simstudy.analysis.present.plots import estimates_figure
 
         if self.estimates.empty:
@@ -55,6 +56,7 @@ class Sensitivity(Account):
         return estimates_figure(self.estimates)
 
     def plot(self) -> "Figure":
+        """A figure of the selections at each scale of the error."""
         from simstudy.analysis.present.plots import sensitivity_figure
 
         return sensitivity_figure(self.q_values, self.alpha)
