@@ -4,7 +4,8 @@ Usage: python scripts/refresh_results.py [STUDY ...] [KEY=VALUE ...]
 
 Each study, or every one in conf/study, runs in results/runs/STUDY. Its store and whole report stay
 there, so a second time fits only what is missing. results/STUDY gets its summary, configuration
-and page, and any figure or table that the README or the docs show.
+and page, and any figure or table that the README or the docs show. Last, the tables of results in
+those pages are rewritten.
 """
 
 import json
@@ -65,6 +66,7 @@ def main(arguments: list[str]) -> None:
         if code := subprocess.call(command, cwd=ROOT):
             sys.exit(code)
         refresh(ROOT / "results/runs" / study, ROOT / "results" / study, kept(ROOT, study))
+    sys.exit(subprocess.call([sys.executable, ROOT / "scripts/result_tables.py"]))
 
 
 if __name__ == "__main__":

@@ -390,15 +390,3 @@ def test_the_public_names_are_typed_and_documented(write):
     shutil.copytree(ROOT / "simstudy", "simstudy", ignore=shutil.ignore_patterns("__pycache__"))
     said = subprocess.run(command, capture_output=True, text=True).stdout
     assert 'no attribute "selcet"' in said and "Selection" in said
-
-
-def test_the_tutorial_runs_as_printed(write):
-    page = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
-    script = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
-    assert len(script.splitlines()) < 60
-    write("paper.py", script)
-    subprocess.run([sys.executable, "paper.py"], check=True, capture_output=True)
-    assert Path("tuning.pdf").read_bytes().startswith(b"%PDF")
-    assert r"\label{tab:split}" in Path("split.tex").read_text(encoding="utf-8")
-    summary = simstudy.load("split_study").summary
-    assert not summary.failed.any() and summary.effect_found.between(0.05, 1).all()

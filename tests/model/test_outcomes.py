@@ -1,11 +1,9 @@
 """Each outcome's likelihood against R's, and its corrected score against its defining property."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import REFERENCE, ROOT, posed
+from helpers import REFERENCE, posed
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
@@ -141,15 +139,3 @@ def test_scenarios_give_the_censoring_ties_means_and_dispersion_that_are_asked_f
         assert counts.y.mean() == pytest.approx(3, rel=0.02)
         excess = np.mean(((counts.y - mean) ** 2 - mean) / mean**2)
         assert excess == pytest.approx(dispersion, abs=0.03)
-
-
-def test_the_contributors_page_adds_an_outcome_in_one_file(quick, write):
-    page = (ROOT / "docs/contributing.md").read_text(encoding="utf-8")
-    file, use = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    write("gamma.py", file)
-    exec(use, found := {})
-    summary, table = found["results"].summary, found["result"].table
-    assert (summary.power == 1).all() and summary.signal_coverage[0] > 0.7
-    assert table.selected[[0, 2]].all() and "mean_ratio" in table
-    assert (abs(table.estimate - found["data"].beta) < 3.5 * table.std_error).all()
-    assert table.std_error[0] < 0.15

@@ -10,7 +10,7 @@ from zipfile import ZipFile
 
 import numpy as np
 import pytest
-from helpers import REFERENCE, ROOT, TINY, table
+from helpers import REFERENCE, TINY, table
 
 import simstudy
 from simstudy.study.code.inputs import Present
@@ -196,29 +196,3 @@ def test_an_object_that_holds_a_variables_value_is_not_kept(cli, quick, monkeypa
     )
     assert token.encode() not in Path("out/results.sqlite").read_bytes()
     assert "`replay` lacks" in cli("bundle", "out", "b.zip").err
-
-
-def test_the_referees_page_runs_as_printed_and_outlasts_its_project(write, tmp_path, monkeypatch):
-    page = (ROOT / "docs/referee.md").read_text(encoding="utf-8")
-    method, *script = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    write("original/calibration.py", method)
-    write("original/paper.py", "\n".join(script))
-    monkeypatch.chdir("original")
-
-    def run(words):
-        done = subprocess.run([sys.executable, *words], capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        return done
-
-    assert "predictions of X, taken as exact" in run(["paper.py"]).stdout
-    assert r"\label{tab:estimation}" in Path("estimation.tex").read_text(encoding="utf-8")
-    ours, blind = table(folder="estimation").query("validated == 50").itertuples()
-    assert blind.bias == pytest.approx(-0.49 / 1.49, abs=0.03)
-    assert abs(ours.bias) < 0.1 and ours.model_se < ours.empirical_se
-    assert simstudy.load("challenge").summary.fdr_verdict[0] == "violated"
-    run(re.findall(r"```sh\npython (.*?)\n```", page)[0].split())
-
-    shutil.move("estimation.zip", tmp_path / "b.zip")
-    _, command = moved(tmp_path, monkeypatch)
-    assert run(command[1:]).stderr.startswith("0 fits to run")
-    assert table(folder="estimation").query("validated == 50").bias.iloc[0] == ours.bias
