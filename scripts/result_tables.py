@@ -110,7 +110,7 @@ def fdr(row: pd.Series) -> str:
 
 def counts(rows: pd.DataFrame) -> str:
     found = (str((rows.fdr_verdict == verdict).sum()) for verdict in VERDICTS)
-    return " / ".join(found) if len(rows) else "–"
+    return "/".join(found) if len(rows) else "–"
 
 
 def titled(row: pd.Series) -> str:
@@ -127,7 +127,7 @@ def leaders(rows: pd.DataFrame) -> list[pd.DataFrame]:
 
 
 def leaderboard(groups: list[pd.DataFrame], matched: bool = True) -> str:
-    heads = ["method", "cells held / undecided / violated", "largest FDR", "delivered power"]
+    heads = ["method", "cells held/undecided/violated", "largest FDR", "delivered power"]
     lines = (
         [titled(own.iloc[0]), counts(own), number(own.fdr.max(), 3)]
         + [number(own.delivered_power.mean())]
@@ -166,6 +166,16 @@ def paper_claims() -> str:
 
 def _cited(verdict: tuple[str, ...]) -> str:
     return next(iter(re.findall(r"\d\.\d+", verdict[1])), "last")
+
+
+@block
+def paper_exceedance() -> str:
+    own = at_alpha(summary("paper")).query("scenario == 'consistency' and method == @PAPERS")
+    row = own.loc[own.n.idxmax()]
+    return (
+        f"Even with n = {row.n:,} and p = {row.p:,}, the FDP exceeds {ALPHA} in "
+        f"{row.fdp_exceed:.0%} of the data sets."
+    )
 
 
 @block
@@ -293,7 +303,7 @@ def benchmark_losses() -> str:
 @block
 def validity_headline() -> str:
     own = distinct(at_alpha(sound())).query("method == @DEFAULT")
-    held, undecided, violated = counts(own).split(" / ")
+    held, undecided, violated = counts(own).split("/")
     return (
         f"In {len(own)} cells where the error is stated correctly or estimated, the default's FDR "
         f"at a target of {ALPHA} is\nheld in {held}, undecided in {undecided} and violated in "

@@ -147,5 +147,5 @@ def _paragraph(text):
 
 def _escaped(text):
     pieces = re.split(r"(`[^`]*`)", text)
-    pieces[::2] = [re.sub(r"[<*|\[\\]", lambda c: f"&#{ord(c[0])};", part) for part in pieces[::2]]
+    pieces[::2] = [re.sub(r"[<|\[\\]", lambda c: f"&#{ord(c[0])};", part) for part in pieces[::2]]
     return "".join(pieces)
