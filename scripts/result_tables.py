@@ -411,7 +411,7 @@ def intervals() -> pd.DataFrame:
     """The default's rows in the studies that measured its intervals, with the oracle's width."""
     rows = distinct(at_alpha(sound()))
     rows = rows[rows.study.isin([s for s in OUR_STUDIES if "no_interval" in summary(s)])]
-    oracle = rows[rows.method == "oracle_support"].set_index("cell").signal_width
+    oracle = rows[rows.method == "oracle_support"].groupby("cell").signal_width.first()
     own = rows[rows.method == DEFAULT]
     return own.assign(width=own.signal_width / own.cell.map(oracle))
 
