@@ -37,7 +37,7 @@ class Tuning:
     forgotten: float = 1e-8
     most_rounds: int = 16
     averaged_rounds: int = 6  # that follow those
-    link_width: float = 10.0  # a coefficient's prior variance, over the square of its first guess
+    clear_width: float = 4.0  # the prior variance of a clear neighbour's coefficient
     completions: int = 2  # from which the filled values' errors are estimated
 
     # The shortlist of very many columns

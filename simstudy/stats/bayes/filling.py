@@ -11,7 +11,6 @@ import numpy as np
 from scipy import sparse
 
 from simstudy.arrays import Array, single
-from simstudy.stats import forward
 from simstudy.stats.bayes.neighbours import Neighbours
 from simstudy.stats.sample import Sample, project_off, row_products
 from simstudy.stats.tuning import TUNING
@@ -49,10 +48,9 @@ class Filling:
 
     def __init__(self, sample: Sample, missing: Missing, whole: bool, seed: int) -> None:
         self.structure = found = Neighbours(sample, whole)
-        self.index = np.union1d(found.index, found.directions.indices)
+        self.index = np.union1d(found.index, found.picks.indices)
         chain = _Chain(sample, missing, self.index, found.factors, np.random.default_rng(seed))
-        places = np.searchsorted(self.index, found.index)
-        links = _links(sample, found.directions[:, self.index], places)
+        links = _links(found, self.index, sample.effective_n)
         chain.connect(links)
 
         self.shares = shares = missing.where.mean(axis=1)
@@ -60,11 +58,9 @@ class Filling:
         rounds = min(int(np.ceil(np.log(TUNING.forgotten) / np.log(pull))), TUNING.most_rounds)
         for round_ in range(rounds):
             if round_ == FRESH_SEARCH and found.pools is None:
-                completed = sample.without_error().shifted(self.index, chain.spread(chain.shifts))
-                fits = forward.regress(
-                    completed, sparse.eye_array(sample.p, format="csr"), found.factors
-                )
-                chain.connect(links := links.maximum(_links(sample, fits.near, places)))
+                completed = sample.shifted(self.index, chain.spread(chain.shifts))
+                more = _links(Neighbours(completed, whole, found), self.index, sample.effective_n)
+                chain.connect(links := links.maximum(more))
             chain.refit()
             chain.draw()
         chain.settle(TUNING.averaged_rounds)
@@ -91,23 +87,24 @@ class Filling:
             entries = self.borrowed, (self.index[pairs[0]], self.index[pairs[1]])
             self.borrowed = sparse.csr_array(entries, (sample.p,) * 2) + sparse.diags_array(shares)
             linked = np.split(self.index[links.indices], links.indptr[1:-1])
+            places = np.searchsorted(self.index, found.index)
             self.structure = copy(found)
             self.structure.pools = [np.append(self.index[at], linked[at]) for at in places]
 
 
-def _links(sample: Sample, directions: sparse.csr_array, nodes: Array) -> sparse.csr_array:
-    """For each column, its terms and the prior variances of their coefficients.
+def _links(found: Neighbours, index: Array, rows: int) -> sparse.csr_array:
+    """For each column in `index`, the others that it is regressed on, and their prior variances.
 
-    Two columns are linked if a regression joins them. So are the parts of a total, which depend on
-    each other once it is given.
+    A clear neighbour is not shrunk, or a total's filled values would fit its parts too loosely. Nor
+    are that one's clear neighbours, since the parts depend on each other once the total is given.
     """
-    most, least = min(sample.effective_n // 4, TUNING.most_neighbours), sample.effective_n**-0.5
-    sizes = _largest(abs(directions), most + 1)
-    direct = sparse.eye_array(sizes.shape[1], format="csr")[nodes].T @ sizes
-    joint = sizes.T @ sizes
-    both = sparse.coo_array((joint * (joint > least)).maximum(direct.maximum(direct.T)))
+    most = min(rows // 4, TUNING.most_neighbours)
+    nodes = sparse.eye_array(len(index), format="csr")[np.searchsorted(index, found.index)]
+    clear = nodes + (_largest(found.picks[:, index], most) > rows**-0.5)
+    direct = nodes.T @ found.widths[:, index]
+    both = (TUNING.clear_width * (clear.T @ clear) + direct.maximum(direct.T)).tocoo()
     both.data *= both.row != both.col
-    return sparse.csr_array(TUNING.link_width * _largest(both.tocsr(), most).power(2))
+    return _largest(both.tocsr(), most)
 
 
 def _largest(sizes: sparse.csr_array, count: int) -> sparse.csr_array:

@@ -27,9 +27,9 @@ class Neighbours:
     basis       n × r: Z's left singular vectors, largest first.
     spectrum    The squared singular values.
     factors     n × k: the common factors.
-    directions  A row for each node: its regression's residual, as a combination of columns.
-    picks       How far the greater coefficient of each pair exceeds what chance would give.
-    ties        The correlation of each pair in `picks`, given the factors.
+    picks       A row for each node: how far the greater coefficient in its pair with each
+                neighbour exceeds what chance would give.
+    widths      Likewise: the prior variances of those coefficients.
     pools       Among very many columns, for each node: itself, then its possible neighbours.
     """
 
@@ -51,18 +51,22 @@ class Neighbours:
         if count and like is None:  # the factors must make the graph sparser
             step = 1 if len(self.index) == sample.p else -(-len(self.index) // PROBES)
             trials = [_search(option, self.index[::step]) for option in (sample, rest)]
-            if not (is_sparser := trials[1][1].nnz < trials[0][1].nnz):
+            if not (is_sparser := trials[1][0].nnz < trials[0][0].nnz):
                 rest, self.factors = sample, self.factors[:, :0]
             found = trials[is_sparser] if step == 1 else None
-        self.directions, self.picks, self.pools = found or _search(
+        self.picks, self.pools = found or _search(
             rest, self.index, None if like is None else like.pools
         )
         own, other = np.repeat(self.index, np.diff(self.picks.indptr)), self.picks.indices
-        self.ties = (
+        ties = (
             rest.observed_gram[own, other]
             if self.pools is None
             else row_products(rest.columns, rest.columns, own, other) / sample.n
         )
+        # A neighbour that barely entered, as those picked by chance do, is barely fitted. A strong
+        # correlation vouches for one too.
+        self.widths = self.picks.copy()
+        self.widths.data = 2 * (self.picks.data + 0.02) ** 2 + 0.3 * ties**4
 
 
 def _row_space(sample: Sample) -> tuple[Array, Array]:
@@ -95,8 +99,8 @@ def _without(sample: Sample, factors: Array) -> Sample:
 
 def _search(
     sample: Sample, index: Array, pools: list[Array] | None = None
-) -> tuple[sparse.csr_array, sparse.csr_array, list[Array] | None]:
-    """The directions, picks and pools."""
+) -> tuple[sparse.csr_array, list[Array] | None]:
+    """The picks and pools."""
     fits, pools = forward.regress_nodes(sample, index, pools)
     sizes, counts = abs(fits.near), np.diff(fits.near.indptr)
     chance = np.repeat(forward.threshold(sample) * fits.values.std(axis=1), counts)
@@ -104,4 +108,4 @@ def _search(
     sizes.eliminate_zeros()
     among = sparse.csr_array((sizes if len(index) == sample.p else sizes[:, index]).T)
     mirrored = sparse.csr_array((among.data, index[among.indices], among.indptr), sizes.shape)
-    return fits.near, sparse.csr_array(sizes.maximum(mirrored)), pools
+    return sparse.csr_array(sizes.maximum(mirrored)), pools

@@ -46,9 +46,7 @@ class Nodes:
             np.full(self._factors, TUNING.factor_width / sample.p),
             picks.indptr.astype(np.int64),
             places[picks.indices],
-            # A neighbour that barely entered, as those picked by chance do, is barely fitted. A
-            # strong correlation vouches for one too.
-            2 * (picks.data + 0.02) ** 2 + 0.3 * found.ties**4,
+            found.widths.data,
         )
         count, self._rows, self._options = (
             len(self.index),
