@@ -15,6 +15,7 @@ from simstudy.errors import StudyError
 from simstudy.study.execution.sandbox import WorkerInterruptedError, close_sandboxes
 
 CONNECT_SECONDS = 15
+BATCH_SECONDS = 0.05  # between saves, each of which costs more than a quick fit
 DASK_QUEUE = 1000  # deep, to keep busy the workers that join later, as SLURM's do
 
 
@@ -25,7 +26,8 @@ class Pool:
     def results(self, calls: Iterable[Any]) -> Iterator[list[Any]]:
         """Batches of all that has finished since the last, so that a slow disk holds up nothing."""
         arrived: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        threading.Thread(target=self._collect, args=(calls, arrived), daemon=True).start()
+        collector = threading.Thread(target=self._collect, args=(calls, arrived), daemon=True)
+        collector.start()
         while True:
             with suppress(queue.Empty):
                 batch = [arrived.get(timeout=1)]  # on Windows, Ctrl-C waits for this
@@ -38,6 +40,7 @@ class Pool:
                     raise (
                         KeyboardInterrupt if isinstance(ending, WorkerInterruptedError) else ending
                     )
+                collector.join(BATCH_SECONDS)
 
     def _collect(self, calls: Iterable[Any], arrived: "queue.SimpleQueue[Any]") -> None:
         try:
