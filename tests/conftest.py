@@ -1,3 +1,5 @@
+import gc
+import os
 import sys
 from dataclasses import dataclass
 from functools import partial
@@ -7,10 +9,22 @@ import pytest
 from hypothesis import settings
 
 import simstudy
-from simstudy.cli.main import main
+from simstudy.cli.main import COLLECT_AFTER, main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """As the command does, and from the first test."""
+    gc.set_threshold(COLLECT_AFTER)
+    gc.freeze()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call():
+    """Workers share a template only while the environment stays the same."""
+    os.environ.pop("PYTEST_CURRENT_TEST", None)
 
 
 @dataclass

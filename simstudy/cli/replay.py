@@ -16,9 +16,9 @@ from simstudy.study.code.inputs import Present
 from simstudy.study.config.options import check_option
 from simstudy.study.config.plan import stored_code
 from simstudy.study.execution.guardian import MARK, Guardian
+from simstudy.study.execution.launch import REPRODUCIBLE, python_command
 from simstudy.study.execution.replay import Replay
 from simstudy.study.execution.reuse import known_outputs
-from simstudy.study.execution.sandbox import REPRODUCIBLE, python_command
 from simstudy.study.store.database import open_store
 from simstudy.study.store.record import Record, Status
 

@@ -14,7 +14,7 @@ from helpers import REFERENCE, ROOT, TINY, table
 
 import simstudy
 from simstudy.study.code.inputs import Present
-from simstudy.study.execution.sandbox import REPRODUCIBLE
+from simstudy.study.execution.launch import REPRODUCIBLE
 from simstudy.study.store.database import open_store
 
 SECRET = "swordfish-4711"

@@ -7,12 +7,14 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import psutil
 import pytest
 from helpers import COMMAND, ROOT, TINY, spawn, table
+
+from simstudy.study.execution import launch
 
 PLUGIN = """
 import ctypes, os, signal, subprocess, time, warnings
@@ -45,6 +47,27 @@ def stalls(p, rng, always=False):
     if always or rng.random() < 0.3:
         time.sleep(600)
     return np.ones(p)
+
+def leaves(*_):
+    reader, writer = os.pipe()
+    if not (child := os.fork()):
+        os.setsid()
+        os.write(writer, b"1")
+        time.sleep(600)
+    os.read(reader, 1)
+    warnings.warn(str(child))
+    return []
+
+def tells(*_):
+    warnings.warn(f"{os.getppid()} {os.umask(0)} {os.environ.get('SIMSTUDY_X')} {os.getcwd()}")
+    return []
+
+def kills_its_parent(*_):
+    if not os.path.exists("once"):
+        open("once", "w").close()
+        os.kill(os.getppid(), signal.SIGKILL)
+        time.sleep(600)
+    return []
 
 def odd_name(*_):
     warnings.warn("bad \\udcff name")
@@ -98,7 +121,7 @@ def test_a_stopped_run_leaves_no_process_and_one_whole_file(stop, words):
         finally:
             process.kill()
     psutil.wait_procs(family, timeout=0.5)
-    assert len(family) == 4 and all(map(has_ended, family))
+    assert len(family) == 4 + launch.CAN_FORK and all(map(has_ended, family))
     assert "Traceback" not in errors
     assert process.returncode == (-9 if stop == "SIGKILL" else 128 + number)
     assert stored(shutil.copy("out/results.sqlite", "alone.sqlite")) == ["ok", "ok"]
@@ -107,6 +130,42 @@ def test_a_stopped_run_leaves_no_process_and_one_whole_file(stop, words):
 def test_a_fit_that_dies_with_a_pool_is_a_crash(cli):
     cli(*method("dies"), "reps=1", "timeout=60")
     assert stored() == ["crash"]
+
+
+@pytest.mark.parametrize("forks", sorted({False, launch.CAN_FORK}))
+def test_a_fork_that_leaves_its_group_ends_with_the_run(cli, monkeypatch, forks):
+    monkeypatch.setattr(launch, "CAN_FORK", forks)
+    cli(*method("leaves"), "reps=1")
+    pid = int(table("replicates").message.item().split()[-1])
+    with suppress(psutil.NoSuchProcess):
+        psutil.wait_procs([child := psutil.Process(pid)], timeout=0.5)
+        assert has_ended(child)
+
+
+@pytest.mark.skipif(not launch.CAN_FORK, reason="workers start afresh here")
+def test_a_template_serves_later_runs_until_what_a_process_inherits_changes(
+    cli, write, monkeypatch
+):
+    def told(out):
+        cli(*method("tells"), "reps=1", f"out={out}")
+        return table("replicates", out).message.item().split(maxsplit=4)[1:]
+
+    first = told("a")
+    write("other/plugin.py", PLUGIN)
+    monkeypatch.chdir("other")
+    assert told("b") == [*first[:3], str(Path.cwd())] and int(first[0]) != os.getpid()
+    mask = os.umask(0o057)
+    try:
+        assert int(told("c")[1]) == 0o057
+    finally:
+        os.umask(mask)
+    monkeypatch.setenv("SIMSTUDY_X", "new")
+    assert told("d")[2] == "new"
+
+
+@pytest.mark.skipif(not launch.CAN_FORK, reason="its parent would be pytest")
+def test_the_loss_of_a_template_is_no_failure(cli):
+    assert cli(*method("kills_its_parent")).code == 0 and stored() == ["ok"] * 4
 
 
 def test_ctrl_c_in_a_worker_is_no_failure(cli):

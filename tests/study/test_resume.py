@@ -10,6 +10,8 @@ import psutil
 import pytest
 from helpers import COMMAND, TINY, spawn, table
 
+from simstudy.study.execution import launch
+
 PLUGIN = """
 import os, time
 from helper import SIZE
@@ -93,13 +95,13 @@ def test_an_interrupted_run_resumes_to_the_same_numbers(cli, write, stop):
                 assert process.poll() is None
                 time.sleep(0.05)
             second = cli(*RUN)
-            workers = psutil.Process(process.pid).children()
+            workers = psutil.Process(process.pid).children(recursive=True)
             process.send_signal(stop)
             errors = process.communicate(timeout=60)[1]  # ends once the workers have let go too
         finally:
             process.kill()
     assert second.code == 2 and "another run is writing" in second.err
-    assert len(workers) == 3  # with their guardian
+    assert len(workers) == 3 + launch.CAN_FORK  # with their guardian, and any template
     assert "Traceback" not in errors
     assert process.returncode == (130 if stop == signal.SIGINT else -9)
 

@@ -5,11 +5,9 @@ its threads, here or on a Dask worker, drives a process of its own and watches e
 """
 
 import itertools
-import os
 import pickle
 import signal
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -19,18 +17,14 @@ from pathlib import Path
 from typing import Any
 
 from simstudy.errors import StudyError
-from simstudy.home import PACKAGE
 from simstudy.study.code.ledger import Ledger
 from simstudy.study.code.targets import BY_NAME
-from simstudy.study.execution.guardian import MARK, Guardian, end_processes
+from simstudy.study.execution.guardian import Guardian, end_processes
+from simstudy.study.execution.launch import launch
+from simstudy.study.execution.template import Order
 from simstudy.study.execution.worker import INTERRUPTED, Drawn, Job, Task
 from simstudy.study.store.record import Record, Status
 
-# Results differ in their last bits with the number of BLAS threads, and a plug-in that iterates
-# over a set of names depends on the hash seed.
-REPRODUCIBLE = {
-    f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")
-} | {"VECLIB_MAXIMUM_THREADS": "1", "PYTHONHASHSEED": "0"}
 CHECK_EVERY_SECONDS = 0.05
 _DIED = (EOFError, OSError, ValueError, pickle.UnpicklingError)
 _numbers = itertools.count()
@@ -38,16 +32,6 @@ _numbers = itertools.count()
 
 class WorkerInterruptedError(Exception):
     """Ctrl-C reached a worker. That stops the run, and is no failure of the fit."""
-
-
-def python_command(statement: str, *arguments: str) -> list[str]:
-    """Runs `statement` with this copy of simstudy, and nothing of the working folder, in reach."""
-    setup = (
-        "import sys; from importlib import machinery, util; "
-        f"spec = machinery.PathFinder.find_spec('simstudy', [{str(PACKAGE.parent)!r}]); "
-        "spec.loader.exec_module(sys.modules.setdefault('simstudy', util.module_from_spec(spec)))"
-    )
-    return [sys.executable, "-P", "-c", f"{setup}; {statement}", *arguments]
 
 
 class Sandbox:
@@ -58,15 +42,7 @@ class Sandbox:
         working = working if working.is_dir() else Path.cwd()  # a remote worker need not have it
         folder, self._mark = guardian.scratch / number, f"{guardian.token}-{number}."
         self.ledger = Ledger(folder, job.run, working, job.surroundings)
-        serve = "from simstudy.study.execution.worker import serve; serve(sys.argv[1])"
-        self.process = subprocess.Popen(
-            python_command(serve, str(folder)),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            cwd=working,
-            env=os.environ | REPRODUCIBLE | {MARK: self._mark},
-            start_new_session=True,  # Ctrl-C goes to the parent alone
-        )
+        self.process = launch(job, Order(str(folder), str(working), self._mark))
         guardian.toggle(self.process.pid)
         self._watcher = threading.Thread(target=self._watch, daemon=True)
         self._watcher.start()
@@ -119,7 +95,7 @@ class Sandbox:
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(1)
         self.stop()
-        code = self.process.returncode
+        code = self.process.returncode or 0
         if code in (INTERRUPTED, -signal.SIGINT):
             raise WorkerInterruptedError
         return f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"

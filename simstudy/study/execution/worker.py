@@ -1,5 +1,6 @@
 """The process in which fits run. It answers a `Sandbox` over its standard input and output."""
 
+import gc
 import os
 import pickle
 import sys
@@ -61,6 +62,8 @@ class Drawn(NamedTuple):
 
 def serve(folder: str) -> None:
     """Reply to the job with None or an error; to each task with a Drawn, then a Record a fit."""
+    gc.freeze()  # a search for garbage would copy every page that it shares with its template
+    gc.enable()  # it was started without
     # A method that prints or prompts must not touch the pipes.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -106,10 +109,14 @@ def trial(runner: CellRunner, rep: int = 0) -> Drawn:
     )
 
 
+def check_copy(own_code: tuple[str, str]) -> None:
+    if own_code[0] != sources.own_bytes() and own_code[1] != sources.own_fingerprint():
+        raise RuntimeError("its simstudy or NumPy differs from the one that started the run")
+
+
 class _Worker:
     def __init__(self, job: Job, folder: str) -> None:
-        if job.own_code[0] != sources.own_bytes() and job.own_code[1] != sources.own_fingerprint():
-            raise RuntimeError("its simstudy or NumPy differs from the one that started the run")
+        check_copy(job.own_code)
         sys.path[:] = job.code.search_path([*sys.path, *job.path])
         if job.code.r_files:
             os.environ["TMPDIR"] = folder  # R cannot tidy up after a worker that is killed
