@@ -1,5 +1,6 @@
 """A stored fit is reused only while all that it read is unchanged."""
 
+import importlib.util
 import shutil
 import subprocess
 import sys
@@ -248,6 +249,22 @@ def test_words_change_no_fingerprint_and_code_does():
     code = b'"""One."""\ndef f():\n    """Two."""\n    return 1  # three\n'
     assert sources.code_digest(code) == sources.code_digest(b"def f(): return 1")
     assert sources.code_digest(code) != sources.code_digest(code.replace(b"1", b"2"))
+
+
+def test_the_kept_fingerprint_follows_the_code(write, monkeypatch):
+    monkeypatch.setattr(sources, "PACKAGE", Path.cwd())
+    monkeypatch.setattr(sys, "pycache_prefix", str(Path("cache").absolute()))
+    Path(importlib.util.cache_from_source(sources.__file__)).parent.mkdir(parents=True)
+
+    def fingerprint(text):
+        write("a.py", text)
+        return sources.own_fingerprint.__wrapped__(("*.py",))
+
+    first = fingerprint("K = 1")
+    assert first == fingerprint("K = 1") == fingerprint("K = 1  # one") != fingerprint("K = 2")
+    (kept,) = Path("cache").rglob("*.json")
+    kept.write_text('{"cut sh')
+    assert fingerprint("K = 1") == first
 
 
 def test_an_estimator_of_ours_is_fingerprinted_as_a_method(cli, monkeypatch):

@@ -87,6 +87,10 @@ _distributions = cache(importlib.metadata.packages_distributions)
 
 def distribution_versions(name: str) -> dict[str, str]:
     """Of those that provide a top-level module."""
+    if name in SEEN[1:]:  # whose names are known, which spares reading every package's list
+        with suppress(importlib.metadata.PackageNotFoundError):
+            known = "scikit-learn" if name == "sklearn" else name
+            return {known: importlib.metadata.version(known)}
     return {k: importlib.metadata.version(k) for k in _distributions().get(name, [])}
 
 

@@ -2,8 +2,10 @@
 
 import ast
 import importlib.util
+import json
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
@@ -49,7 +51,18 @@ def _numpy_streams() -> list[str]:
 
 @cache
 def own_fingerprint(patterns: tuple[str, ...] = NUMERICS) -> str:
-    return digest(list(map(code_digest, _texts(patterns))), _numpy_streams())
+    """Parsing takes a quarter of a second, so the result is kept beside the bytecode."""
+    texts = _texts(patterns)
+    version = digest(list(map(text_digest, [*texts, Path(__file__).read_bytes()])), sys.version)
+    kept = Path(importlib.util.cache_from_source(__file__)).with_name(digest(patterns) + ".json")
+    digests = None
+    with suppress(OSError, ValueError):  # another process may be writing it
+        digests = json.loads(kept.read_bytes()).get(version)
+    if digests is None:
+        digests = list(map(code_digest, texts))
+        with suppress(OSError):
+            kept.write_text(json.dumps({version: digests}))
+    return digest(digests, _numpy_streams())
 
 
 @cache

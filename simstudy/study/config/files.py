@@ -1,7 +1,9 @@
 """The YAML files of each config group: the user's folder first, then ours."""
 
+import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -58,23 +60,24 @@ class ConfigFiles:
         if group == "study" and name in self.primaries():
             self.written(group, name)  # which names a slip in it better than Hydra does
             return self._compose(primary=f"{name.removeprefix(PRIMARY)}.yaml")
-        self._check(group, name)
+        if (content := self._if_alone(group, name)) is not None:
+            return {group: content}
         return self._compose(f"+{group}={_quoted(name)}")
 
     def load_each(self, group: str, names: list[str]) -> dict[str, dict[str, Any]]:
         """Several files in one composition, which is the slow step."""
-        if not names:
-            return {}
-        for name in names:
-            self._check(group, name)
-        loaded = self._compose(*(f"+{group}@_{i}={_quoted(name)}" for i, name in enumerate(names)))
-        return {name: loaded.get(f"_{i}", {}) for i, name in enumerate(names)}
+        found = {name: self._if_alone(group, name) for name in names}
+        choices = [f"+{group}@_{i}={_quoted(k)}" for i, k in enumerate(found) if found[k] is None]
+        composed = self._compose(*choices) if choices else {}
+        return {k: found[k] or composed.get(f"_{i}", {}) for i, k in enumerate(found)}
 
-    def _check(self, group: str, name: str) -> None:
+    def _if_alone(self, group: str, name: str) -> dict[str, Any] | None:
+        """The content of a file that leaves Hydra nothing to compose."""
         files = self.files(group)
         if name not in files:
             raise unknown(group, name, files)
-        _read(files[name])
+        content = _read(files[name])
+        return None if "defaults" in content or b"@package" in files[name].read_bytes() else content
 
     def _compose(self, *overrides: str, primary: str | None = None) -> dict[str, Any]:
         choices = (primary, *overrides) if primary else overrides
@@ -113,12 +116,17 @@ def _own_hydra() -> Iterator[None]:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        content = _plain(OmegaConf.load(path))
+        content = copy.deepcopy(_parsed(path, path.read_bytes()))
     except (yaml.YAMLError, OmegaConfBaseException, OSError, UnicodeError) as error:
         raise StudyError(f"{path} is not valid YAML: {error}") from None
     if not isinstance(content, dict):
         raise StudyError(f"{path} must hold `key: value` lines")
     return content
+
+
+@lru_cache(256)
+def _parsed(path: Path, version: bytes) -> Any:
+    return _plain(OmegaConf.load(path))
 
 
 def _plain(config: Any) -> Any:
