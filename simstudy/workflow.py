@@ -26,8 +26,9 @@ from simstudy.study.store.database import FILE_NAME, Store, open_store
 from simstudy.study.store.locks import claimed
 
 
-def run_plan(plan: Plan, report: bool, progress: bool) -> Results:
-    with _fitted(plan, report, progress) as (store, manifest):
+def run_plan(plan: Plan, report: bool, progress: bool, explain: bool = True) -> Results:
+    """`explain` is whether progress says why stored fits are not reused."""
+    with _fitted(plan, report, progress, explain) as (store, manifest):
         results = summarise(plan.out, store, manifest, plan.code, manifest.measures, keep=True)
         if report and not current_screen(plan.out, store, manifest):
             write_report(results, store)
@@ -43,7 +44,9 @@ def run_for_terminal(plan: Plan) -> Screen:
 
 
 @contextmanager
-def _fitted(plan: Plan, report: bool, progress: bool) -> Iterator[tuple[Store, Manifest]]:
+def _fitted(
+    plan: Plan, report: bool, progress: bool, explain: bool = True
+) -> Iterator[tuple[Store, Manifest]]:
     """Everything that can be checked is checked before anything is fitted or written."""
     folder = plan.out
     trials.check_sizes(plan, {})
@@ -57,7 +60,7 @@ def _fitted(plan: Plan, report: bool, progress: bool) -> Iterator[tuple[Store, M
         print(note, file=sys.stderr)
 
     with claimed(folder, "run"), open_store(folder, create=True) as store:
-        yield store, _fit(plan, store, worker_bytes, progress)
+        yield store, _fit(plan, store, worker_bytes, progress, explain)
 
 
 def _look_into(folder: Path, manifest: Manifest, report: bool) -> set[str]:
@@ -84,7 +87,9 @@ def _check_without_fits(manifest: Manifest, code: Code, folder: Path) -> None:
         summarise(folder, None, manifest, code, manifest.measures).check_choices()
 
 
-def _fit(plan: Plan, store: Store, worker_bytes: dict[str, int], progress: bool) -> Manifest:
+def _fit(
+    plan: Plan, store: Store, worker_bytes: dict[str, int], progress: bool, explain: bool
+) -> Manifest:
     """With target_mcse, in rounds whose sizes depend only on the replicates before them."""
     most = manifest = plan.manifest
     if manifest.target_mcse:
@@ -108,7 +113,7 @@ def _fit(plan: Plan, store: Store, worker_bytes: dict[str, int], progress: bool)
             if names := plan.code.names_set_in_memory:
                 print(f"As set in memory, not in the files: {', '.join(names)}.", file=sys.stderr)
             lacking = {pair for work in pending for pair in work.pairs}
-            for line in reuse.reasons(manifest, store, changes, lacking):
+            for line in reuse.reasons(manifest, store, changes, lacking) if explain else ():
                 print(line, file=sys.stderr)
         if fits:
             run_pending(replace(plan, manifest=manifest), store, pending, worker_bytes, progress)

@@ -127,8 +127,8 @@ class Search:
         if progress:
             print("Confirming with another seed: ", end="", file=sys.stderr)
         plan = self._plan(cells, reps, seed + 1, text)
-        results, options = workflow.run_plan(plan, report, progress), asdict(plan.options)
-        usual = config_files(self._code).defaults()
+        results = workflow.run_plan(plan, report, progress, explain=False)
+        options, usual = asdict(plan.options), config_files(self._code).defaults()
         stated = {
             k: options[k]
             for k in ("measures", "alpha", "rules", "delta")

@@ -43,6 +43,12 @@ def test_it_finds_the_corner_and_resumes_with_nothing_to_fit(challenge):
     assert rerun.summary.fdr[0] == found.summary.fdr[0]
 
 
+def test_its_own_change_of_seed_is_not_announced_as_a_loss(challenge, capfd):
+    challenge(coin, NULL, {"n": (10, 1000)}, budget=100, progress=True)
+    said = capfd.readouterr().err
+    assert "Confirming with another seed" in said and "not reused" not in said
+
+
 def test_the_confirmed_figure_lacks_the_searchs_bias(challenge):
     found = challenge(coin, NULL, {"n": (10, 1000)}, budget=2400)
     assert found.searched.fdr[:3].mean() > 0.36
