@@ -38,6 +38,7 @@ def shown(analysis, monkeypatch):
     """The rows of the page's table of all variables, and its two figures."""
     figures = []
     monkeypatch.setattr(page, "as_png", lambda figure: figures.append(figure) or b"")
+    monkeypatch.setattr(page.Picture, "address", "")
     monkeypatch.setattr(type(analysis), "ranked", lambda self: self.table)
 
     def show(columns):
