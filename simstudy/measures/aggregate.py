@@ -16,6 +16,7 @@ from simstudy.measures.fits import Fits, Redraw, Setting, is_at_a_setting
 from simstudy.measures.intervals import ranked_intervals
 from simstudy.measures.measure import Measure
 from simstudy.measures.numbers import Numbers, failures_of
+from simstudy.measures.replicates import Replicates
 from simstudy.measures.standard import BY_REPLICATE, OF_GROUPS, PAIRED, STANDARD
 from simstudy.study.manifest import Cell, Manifest, Scenario
 from simstudy.study.naming import given, under_rule, value_text
@@ -94,6 +95,7 @@ class Aggregator:
         self._intervals: dict[tuple[str, str, str], Array] = {}
         self._points: list[dict[str, Any]] = []
         self._notes: list[str] = []
+        self._partial: dict[str, set[str]] = {}  # by measure: methods for which it has gaps
 
     def numbers(self) -> Numbers:
         for scenario in self.manifest.scenarios:
@@ -105,11 +107,10 @@ class Aggregator:
 
         summary = pd.DataFrame(self._summary).astype({"fdr_holds": "boolean"})
         sizes = [len(table["rep"]) for table in self._replicates]
-        replicates = summary.loc[summary.index.repeat(sizes), list(IDENTITY)].reset_index(drop=True)
-        for column in self._replicates[0]:
-            pieces = [table[column] for table in self._replicates]
-            replicates[column] = np.concatenate([p for p in pieces if len(p)] or pieces).tolist()
-        taken = {*summary.columns, *replicates.columns}
+        own = pd.DataFrame(
+            {name: self._column(name) for name in [*self._replicates[0]]}, copy=False
+        )
+        taken = {*summary.columns, *own.columns}
         keys = (key for cell in self.manifest.cells for key in cell.values)
         columns = {key: f"scenario.{key}" if key in taken else key for key in keys}
         cells = _frame({cell.name: cell.values for cell in self.manifest.cells})
@@ -120,19 +121,45 @@ class Aggregator:
         order = ["scenario", "cell", *cells.columns, "method", *swept.columns]
         summary = summary.join(cells, on="cell").join(swept, on="variant")
         varying = cells.loc[:, cells.nunique(dropna=False) > 1]
-        replicates = replicates.join(varying, on="cell").join(swept, on="variant")
+        names = summary[list(IDENTITY)]
+        replicates = Replicates(
+            names,
+            own[list(FIT_COLUMNS)],
+            own.drop(columns=list(FIT_COLUMNS)),
+            names.join(varying, on="cell").join(swept, on="variant").drop(columns=list(IDENTITY)),
+            np.arange(len(summary)).repeat(sizes),
+        )
         points = ["scenario", "cell", "variant", "curve", "x", "y", "y_mcse"]
         return Numbers(
             self.manifest,
-            summary[order + [column for column in summary if column not in order]],
+            # Joins leave it in pieces, of which pandas warns when a figure adds a column.
+            summary[order + [column for column in summary if column not in order]].copy(),
             replicates,
             failures_of(replicates, self.manifest),
             pd.DataFrame(self._points, columns=points),
             self._intervals,
             self._labelled(summary),
             columns,
-            list(dict.fromkeys(self._notes)),
+            [*self._partial_notes(), *dict.fromkeys(self._notes)],
         )
+
+    def _column(self, name: str) -> Any:
+        """The pieces go as they are joined."""
+        column = np.concatenate([table.pop(name) for table in self._replicates])
+        return column.tolist() if column.dtype == object else column
+
+    def _partial_notes(self) -> list[str]:
+        if not self._partial:
+            return []
+        measures: dict[str, list[str]] = {}
+        for name, variants in self._partial.items():
+            listed = ", ".join(v for v in self.manifest.methods if v in variants)
+            measures.setdefault(listed, []).append(name)
+        cases = "; ".join(f"{', '.join(names)} for {whom}" for whom, names in measures.items())
+        return [
+            f"Where a measure has no value in some replicates, its summary is over the others: "
+            f"{cases}."
+        ]
 
     def _labelled(self, summary: pd.DataFrame) -> dict[str, Measure]:
         """Every column that can be shown, also those that sum up no one number a replicate."""
@@ -159,6 +186,9 @@ class Aggregator:
         self._rankings |= {(variant, alpha): ranks for alpha in alphas}
         matched = {alpha: ranking.matched_power(ranks, alpha) for alpha in alphas}
         summarised: dict[Any, dict[str, float]] = {}
+        is_ok = table["status"] == "ok"
+        unconverged = sum(not one.fit.converged for one in fits.stored)
+        warned = sum(bool(one.fit.notes) for one in fits.stored)
         for rule in rules:
             for alpha in alphas:
                 row: dict[str, Any] = where | {"method": under_rule(spec.label, rule)}
@@ -172,13 +202,13 @@ class Aggregator:
                 row |= control.fdr_columns(values["fdr"], attempted, alpha)
                 scores = {column: np.full(attempted, np.nan) for column in self._by_replicate}
                 for column, name in self._by_replicate.items():
-                    scores[column][table["status"] == "ok"] = values[name]
+                    scores[column][is_ok] = values[name]
                 scores["delivered_power"] = control.delivered(scores["power"], row["fdr_verdict"])
                 row |= with_errors("delivered_power", montecarlo.mean(scores["delivered_power"]))
                 row |= with_errors("matched_power", matched[alpha])
                 row |= {
-                    "unconverged": sum(not one.fit.converged for one in fits.stored),
-                    "warned": sum(bool(one.fit.notes) for one in fits.stored),
+                    "unconverged": unconverged,
+                    "warned": warned,
                     "missing": len(self.manifest.replicates(scenario, fits.cell)) - attempted,
                     "base_method": spec.label,
                     "variant": variant,
@@ -199,22 +229,14 @@ class Aggregator:
             if name in OF_GROUPS and not fits.has_groups:
                 values[name] = values[OF_GROUPS[name]]
                 continue
-            # A store of format 1 has these numbers in place of the estimates behind them.
-            kept = [o.scored.get(measure.function.__name__, np.nan) for o in fits.stored]
-            is_kept = not np.isnan(kept).all()
-            needs_beta = "beta" in measure.parameters and any(o.beta is None for o in fits.stored)
-            values[name] = (
-                np.array(kept) if is_kept or needs_beta else fits.measure(measure, setting)
-            )
+            kept = fits.kept_in_place(measure)
+            values[name] = fits.measure(measure, setting) if kept is None else kept
         for item in self.added:
             name = item.measure.name
             with blamed_on(f"measure {name!r}, for {variant} in cell {fits.cell.name}"):
                 values[name] = found = self._added_values(item, fits, setting)
             if 0 < np.isnan(found).sum() < len(found):
-                self._notes.append(
-                    f"{name} has no value in some replicates of {variant}; its summary is over "
-                    "the others."
-                )
+                self._partial.setdefault(name, set()).add(variant)
         return values
 
     def _added_values(self, item: Added, fits: Fits, setting: Setting) -> Array:

@@ -3,6 +3,8 @@
 import numpy as np
 
 from simstudy.arrays import Array
+from simstudy.measures.measure import Measure
+from simstudy.measures.standard import signal_coverage
 
 
 def mcc(is_selected: Array, is_signal: Array) -> float:
@@ -29,19 +31,19 @@ def modified_fdr(selected: Array, is_signal: Array, alpha: float) -> float:
     return np.count_nonzero(~is_signal[selected]) / (len(selected) + 1 / alpha)
 
 
-def selected_coverage(selected: Array, beta: Array, ci_low: Array, ci_high: Array) -> float:
-    """The share of the selected signals whose interval holds their coefficient."""
-    return _covered(selected[beta[selected] != 0], beta, ci_low, ci_high)
+def _selected_coverage(is_selected: Array, beta: Array, ci_low: Array, ci_high: Array) -> Array:
+    return signal_coverage(np.where(is_selected, ci_low, np.nan), ci_high, beta)
+
+
+# It is taken at every α and under every rule, so of all replicates at once.
+selected_coverage = Measure("selected_coverage", "", _selected_coverage, batched=True)
 
 
 def total_coverage(
     beta: Array, ci_low: Array, ci_high: Array, totals: int = 0, total_of: int = 0
 ) -> float:
-    """The same of the totals, in the design of that name."""
-    return _covered(np.arange(totals) * (total_of + 1), beta, ci_low, ci_high)
-
-
-def _covered(columns: Array, beta: Array, ci_low: Array, ci_high: Array) -> float:
+    """The share of the totals, in the design of that name, whose interval holds their β."""
+    columns = np.arange(totals) * (total_of + 1)
     columns = columns[~np.isnan(ci_low[columns])]
     return float(((ci_low <= beta) & (beta <= ci_high))[columns].mean()) if columns.size else np.nan
 

@@ -1,6 +1,7 @@
 """One method's stored fits in one cell, and what they offer to a measure's arguments."""
 
 from collections.abc import Callable, Collection
+from functools import cached_property
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -57,25 +58,44 @@ class Fits:
         if len({len(kept.is_signal) for kept in self.stored}) > 1:
             raise ValueError("the number of columns changes between replicates")
 
-    @property
+    @cached_property
     def takes_rules(self) -> bool:
         fits = (kept.fit for kept in self.stored)
         return any(fit.p_values is not None or fit.probabilities is not None for fit in fits)
 
-    @property
+    @cached_property
     def uses_alpha(self) -> bool:
         return self.takes_rules or any(
             o.fit.q_values is not None or o.fit.group_probabilities is not None for o in self.stored
         )
 
-    @property
+    @cached_property
     def has_groups(self) -> bool:
         return any(kept.fit.groups is not None for kept in self.stored)
 
     def stack(self, name: str, setting: Setting = USUAL) -> Array | None:
         """A row for each fit; None unless all of them offer it."""
+        key = ("stack", *_key(name, setting))
+        if key not in self._known:
+            self._known[key] = self._stack(name, setting)
+        stacked: Array | None = _copy(self._known[key])
+        return stacked
+
+    def _stack(self, name: str, setting: Setting) -> Array | None:
+        by_level = name == "is_selected" and all(o.fit.selected is None for o in self.stored)
+        if by_level and (levels := self.stack("q_values", setting)) is not None:
+            return levels <= setting.alpha
         values = self.offer(name, setting)
         return None if not values or any(value is None for value in values) else np.array(values)
+
+    def kept_in_place(self, measure: Measure) -> Array | None:
+        """A store of format 1 has a measure's values in place of the estimates behind them."""
+        if (key := ("kept", measure.name)) not in self._known:
+            kept = np.array([o.scored.get(measure.function.__name__, np.nan) for o in self.stored])
+            needs_beta = "beta" in measure.parameters and any(o.beta is None for o in self.stored)
+            self._known[key] = kept if needs_beta or not np.isnan(kept).all() else None
+        values: Array | None = self._known[key]
+        return values
 
     def measure(self, measure: Measure, setting: Setting = USUAL) -> Array:
         """NaN for a fit that lacks something that the measure cannot do without."""
@@ -89,7 +109,7 @@ class Fits:
 
     def _evaluate(self, measure: Measure, setting: Setting) -> Array:
         needed, asked = required(measure.parameters), measure.parameters.keys()
-        offers = {name: self.offer(name, setting) for name in (asked & OFFERS) - {*REDRAWN, "over"}}
+        offered = (asked & OFFERS) - {*REDRAWN, "over"}
         drawn = [name for name in asked if name in self._drawn]
         keys = {k: v for k, v in self.cell.values.items() if k in asked - {*OFFERS, *drawn}}
         if "over" in needed:
@@ -97,18 +117,22 @@ class Fits:
         values = np.full(len(self.stored), np.nan)
         if set(needed) - {*OFFERS, *drawn, *keys}:  # a key that only other cells have
             return values
-        places = range(len(values))
+        stacks = {name: self.stack(name, setting) for name in offered if measure.batched}
+        offers = {name: self.offer(name, setting) for name in offered if stacks.get(name) is None}
+        places = list(range(len(values)))
         for name in offers.keys() & needed:
-            places = [i for i in places if offers[name][i] is not None]  # type: ignore[assignment]
+            places = [i for i in places if offers[name][i] is not None]
         if measure.batched and places:
-            stacks = {name: np.array([offer[i] for i in places]) for name, offer in offers.items()}
+            at = places if len(places) < len(values) else slice(None)
+            stacks = {
+                name: np.array([offers[name][i] for i in places]) if whole is None else whole[at]
+                for name, whole in stacks.items()
+            }
             with np.errstate(invalid="ignore", divide="ignore"):
                 found = measure.function(**stacks, **keys)
             if np.ndim(found) == 2:
-                found = measure.averaged(
-                    found, np.array([self.stored[i].is_signal for i in places])
-                )
-            values[places] = found
+                found = measure.averaged(found, np.asarray(self.stack("is_signal"))[at])
+            values[at] = found
             return values
         for i in places:
             given = {name: offer[i] for name, offer in offers.items()} | self._redrawn(i, drawn)
@@ -126,10 +150,7 @@ class Fits:
         """For each fit, with None where it has none."""
         if name == "alpha":
             return [setting.alpha] * len(self.stored)
-        key = (
-            name,
-            setting.rule if name == "q_values" else setting if name in AT_A_SETTING else "",
-        )
+        key = _key(name, setting)
         if key not in self._known:
             self._known[key] = [self._one(name, i, setting) for i in range(len(self.stored))]
         values: list[Any] = self._known[key]
@@ -182,6 +203,10 @@ class Fits:
             data.extras
         )
         return {name: known.get(name) for name in names}
+
+
+def _key(name: str, setting: Setting) -> tuple[str, Any]:
+    return name, setting.rule if name == "q_values" else setting if name in AT_A_SETTING else ""
 
 
 def is_at_a_setting(measure: Measure) -> bool:

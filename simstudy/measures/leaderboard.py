@@ -12,7 +12,6 @@ from simstudy.measures.numbers import Numbers, distinct
 
 LIMIT = "limit"  # the tag of a method whose power is the most that can be had
 VERDICTS = [verdict.value for verdict in Control]
-KEYS = ["scenario", "cell", "variant", "rule", "alpha"]
 
 
 @dataclass(frozen=True)
@@ -95,9 +94,7 @@ def common_cells(ran: dict[str, frozenset[str]]) -> list[tuple[frozenset[str], l
 def _board(
     numbers: Numbers, rows: pd.DataFrame, methods: frozenset[str], limit: str | None
 ) -> Leaderboard:
-    fits = numbers.replicates[[*KEYS, "rep", "power", "delivered_power"]]
-    scored = rows[rows.delivered_power.notna()]
-    fits = fits[fits.alpha == rows.alpha.iloc[0]].merge(scored[KEYS], on=KEYS)
+    fits = numbers.by_replicate.behind(rows[rows.delivered_power.notna()])
     places, reps = pd.factorize(fits.rep)
     cells, variants = fits.cell.to_numpy(), fits.variant.to_numpy()
     power = fits.power.fillna(0).to_numpy(float)  # a failed fit finds nothing

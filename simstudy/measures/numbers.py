@@ -1,12 +1,14 @@
 """A run's numbers: all that a report shows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
 from simstudy.arrays import Array
 from simstudy.measures.control import Control
 from simstudy.measures.measure import Measure
+from simstudy.measures.replicates import Replicates
 from simstudy.study.manifest import Manifest, Scenario
 
 
@@ -14,13 +16,18 @@ from simstudy.study.manifest import Manifest, Scenario
 class Numbers:
     manifest: Manifest
     summary: pd.DataFrame  # a row for each scenario, cell, method and α
-    replicates: pd.DataFrame  # and for each replicate
+    by_replicate: Replicates
     failures: pd.DataFrame  # a row for each failed fit, however many rows of those it touches
     curves: pd.DataFrame
     intervals: dict[tuple[str, str, str], Array]  # for zip plots, by scenario, cell and variant
     measures: dict[str, Measure]  # by their column in the summary
     key_columns: dict[str, str]  # a scenario key's column, which is `scenario.KEY` if KEY is taken
     notes: list[str]
+
+    @cached_property
+    def replicates(self) -> pd.DataFrame:
+        """A row for each replicate of the summary's rows."""
+        return self.by_replicate.table()
 
     def rows(self, scenario: Scenario, alpha: float | None = None) -> pd.DataFrame:
         rows = self.summary[self.summary.scenario == scenario.name]
@@ -51,8 +58,8 @@ def distinct(rows: pd.DataFrame) -> pd.DataFrame:
     return most.drop_duplicates(["cell", "variant", "rule", "alpha"]).sort_index()
 
 
-def failures_of(replicates: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
-    failed = replicates[replicates.status != "ok"]
+def failures_of(replicates: Replicates, manifest: Manifest) -> pd.DataFrame:
+    failed = replicates.table((replicates.fits.status != "ok").to_numpy())
     per_alpha = failed.variant.isin([k for k, spec in manifest.methods.items() if spec.per_alpha])
     fits = failed[["cell", "variant", "rep"]].assign(alpha=failed.alpha.where(per_alpha))
     return failed[~fits.duplicated()]

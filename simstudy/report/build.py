@@ -18,6 +18,7 @@ from simstudy.report.folder.ownership import FOLDERS, check_free, replace_report
 from simstudy.report.prose import standings
 from simstudy.report.results import Results
 from simstudy.report.tables import formats
+from simstudy.report.tables.replicates import DIGITS, write_replicates
 from simstudy.report.tables.standard import scenario_tables
 from simstudy.seeds import digest
 from simstudy.study.store.database import Store
@@ -65,8 +66,8 @@ def _write(folder: Path, results: Results) -> None:
 
     for name in FOLDERS:
         (folder / name).mkdir(parents=True)
-    write_csv(results.summary, folder / "summary.csv", float_format="%.12g")
-    write_csv(results.replicates, folder / "replicates.csv", float_format="%.12g")
+    write_csv(results.summary, folder / "summary.csv", float_format=DIGITS)
+    write_replicates(results.by_replicate, folder / "replicates.csv")
 
     def save(name: str, caption: str, figure: "Figure") -> Picture:
         png = figures.save(figure, _free_stem(folder / "figures", name, "png"))

@@ -114,3 +114,10 @@ def test_replicates_are_added_by_the_noisiest_method():
     assert control.replicates_wanted([calm, noisy], 50, 0.01, 60) == 60
     assert control.replicates_wanted([calm], 50, 0.01, 1000) == 100
     assert control.replicates_wanted([noisy], 50, 0.001, 10**5) == 200
+
+
+def test_selected_coverage_is_of_the_selected_signals_that_have_an_interval():
+    limits = {"ci_low": np.array([0, 2, np.nan, -1]), "ci_high": np.array([2, 3, np.nan, 1])}
+    lists = [0], [0, 1, 2, 3], [2, 3]
+    fits = stored([1, 1, 1, 0], *(Fit(selected=np.array(one), **limits) for one in lists))
+    np.testing.assert_equal(fits.measure(extra.selected_coverage), [1, 0.5, np.nan])

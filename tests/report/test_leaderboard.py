@@ -151,7 +151,10 @@ def test_the_leaderboards_figure_and_the_grid_show_those_numbers(results):
 
 
 def test_each_methods_fdps_are_in_its_own_row_though_another_has_none(results):
-    gapped = replace(results, replicates=results.replicates.query("variant != 'half' or n != 30"))
+    scores = results.by_replicate.scores.where(
+        results.replicates.eval("variant != 'half' or n != 30"), axis=0
+    )
+    gapped = replace(results, by_replicate=replace(results.by_replicate, scores=scores))
     (figure,) = fdp_figures(gapped, results.manifest.scenarios[0])
     fewer_rows, more_rows = figure.axes
     row = [label.get_text() for label in fewer_rows.get_yticklabels()].index("greedy")

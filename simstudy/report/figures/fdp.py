@@ -24,8 +24,8 @@ CAPTION = (
 
 
 def fdp_figures(results: Numbers, scenario: Scenario) -> Iterator[Figure]:
-    manifest, alpha, fits = results.manifest, results.manifest.main_alpha, results.replicates
-    fits = results.plain(fits[(fits.scenario == scenario.name) & (fits.alpha == alpha)])
+    manifest, alpha = results.manifest, results.manifest.main_alpha
+    fits = results.by_replicate.behind(results.plain(results.rows(scenario, alpha)))
     fits = fits[["cell", "variant", "fdp"]].dropna()
     if not (methods := [method for method in scenario.methods if (fits.variant == method).any()]):
         return
