@@ -64,6 +64,8 @@ def test_the_wheel_runs_from_an_empty_folder_with_nowhere_to_cache(tmp_path, mon
         iter(WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"]))
     )
     shutil.unpack_archive(wheel, tmp_path / "site", "zip")
+    for file in (ROOT / "simstudy").rglob("*.*"):
+        assert "__pycache__" in file.parts or (tmp_path / "site" / file.relative_to(ROOT)).exists()
     # Files where the cache folders would go: unlike permissions, that stops root too.
     for blocker in ("site/simstudy/stats/kernels/__pycache__", "home"):
         (tmp_path / blocker).touch()
@@ -72,7 +74,7 @@ def test_the_wheel_runs_from_an_empty_folder_with_nowhere_to_cache(tmp_path, mon
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("MPLCONFIGDIR", str(tmp_path / "mpl"))
     script = "import simstudy.cli.main as m; print(m.__file__); raise SystemExit(m.main())"
-    command = [sys.executable, "-c", script, *TINY, "methods=[dcocolasso_plus]"]
+    command = [sys.executable, "-c", script, *TINY, "methods=[dlasso]"]  # which has one kernel
     output = subprocess.check_output(command, cwd=tmp_path / "empty", text=True)
     assert output.startswith(str(tmp_path / "site"))
     assert table(folder=tmp_path / "empty/out").failed.item() == 0
