@@ -81,6 +81,7 @@ scenarios:
     <<: [*strong, *totals]
     cells:
       - {missing: 0.2}
+      - {missing: 0.2, total_of: 6, part_effect: 0.2, own_share: 0.15, p: 30}
       - {missing: 0.15, missingness: censored}
       - {repeats: 12, n: 1000}
       - {outcome: logistic, n: 400, part_effect: 0.4}

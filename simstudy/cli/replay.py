@@ -81,7 +81,9 @@ def _in_a_workers_environment(arguments: list[str]) -> int:
 
 
 def _export(replay: Replay, path: Path) -> None:
-    arrays = {name: value for name, value in vars(replay.dataset()).items() if value is not None}
+    fields = dict(vars(replay.dataset()))
+    fields |= fields.pop("extras")
+    arrays = {name: value for name, value in fields.items() if value is not None}
     with new_file(path) as scratch, scratch.open("wb") as file:
         np.savez(file, **arrays)
     print(f"Wrote {', '.join(arrays)} to {path}", flush=True)

@@ -81,16 +81,21 @@ class BayesCalibrated:
             expected_false=false[0],
             remaining_false=false[1],
             coef=model.on_sample(posterior.draws.mean(axis=0)) * model.sample.units,
-            converged=posterior.error <= max(self.tolerance, NOTICEABLE),
+            converged=posterior.error <= self._noticeable,
             notes=self._notes(model, posterior),
         )
         if self.groups or (self.groups is None and _leaves_doubt(fit, model.sample.kept)):
             fit = _with_groups(fit, model, draws, weigher, evidence)
         return with_estimates(fit, data, model, parts, probabilities, rng)
 
+    @property
+    def _noticeable(self) -> float:
+        """One who asks for less effort expects less precision."""
+        return max(self.tolerance, NOTICEABLE / math.sqrt(min(self.effort or 1, 1)))
+
     def _notes(self, model: Model, posterior: Posterior) -> tuple[str, ...]:
         notes = []
-        if posterior.error > max(self.tolerance, NOTICEABLE):
+        if posterior.error > self._noticeable:
             limit = "effort" if self.effort else "most_sweeps"
             notes.append(
                 f"The sampler stopped before it converged: some probabilities may be off by "

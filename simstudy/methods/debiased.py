@@ -28,6 +28,7 @@ class _ScaledTuning:
     penalty: float = 0.85
     node_penalty: float = 0.7
     outcomes = CONTINUOUS
+    kernels = ("paths",)
 
     def __post_init__(self) -> None:
         check_positive(penalty=self.penalty, node_penalty=self.node_penalty)
@@ -63,10 +64,6 @@ class DCoCoLasso(_ScaledTuning):
     def needs(self) -> tuple[str, ...]:
         return ("Sigma",) if self.known_covariance else ()
 
-    @property
-    def kernels(self) -> tuple[str, ...]:
-        return ("paths",) if self.tuning == "cv" else ("descent",)
-
     def fit(self, data: Data, rng: np.random.Generator) -> Fit:
         sample, projection = data.pairwise_sample, shared_projection(data)
         if self.tuning == "cv":
@@ -87,7 +84,6 @@ class DLasso(_ScaledTuning):
 
     clean: bool = False
     ignores_error = True
-    kernels = ("descent",)
     max_p = DENSE_MAX_P
 
     @property

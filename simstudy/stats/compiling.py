@@ -12,11 +12,11 @@ NOTICE = "Compiling for this computer. That takes 10 to 20 seconds, and is neede
 
 
 def load(kernels: Sequence[str], announce: bool = True) -> None:
-    """`kernels` are modules of stats/kernels, the slowest to compile first.
+    """`kernels` are modules of stats/kernels.
 
-    Once one must be compiled, another process fills the cache with the rest meanwhile.
+    If one must be compiled, `announce` says so, and has another process compile the rest meanwhile.
     """
-    names = [f"simstudy.stats.kernels.{name}" for name in kernels]
+    names = [f"simstudy.stats.kernels.{name}" for name in dict.fromkeys(kernels)]
     if not (names := [name for name in names if name not in sys.modules]):
         return
     from numba.core import event

@@ -97,13 +97,13 @@ def scaled_uncorrected(sample: Sample, level: float) -> Array:
 
 def nodewise(gram: Array, penalty: float) -> tuple[Array, bool]:
     """Row j regresses column j on the others. Also says whether any penalty had to be raised."""
-    from simstudy.stats.kernels import descent
+    from simstudy.stats.kernels import paths
 
     p = len(gram)
     gamma, pending = np.zeros((p, p)), np.arange(p)
     for factor in PENALTY_LADDER:
         coefs, status = np.zeros((len(pending), p)), np.empty(len(pending))
-        descent.descend_nodes(gram, pending, penalty * factor, coefs, status)
+        paths.descend_nodes(gram, pending, penalty * factor, coefs, status)
         gamma[pending] = coefs
         pending = pending[status < 0]
         if not pending.size:

@@ -94,7 +94,7 @@ def test_sensitivity_fits_the_nodes_once_and_agrees_with_select(monkeypatch, cor
     calls, row_space = [], neighbours._row_space
     monkeypatch.setattr(neighbours, "_row_space", lambda s: calls.append(s) or row_space(s))
     table = sensitivity(Z, y, error, scales=[0.25, 0.5, 1], progress=False).table
-    assert len(calls) == 1 + (holes > 0)  # before and after filling
+    assert len(calls) == (3 if holes else 1)  # before, during and after filling
     for scale, expected in alone.items():
         found = table[table.scale == scale]
         np.testing.assert_allclose(found.probability, expected.probability, atol=1e-6)

@@ -41,7 +41,7 @@ def test_numbers_do_not_depend_on_workers_order_or_company(cli):
 def test_select_gives_what_the_study_gave(cli):
     cli(*TINY, "methods=[dcocolasso_plus]")
     replay = cli("replay", "out", "--method", "dcocolasso_plus", "--rep", "2", "--export", "d.npz")
-    data = np.load("d.npz")
+    data = dict(np.load("d.npz"))
     arguments = data["Z"], data["y"], data["error_cov"]
     selected = simstudy.select(*arguments, method="dcocolasso_plus").selected
     assert f"selected: {selected.tolist()}" in replay.out

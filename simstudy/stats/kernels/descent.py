@@ -8,7 +8,7 @@ import numpy as np
 from numba import types
 
 from simstudy.arrays import Array
-from simstudy.stats.kernels import FLOAT, INDEX, INT, MATRIX, OUT_MATRIX, OUT_VECTOR, VECTOR, kernel
+from simstudy.stats.kernels import FLOAT, INDEX, INT, MATRIX, OUT_VECTOR, VECTOR, kernel
 
 MAX_SWEEPS = 20_000
 MAX_ROUNDS = 100
@@ -132,14 +132,6 @@ def descend_scaled(
             break
         spread = updated
     return spread
-
-
-@kernel(MATRIX, INDEX, FLOAT, OUT_MATRIX, OUT_VECTOR)
-def descend_nodes(gram: Array, nodes: Array, penalty: float, coefs: Array, status: Array) -> None:
-    """Regress each of `nodes` on the other columns. `status` is negative where that diverged."""
-    for row, j in enumerate(nodes):
-        converged = descend(gram, gram[j], penalty, coefs[row], j, FLOOR, TOLERANCE)
-        status[row] = 1.0 if converged else -1.0
 
 
 @kernel(types.float32[::1], INDEX, FLOAT, INT)

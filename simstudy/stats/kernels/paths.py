@@ -1,13 +1,21 @@
-"""Many Lasso fits to one data set: down a path of penalties, or to some of its rows.
+"""Many Lasso fits to one data set: down a path of penalties, to some rows, or of each column.
 
-Each has a working set that only grows, so a product of two columns is fetched once.
+The first two have a working set that only grows, so a product of two columns is fetched once.
 """
 
 import numpy as np
 
 from simstudy.arrays import Array
 from simstudy.stats.kernels import FLOAT, INDEX, INT, MATRIX, OUT_MATRIX, OUT_VECTOR, VECTOR, kernel
-from simstudy.stats.kernels.descent import ENTRANTS, MAX_ROUNDS, strongest, sweep
+from simstudy.stats.kernels.descent import (
+    ENTRANTS,
+    FLOOR,
+    MAX_ROUNDS,
+    TOLERANCE,
+    descend,
+    strongest,
+    sweep,
+)
 from simstudy.stats.kernels.steps import add_to, dot, total_of
 
 
@@ -101,3 +109,11 @@ def fit_rows(
         if not sweep(block, slope, penalty, part[:size], pull, -np.inf, tol):
             return False
     return False
+
+
+@kernel(MATRIX, INDEX, FLOAT, OUT_MATRIX, OUT_VECTOR)
+def descend_nodes(gram: Array, nodes: Array, penalty: float, coefs: Array, status: Array) -> None:
+    """Regress each of `nodes` on the other columns. `status` is negative where that diverged."""
+    for row, j in enumerate(nodes):
+        converged = descend(gram, gram[j], penalty, coefs[row], j, FLOOR, TOLERANCE)
+        status[row] = 1.0 if converged else -1.0

@@ -35,7 +35,8 @@ class WorkerInterruptedError(Exception):
 
 
 class Sandbox:
-    def __init__(self, job: Job, guardian: Guardian) -> None:
+    def __init__(self, job: Job, guardian: Guardian, is_first: bool = False) -> None:
+        job = replace(job, is_first=is_first)
         self.job, self.busy, self.timed_out = job, True, False
         self._guardian, self._deadline = guardian, None
         number, working = str(next(_numbers)), Path(job.code.folders[0])
@@ -166,7 +167,7 @@ def _acquired(job: Job) -> Iterator[Sandbox]:
             for box in (usable or idle)[:1]:
                 sandboxes.remove(box)
                 box.stop()
-            usable = [Sandbox(job, guardian)]
+            usable = [Sandbox(job, guardian, is_first=not sandboxes)]
             sandboxes += usable
         sandbox = usable[0]
         sandbox.busy = True

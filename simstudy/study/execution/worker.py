@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from simstudy.methods.r import function as r
+from simstudy.stats import compiling
 from simstudy.study.code import sources, watch
 from simstudy.study.code.ledger import Surroundings
 from simstudy.study.code.targets import Code
@@ -40,6 +41,7 @@ class Job:
     surroundings: Surroundings
     watched: bool  # whether it runs any code but simstudy's
     own_code: tuple[str, str]  # sources.own_bytes() and own_fingerprint() where the run started
+    is_first: bool = False  # of the run's processes, and so the one to say that they are compiling
 
 
 @dataclass(frozen=True)
@@ -130,10 +132,9 @@ class _Worker:
         self.job = job
         self.runner: CellRunner | None = None
         self.adapters = {k: job.code.method(m.target, m.settings) for k, m in job.methods.items()}
-        for adapter in self.adapters.values():
-            for name in getattr(adapter.declarer, "kernels", ()):
-                # Compiles now, outside any fit's time and time limit.
-                import_module(f"simstudy.stats.kernels.{name}")
+        declarers = [adapter.declarer for adapter in self.adapters.values()]
+        kernels = [name for one in declarers for name in getattr(one, "kernels", ())]
+        compiling.load(kernels, announce=job.is_first)  # outside any fit's time and time limit
 
     def run(self, task: Task, reply: Callable[[Any], None]) -> None:
         drawn = Drawn()

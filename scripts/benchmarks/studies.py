@@ -1,21 +1,27 @@
-"""The parts of benchmark.py that time a study's own work, from Python and as whole commands.
+"""The parts that time a study's own work, from Python and as whole commands.
 
-Each runs at two sizes, ten times apart. Times are CPU seconds of a new process and all of its
+Most run at two sizes, ten times apart. Times are CPU seconds of a new process and all of its
 children, Python's start included, and memory is the peak of the largest.
 """
 
 import importlib.util
+import io
 import os
 import sqlite3
 import subprocess
 import sys
+import tarfile
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.timing import ONE_THREAD
+
+ROOT, RELEASED = Path(__file__).resolve().parents[2], "6722708"
 METHODS = """
 import numpy as np, simstudy
 from scipy import special
@@ -50,8 +56,8 @@ def _project() -> Iterator[Path]:
         yield Path(name)
 
 
-def _run(folder: Path, *arguments: str) -> Cost:
-    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
+def _run(folder: Path, *arguments: str, **variables: str) -> Cost:
+    environment = os.environ | ONE_THREAD | {"PYTHONDONTWRITEBYTECODE": ""} | variables
     with tempfile.TemporaryFile("w+") as said:
         process = subprocess.Popen(
             [sys.executable, *arguments], cwd=folder, env=environment, stdout=said, stderr=said
@@ -63,8 +69,8 @@ def _run(folder: Path, *arguments: str) -> Cost:
     return Cost(used.ru_utime + used.ru_stime, used.ru_maxrss / 1e3)
 
 
-def _command(folder: Path, *words: str) -> Cost:
-    return _run(folder, "-m", "simstudy", *words)
+def _command(folder: Path, *words: str, **variables: str) -> Cost:
+    return _run(folder, "-m", "simstudy", *words, **variables)
 
 
 def _python(folder: Path, statement: str) -> Cost:
@@ -76,6 +82,58 @@ def _fits(out: Path) -> tuple[int, float]:
     with closing(sqlite3.connect(out / "results.sqlite")) as store:
         count, seconds = store.execute("SELECT count(*), sum(seconds) FROM fits").fetchone()
     return count, seconds
+
+
+def compiling() -> None:
+    with _project() as folder:
+        _command(folder, "example", "example.csv")
+        words, costs = (
+            (
+                "select",
+                "example.csv",
+                "--response",
+                "y",
+                "--exclude",
+                "id",
+                "--adjust",
+                "age",
+                "--error-sd",
+                "0.5",
+            ),
+            [],
+        )
+        for _ in range(2):
+            start = time.perf_counter()
+            cost = _command(folder, *words, NUMBA_CACHE_DIR=str(folder / "kernels"))
+            costs.append((cost.seconds, time.perf_counter() - start))
+    for name, (first, later) in zip(
+        ("CPU time", "the clock"), zip(*costs, strict=True), strict=True
+    ):
+        print(f"the first answer, in {name}: {first:.1f} s, or {first / later:.1f} later ones")
+
+
+def paper() -> None:
+    """The time of further replicates, which leaves out compiling, starting and the report."""
+    seconds, more = {}, 4
+    with _project() as folder:
+        archive = subprocess.check_output(
+            ["git", "archive", RELEASED, "simstudy", "conf"], cwd=ROOT
+        )
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            files.extractall(folder / "released")
+        for name, code in (("released", folder / "released"), ("today", ROOT)):
+            run = partial(_command, folder, "+study=paper", f"out={name}_out", PYTHONPATH=str(code))
+            _, few, many = (run("n_jobs=1", f"reps={reps}").seconds for reps in (1, 2, 3 + more))
+            seconds[name] = (many - few) / more
+    then, now = seconds.values()
+    print(f"+study=paper: {now:.1f} s a replicate, or {now / then:.2f} of {RELEASED}'s {then:.1f}")
+
+
+def store() -> None:
+    with _project() as folder:
+        _python(folder, "simstudy.run({'p': 200}, reps=100, out='out', report=False)")
+        size = (folder / "out/results.sqlite").stat().st_size / _fits(folder / "out")[0]
+    print(f"the store: {size:.0f} bytes a fit")
 
 
 def challenge() -> None:

@@ -1,13 +1,11 @@
-"""The parts of benchmark.py that need a fresh process for each measurement."""
+"""The parts that need a fresh process for each measurement."""
 
 import multiprocessing
-import os
 import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -59,8 +57,8 @@ def _one_fit(n: int, p: int, design: str = "toeplitz", **options: Any) -> str:
 
 
 def wide() -> None:
-    for p, design in ((25_000, "toeplitz"), (100_000, "toeplitz"), (100_000, "factor")):
-        print("select at", _in_new_process(_one_fit, 500, p, design))
+    for design in ("toeplitz", "factor"):
+        print("select at", _in_new_process(_one_fit, 500, 100_000, design))
 
 
 def scale() -> None:
@@ -68,18 +66,6 @@ def scale() -> None:
         print("select at", _in_new_process(_one_fit, n, p))
     plus = partial(_one_fit, method="dcocolasso_plus")
     print("dcocolasso_plus at", _in_new_process(plus, 500, 20_000))
-
-
-def _compile(folder: str) -> str:
-    os.environ["NUMBA_CACHE_DIR"] = folder
-    names = "descent", "ridges", "filling", "spike_slab", "orthogonal", "cavity"
-    times = (_timed(partial(import_module, f"simstudy.stats.kernels.{name}")) for name in names)
-    return ", ".join(f"{name} {t:.1f} s" for name, (_, t) in zip(names, times, strict=True))
-
-
-def compiling() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        print("compiling:", _in_new_process(_compile, folder))
 
 
 def _study(arguments: dict[str, Any]) -> tuple[float, float]:
