@@ -11,8 +11,10 @@ from simstudy.analysis.procedure import Decision
 from simstudy.arrays import Array
 from simstudy.methods.estimating import refitted
 from simstudy.methods.protocol import Z_95, Data
+from simstudy.model.outcomes import Outcome
 from simstudy.stats.estimates import estimate
 from simstudy.stats.estimates.small_model import SmallModel
+from simstudy.stats.sample import Sample
 from simstudy.stats.threads import own_threads
 from simstudy.stats.thresholds import two_sided
 from simstudy.stats.tuning import TUNING
@@ -104,7 +106,11 @@ def _uncorrected(problem: Problem, decision: Decision) -> Array:
         and (complete := ~observed.missing[:, support].any(axis=1)).mean() > 0.5
     ):
         outcome = outcome.weighted(np.asarray(complete, float))
-    model = SmallModel(sample.without_error(), outcome, support, firth=False)
+    return problem.memo(_ordinary, sample, outcome, support.tolist())
+
+
+def _ordinary(sample: Sample, outcome: Outcome, support: list[int]) -> Array:
+    model = SmallModel(sample.without_error(), outcome, np.array(support, int), firth=False)
     return np.asarray(
         estimate(model, sparse.eye_array(sample.p, format="csr"), with_errors=False)[0]
     )
