@@ -10,7 +10,6 @@ those pages are rewritten.
 
 import json
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -30,6 +29,12 @@ def kept(root: Path, study: str) -> list[str]:
     return sorted({*ALWAYS_KEPT, *shown})
 
 
+def rounded(table: bytes) -> bytes:
+    """To five digits, which is finer than any Monte Carlo error and a third less to commit."""
+    long_number = rb"(?<=,)-?\d+\.\d{6,}(e[-+]\d+)?(?=[,\r\n])"
+    return re.sub(long_number, lambda found: b"%.5g" % float(found[0]), table)
+
+
 def refresh(source: Path, target: Path, names: list[str]) -> None:
     """Only the files that the old report lists are replaced or removed."""
     config, old = json.loads((source / INDEX).read_bytes()), []
@@ -43,7 +48,8 @@ def refresh(source: Path, target: Path, names: list[str]) -> None:
     with staged(target) as scratch:
         for name in names:
             (scratch / name).parent.mkdir(exist_ok=True)
-            shutil.copyfile(source / name, scratch / name)
+            content = (source / name).read_bytes()
+            (scratch / name).write_bytes(rounded(content) if name == "summary.csv" else content)
         (scratch / INDEX).write_text(json.dumps(config | {"files": names}, indent=1) + "\n")
         publish(scratch, target, old)
     for folder in list(target.iterdir()):
