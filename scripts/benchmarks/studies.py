@@ -37,6 +37,13 @@ marginal <- function(Z, y) {
   list(p_values = 2 * pnorm(-abs(z)))
 }
 """
+# A small process in between, since a child inherits its parent's peak memory.
+METER = """
+import resource, subprocess, sys
+subprocess.check_call(sys.argv[1:])
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1e3)
+"""
 MARGINAL = ("methods=[]", "+method.marginal._target_=mine.marginal", "n_jobs=1")
 
 
@@ -58,15 +65,11 @@ def _project() -> Iterator[Path]:
 
 def _run(folder: Path, *arguments: str, **variables: str) -> Cost:
     environment = os.environ | ONE_THREAD | {"PYTHONDONTWRITEBYTECODE": ""} | variables
-    with tempfile.TemporaryFile("w+") as said:
-        process = subprocess.Popen(
-            [sys.executable, *arguments], cwd=folder, env=environment, stdout=said, stderr=said
-        )
-        _, process.returncode, used = os.wait4(process.pid, 0)
-        if process.returncode:
-            said.seek(0)
-            sys.exit(said.read())
-    return Cost(used.ru_utime + used.ru_stime, used.ru_maxrss / 1e3)
+    command = [sys.executable, "-c", METER, sys.executable, *arguments]
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stdout + done.stderr)
+    return Cost(*map(float, done.stdout.split()[-2:]))
 
 
 def _command(folder: Path, *words: str, **variables: str) -> Cost:
