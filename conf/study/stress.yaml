@@ -36,6 +36,14 @@ scenarios:
       - {design: block, block_size: 5, n: 120, p: 100, error_sd: 0.9}
       - {design: block, block_size: 20, amplitude: 0.2, error_sd: 0.1}
       - {rho: 0.7, amplitude: 0.3, error_sd: 0.6}
+  modules:
+    description: Many signals in tight modules, where a null can take a signal's place
+    methods: [bayes_calibrated, dcocolasso_plus, oracle_support]
+    <<: {design: block, rho: 0.7, n: 300, p: 600, s0: 20, amplitude: 0.6, error_sd: 0.3}
+    cells:
+      - {s0: 40}
+      - {outcome: cox, censoring: 0.3}
+      - {outcome: logistic, n: 400, s0: 12, amplitude: 1.0}
   least_favourable:
     description: Totals of many parts, and mimicked nulls in designs that are hard to estimate
     methods: [bayes_calibrated, dcocolasso_plus, dlasso, oracle_support]

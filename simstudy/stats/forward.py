@@ -120,6 +120,15 @@ def compressed(matrix: Array) -> sparse.csr_array:
     return sparse.csr_array((matrix.ravel()[places], places % p, starts), matrix.shape)
 
 
+def largest(sizes: sparse.csr_array, count: int) -> sparse.csr_array:
+    """`sizes`, which is changed, with no more than `count` positive entries in a row."""
+    rows = np.repeat(np.arange(sizes.shape[0]), np.diff(sizes.indptr))
+    order = np.lexsort((-sizes.data, rows))
+    sizes.data[order[np.arange(sizes.nnz) - sizes.indptr[rows] >= count]] = 0.0
+    sizes.eliminate_zeros()
+    return sizes
+
+
 class _Problem:
     """The factors, and the kept columns again, are further columns, after the sample's."""
 

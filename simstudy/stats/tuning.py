@@ -78,6 +78,8 @@ class Tuning:
     # A support is partly chosen for fitting the noise beside the tested column. That thickens the
     # far tails of t about as keeping only this share of its degrees of freedom would.
     df_share: float = 0.4
+    substitutes: int = 2  # of each hypothesis, at most; more change nothing
+    substitute_z: float = 3.0  # that one would have, were the hypothesis true
     improbable: float = 0.02  # a hypothesis that is less so matters only in a sum over many,
     few_draws: int = 6  # so this many draws serve for it
     seen_share: float = 0.7  # of the prior on sizes that follows the draws; the rest is normal

@@ -63,6 +63,7 @@ def test_own_tests_equal_separate_regressions_for_each_drawn_support(monkeypatch
     """Without error, and with so many rows that each own part is a least squares residual."""
     monkeypatch.setattr(own_z, "tail_inflation", lambda unit, residual: np.ones(len(unit)))
     monkeypatch.setattr(own_z, "from_uneven_noise", lambda unit, residual: 1.0)
+    monkeypatch.setitem(vars(TUNING), "substitutes", 0)
     rng, n, p = np.random.default_rng(0), 3000, 4
     X = rng.multivariate_normal(np.zeros(p), linalg.inv(np.eye(p) - 0.25 * (1 - np.eye(p))), n)
     sample = Sample.standardise(X, X @ [0.06, 0.04, 0, 0] + rng.standard_normal(n), np.zeros(p))
@@ -93,3 +94,30 @@ def test_own_tests_equal_separate_regressions_for_each_drawn_support(monkeypatch
         assert found.z[j] == pytest.approx(t, rel=0.005)
         assert found.slopes[j] == pytest.approx(u @ X[:, j] * t / (u @ y), rel=1e-4)
         assert found.cavities[j] == pytest.approx(cavity / cavity.sum(), rel=0.005)
+
+
+def test_what_the_rest_says_of_a_null_does_not_depend_on_whether_it_displaced_a_signal():
+    """Its own z decides that, and so must not show in the rest."""
+    rng, n = np.random.default_rng(0), 400
+    X = rng.multivariate_normal(np.zeros(2), [[1, 0.9], [0.9, 1]], n)
+    sample = Sample.standardise(X, 0.35 * X[:, 0] + rng.standard_normal(n), np.zeros(2))
+    model = Model(sample, Calibration(sample), np.arange(2))
+    parts = own_z.own_parts(model, own_z.single_columns(model))
+    sizes = own_z.Sizes(np.geomspace(0.05, 1, 22), np.full(22, -np.log(22)))
+    found = [
+        own_z.OwnTester(model, parts, sparse.csr_array([drawn])).tests(parts, sizes)
+        for drawn in ([0.3, 0], [0, 0.3])
+    ]
+    assert found[0].z[1] == pytest.approx(found[1].z[1], rel=0.02)
+    # By Bayes' rule in the bivariate model, with the own part of the null taken out of it.
+    (x, null), y = sample.columns, sample.y
+    noise, rest = np.linalg.lstsq(X - X.mean(axis=0), y)[1][0] / (n - 3), x * (x @ null) / n
+
+    def factor(column):
+        gains = sizes.grid * (column @ y - sizes.grid * (column @ column) / 2) / noise
+        return np.exp(gains + sizes.log_chances).sum()
+
+    for tests, odds in zip(found, (1.0, 1 / 2.2), strict=True):
+        # Beside the signal the rest of the null adds nothing, so its prior stands.
+        exact = odds * (factor(rest) + odds * factor(x)) / (1 + odds * factor(x))
+        assert 1 / tests.cavities[1, -1] - 1 == pytest.approx(exact, rel=0.25)

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from simstudy.arrays import Array, single
 from simstudy.stats.bayes.neighbours import Neighbours
+from simstudy.stats.forward import largest
 from simstudy.stats.sample import Sample, project_off, row_products
 from simstudy.stats.tuning import TUNING
 
@@ -100,20 +101,11 @@ def _links(found: Neighbours, index: Array, rows: int) -> sparse.csr_array:
     """
     most = min(rows // 4, TUNING.most_neighbours)
     nodes = sparse.eye_array(len(index), format="csr")[np.searchsorted(index, found.index)]
-    clear = nodes + (_largest(found.picks[:, index], most) > rows**-0.5)
+    clear = nodes + (largest(found.picks[:, index], most) > rows**-0.5)
     direct = nodes.T @ found.widths[:, index]
     both = (TUNING.clear_width * (clear.T @ clear) + direct.maximum(direct.T)).tocoo()
     both.data *= both.row != both.col
-    return _largest(both.tocsr(), most)
-
-
-def _largest(sizes: sparse.csr_array, count: int) -> sparse.csr_array:
-    """With no more than `count` positive entries in a row."""
-    rows = np.repeat(np.arange(sizes.shape[0]), np.diff(sizes.indptr))
-    order = np.lexsort((-sizes.data, rows))
-    sizes.data[order[np.arange(sizes.nnz) - sizes.indptr[rows] >= count]] = 0.0
-    sizes.eliminate_zeros()
-    return sizes
+    return largest(both.tocsr(), most)
 
 
 class _Chain:

@@ -10,14 +10,17 @@ from simstudy.stats.forward import Residuals
 from simstudy.stats.sample import Sample, in_cache
 
 
-def from_uneven_noise(directions: Array, residual: Array) -> Array:
+def from_uneven_noise(directions: Array, residual: Array, changes: Array | None = None) -> Array:
     """For each unit direction, the sandwich variance over the plain one, less its SD by chance.
 
-    It is above 1 where the noise is greatest in the rows that count the most.
+    It is above 1 where the noise is greatest in the rows that count the most. Each direction may
+    have its own `changes` to the residual.
     """
-    squares = np.square(residual)
-    sums = [np.square(directions[part]) @ squares for part in in_cache(directions)]
-    ratios = np.concatenate(sums) / max(squares.mean(), 1e-300)
+    sums = np.empty(len(directions))
+    for part in in_cache(directions):
+        noise = residual if changes is None else residual + changes[part]
+        sums[part] = np.vecdot(np.square(directions[part]), np.square(noise))
+    ratios = sums / max(np.square(residual).mean(), 1e-300)
     return np.asarray(ratios - 2 / np.sqrt(len(residual)))
 
 

@@ -34,17 +34,16 @@ class Curve:
     def at_null(self, directions: Array, effects: Array) -> tuple[Array, Array, Array]:
         """What makes a score test along each unit direction, of which the fit has `effects`.
 
-        That is a shift of the linear score, and factors on its variance: at the null, and the fit.
+        That is the change in the residuals once those are taken out, and factors on the score's
+        variance: at the null, and at the fit.
         """
         fitted, variances = self.derivatives
         nulls = self.index - self.unit * effects[:, None] * directions
         null, null_variances = self.outcome.derivatives(nulls)
         weight = mean_curvature(variances)
-        shifts = (
-            np.vecdot(directions * self.unit, null - fitted) / (weight * self.y_scale**2) - effects
-        )
+        changes = self.unit * (null - fitted) / (weight * self.y_scale**2)
         squares = directions**2 / weight
-        return shifts, np.vecdot(squares, null_variances), squares @ variances
+        return changes, np.vecdot(squares, null_variances), squares @ variances
 
 
 def mean_curvature(curvatures: Array) -> float:

@@ -19,6 +19,7 @@ from simstudy.stats.bayes.guards import (
     from_uneven_noise,
 )
 from simstudy.stats.bayes.model import Model
+from simstudy.stats.bayes.substitutes import Substitutes
 from simstudy.stats.forward import Residuals, regress
 from simstudy.stats.noise import tail_inflation
 from simstudy.stats.threads import pieces, spread
@@ -98,10 +99,12 @@ class OwnTester:
         signed, cavities = sparse.csr_array(signed), np.zeros((count, len(sizes.grid) + 2))
         cavities[:, -1] = -1e300
 
+        substitutes = Substitutes(model, self._mean) if len(sizes.grid) else None
+
         def test(part: slice) -> Array:
             values, sums = parts.values[part], np.zeros((part.stop - part.start, 5))
             weigh_draws(
-                self._products(signed[part], values),
+                self._products(signed[part], values, substitutes),
                 draws.indptr.astype(np.int64),
                 supports,
                 strides[part],
@@ -135,27 +138,36 @@ class OwnTester:
         """For each own part: what to add to its score, that score's variance, and 1/its df."""
         sample, curve, residual = self._model.sample, self._model.curve, self._residual
         unit = values / np.sqrt(np.maximum(np.vecdot(values, values), 1e-300))[:, None]
-        tails, sandwich = tail_inflation(unit, residual), from_uneven_noise(unit, residual)
-        shifts = inverse_dfs = np.zeros(len(unit))
-        if curve is not None:
-            shifts, at_null, at_fit = curve.at_null(unit, effects)
+        tails, shifts, inverse_dfs = tail_inflation(unit, residual), *np.zeros((2, len(unit)))
+        if curve is None:
+            sandwich = from_uneven_noise(unit, residual)
+        else:
+            changes, at_null, at_fit = curve.at_null(unit, effects)
+            shifts, tails = np.vecdot(unit, changes) - effects, tails * at_null
+            # The tested column may have absorbed the outliers that make it seem a signal.
+            changes -= (shifts + effects)[:, None] * unit
             # Noise that the tested effect itself explains is no part of the null's.
-            sandwich = sandwich * at_null / np.maximum(np.maximum(at_null, at_fit), 1e-300)
-            tails = tails * at_null
+            share = at_null / np.maximum(np.maximum(at_null, at_fit), 1e-300)
+            sandwich = share * from_uneven_noise(unit, residual, changes)
         inflation = np.maximum(tails, sandwich)
         variances = noises * inflation
         if sample.clusters is not None or sample.is_survey:
             variances, inverse_dfs = from_design(sample, unit, residual, variances, inflation)
         return shifts, variances, inverse_dfs
 
-    def _products(self, signed: sparse.csr_array, values: Array) -> "Products":
+    def _products(
+        self, signed: sparse.csr_array, values: Array, substitutes: Substitutes | None
+    ) -> "Products":
         """`signed` has each hypothesis's signs on the model's columns; `values` its own part."""
         from simstudy.stats.kernels.cavity import RESPONSE, Products
 
         counts, y, active = np.diff(signed.indptr), self._y, self._columns[self._active]
-        filled = np.arange(counts.max()) < counts[:, None]
-        members, signs = np.zeros(filled.shape, np.int64), np.zeros(filled.shape)
-        members[filled], signs[filled] = signed.indices, signed.data
+        others = substitutes.of(signed) if substitutes else sparse.csr_array(signed.shape)
+        more = np.diff(others.indptr)
+        places = np.arange((counts + more).max()) - counts[:, None]
+        members, signs = np.zeros(places.shape, np.int64), np.ones(places.shape)
+        members[places < 0], signs[places < 0] = signed.indices, signed.data
+        members[(places >= 0) & (places < more[:, None])] = others.indices
         parts = values @ self._unwhitened
         variables = [parts, y, *(self._columns[member] for member in members.T)]
         own = np.empty((len(parts), len(variables), len(variables)))
@@ -165,6 +177,7 @@ class OwnTester:
         return Products(
             own,
             counts.astype(np.int64),
+            more.astype(np.int64),
             members,
             self._places[members],
             signs,

@@ -1,6 +1,7 @@
 """The own z of each hypothesis, what the rest of the data say of it, and its statistic's null law.
 
 stats/bayes/evidence.py sets these out. A hypothesis is that some columns, its members, are null.
+Its substitutes are columns whose place a member could take, or that could take a member's.
 """
 
 import math
@@ -16,6 +17,7 @@ from simstudy.stats.tuning import TUNING
 
 OWN, RESPONSE, MEMBERS = range(3)  # the order of a hypothesis's variables
 NIL = 1e-10  # the share of a sum of squares that is rounding error
+GRID_SPREAD = 0.075  # of a size: half the step to the next
 REACH, STEP = 7.0, 0.1  # of the grid of z on which a statistic is tabulated
 NULLS_PER_COLUMN = TUNING.nulls_per_column  # numba reads only plain globals
 
@@ -25,6 +27,7 @@ class Products(NamedTuple):
 
     own: Array  # hypothesis × variable × variable
     counts: Array  # of each hypothesis's members
+    substitutes: Array  # how many follow those, in the next three
     members: Array  # hypothesis × member: its row of `columns`
     places: Array  # the same, among the active columns, or −1
     signs: Array  # the same: those that give the members positive slopes
@@ -54,11 +57,9 @@ def _given_others(
     swept: Array,
     work: Array,
     out: Array,
-) -> float:
-    """The products of h's variables, given the support less its members. Returns the least
-    residual sum of squares that the support, or one member in place of them, leaves.
-    """
-    size, count = len(support), MEMBERS + products.counts[h]
+) -> None:
+    """The products of h's variables, given the support less its members and substitutes."""
+    size, count = len(support), MEMBERS + products.counts[h] + products.substitutes[h]
     crosses, coefs = work[0], work[1]
     for a in range(count):
         inside = position[products.places[h, a - MEMBERS]] if a >= MEMBERS else -1
@@ -83,22 +84,47 @@ def _given_others(
             else:
                 out[a, b] = products.own[h, a, b] - dot(crosses[a, :size], coefs[b])
             out[b, a] = out[a, b]
-    least = out[RESPONSE, RESPONSE]
     for a in range(MEMBERS, count):
         if work[2, a, 0] >= 0:
             _sweep(out, count, a, out[a, a])
     for a in range(count):
         out[a, a] = max(out[a, a], NIL * products.own[h, a, a])
-        if a >= MEMBERS:
-            for b in range(MEMBERS):
+        for b in range(count if a >= MEMBERS else 0):
+            if b != a:
                 out[a, b] = out[b, a] = out[a, b] * products.signs[h, a - MEMBERS]
-            least = min(least, out[RESPONSE, RESPONSE] - out[a, RESPONSE] ** 2 / out[a, a])
-    return max(least, NIL * products.own[h, RESPONSE, RESPONSE])
+
+
+@step
+def _enumerate(givens: Array, first: int, count: int) -> None:
+    """From `givens[0]`, the products in each *state*, whose bits are a set of the substitutes.
+
+    Those are the variables from `first` on. The others keep some squares, despite rounding.
+    """
+    for a in range(first, count):
+        bit = 2 ** (a - first)
+        for state in range(bit):
+            old, new = givens[state], givens[state + bit]
+            for b in range(count):
+                for c in range(count):
+                    new[b, c] = old[b, c] - old[b, a] * old[a, c] / old[a, a]
+                new[b, b] = max(new[b, b], NIL * old[b, b])
+
+
+@step
+def _log_factor(given: Array, a: int, noise: float, grid: Array, slab: Array) -> float:
+    """The log Bayes factor for a signal in variable a. Each size on the grid is spread a little."""
+    estimate, variance, density = given[a, RESPONSE] / given[a, a], noise / given[a, a], 1e-300
+    for g in range(len(grid)):
+        precision = 1 / (variance + (GRID_SPREAD * grid[g]) ** 2)
+        exponent = slab[g] - (estimate - grid[g]) ** 2 * precision / 2
+        density += quick_exp(exponent) * np.sqrt(precision * variance)
+    return math.log(density) + estimate**2 / variance / 2
 
 
 @step
 def _add_cavity(
-    given: Array,
+    givens: Array,
+    offsets: Array,
     count: int,
     noise: float,
     log_odds: float,
@@ -109,35 +135,44 @@ def _add_cavity(
 ) -> None:
     """Add one draw's posterior, over its own likelihood, to `cavity`: the grid, then the null,
     then the logarithm of their common scale.
+
+    `givens` has the products in each state, and `offsets` its log odds under the null.
     """
-    top = peak = 0.0
-    for m in range(count):
-        a = MEMBERS + m
-        linear, square = given[a, RESPONSE] / noise, given[a, a] / noise / 2
-        along = given[a, OWN] / given[OWN, OWN] / noise
-        own_linear, own_square = along * given[OWN, RESPONSE], along * given[a, OWN] / 2
+    top = peak = -np.inf
+    for state in range(len(offsets)):
+        given, offset = givens[state], offsets[state]
+        top, peak = max(top, offset), max(peak, offset)
+        for m in range(count):
+            a, row = MEMBERS + m, state * count + m
+            linear, square = given[a, RESPONSE] / noise, given[a, a] / noise / 2
+            along = given[a, OWN] / given[OWN, OWN] / noise
+            own_linear, own_square = along * given[OWN, RESPONSE], along * given[a, OWN] / 2
+            for g in range(len(grid)):
+                whole = offset + log_odds + slab[g] + grid[g] * (linear - square * grid[g])
+                rest = whole - grid[g] * (own_linear - own_square * grid[g])
+                work[0, row, g], work[1, row, g] = whole, rest
+                top, peak = max(top, whole), max(peak, rest)
+    total = 0.0
+    for offset in offsets:
+        total += math.exp(offset - top)
+    for row in range(len(offsets) * count):
         for g in range(len(grid)):
-            work[0, m, g] = log_odds + slab[g] + grid[g] * (linear - square * grid[g])
-            work[1, m, g] = work[0, m, g] - grid[g] * (own_linear - own_square * grid[g])
-            top, peak = max(top, work[0, m, g]), max(peak, work[1, m, g])
-    total = math.exp(-top)
-    for m in range(count):
-        for g in range(len(grid)):
-            total += quick_exp(work[0, m, g] - top)
-    weight = -top - math.log(total)  # the log chance that all members are null
+            total += quick_exp(work[0, row, g] - top)
+    weight = -top - math.log(total)
     scale = max(cavity[-1], weight + peak)
     fading, weight, cavity[-1] = math.exp(cavity[-1] - scale), weight - scale, scale
-    cavity[-2] = cavity[-2] * fading + math.exp(weight)
-    for g in range(len(grid)):
+    for g in range(len(grid) + 1):
         cavity[g] *= fading
-    for m in range(count):
+    for offset in offsets:
+        cavity[-2] += math.exp(offset + weight)
+    for row in range(len(offsets) * count):
         for g in range(len(grid)):
-            cavity[g] += quick_exp(work[1, m, g] + weight)
+            cavity[g] += quick_exp(work[1, row, g] + weight)
 
 
 _whole, _reals = np.ones((2, 2), np.int64), np.ones((2, 2))
 _PRODUCTS = numba.typeof(
-    Products._make([np.ones((2, 2, 2)), _whole[0], _whole, _whole, *[_reals] * 4, _reals[0]])
+    Products._make([np.ones((2, 2, 2)), *_whole, _whole, _whole, *[_reals] * 4, _reals[0]])
 )
 
 
@@ -163,14 +198,16 @@ def weigh_draws(
     most, variables = 0, products.own.shape[1]
     for draw in range(len(starts) - 1):
         most = max(most, starts[draw + 1] - starts[draw])
-    swept, given = np.empty((most + 1, most + 1)), np.empty((variables, variables))
-    work = np.empty((3, variables, max(most, len(grid), 1)))
+    states = 2 ** products.substitutes.max()
+    swept, givens = np.empty((most + 1, most + 1)), np.empty((states, variables, variables))
+    work, offsets = np.empty((3, states * variables, max(most, len(grid), 1))), np.zeros(states)
     position = np.empty(len(products.cross) + 1, np.int64)  # the last is for an inactive column
     for draw in range(len(starts) - 1):
         support = supports[starts[draw] : starts[draw + 1]]
         size = len(support)
         for j in range(len(position)):
             position[j] = -1
+        swept[size, size] = 0.0
         for i in range(size):
             position[support[i]] = i
             swept[i, size] = swept[size, i] = products.cross[support[i]]
@@ -183,21 +220,39 @@ def weigh_draws(
         for h in range(len(strides)):
             if (draw + h) % strides[h]:
                 continue
-            count, others = products.counts[h], size
-            for m in range(count):
-                others -= position[products.places[h, m]] >= 0
-            squares = _given_others(products, h, support, position, swept, work, given)
-            noise = squares / max(rows - max(size, others + 1), 1)
+            count, substitutes, others = products.counts[h], products.substitutes[h], size
+            fitted = size + substitutes + 1
+            for m in range(count + substitutes):
+                if position[products.places[h, m]] >= 0:
+                    others, fitted = others - (m < count), fitted - 1
+            _given_others(products, h, support, position, swept, work, givens[0])
+            first, states = MEMBERS + count, 2**substitutes
+            _enumerate(givens, first, first + substitutes)
+            # z is given all the substitutes. The noise is what the support leaves; or what one
+            # member and those leave in place of its own, if that is less.
+            given = givens[states - 1]
             length = math.sqrt(given[OWN, OWN])
+            squares = products.own[h, RESPONSE, RESPONSE] + swept[size, size]
+            for a in range(MEMBERS, first):
+                gain = given[a, RESPONSE] ** 2 / given[a, a]
+                squares = min(squares, given[RESPONSE, RESPONSE] - gain)
+            squares = max(squares, NIL * products.own[h, RESPONSE, RESPONSE])
+            noise = squares / max(rows - max(size, fitted), 1)
             sums[h, 0] += 1
             sums[h, 1] += given[OWN, RESPONSE] / length
-            sums[h, 2] += total_of(given[OWN, MEMBERS : MEMBERS + count]) / count / length
+            sums[h, 2] += total_of(given[OWN, MEMBERS:first]) / count / length
             sums[h, 3] += noise
             sums[h, 4] += given[OWN, OWN]
             if len(grid):
                 nulls = (1 + NULLS_PER_COLUMN) * columns - others
                 log_odds = math.log((others + 1) / max(nulls, others + 1))
-                _add_cavity(given, count, noise, log_odds, grid, slab, work, cavities[h])
+                for k in range(substitutes):
+                    for state in range(2**k):
+                        factor = _log_factor(givens[state], first + k, noise, grid, slab)
+                        offsets[state + 2**k] = offsets[state] + log_odds + factor
+                _add_cavity(
+                    givens, offsets[:states], count, noise, log_odds, grid, slab, work, cavities[h]
+                )
 
 
 @step
