@@ -7,6 +7,7 @@ import pandas as pd
 
 from simstudy.analysis.checks import copies
 from simstudy.analysis.checks.clusters import check_no_clusters
+from simstudy.analysis.checks.holes import check_holes
 from simstudy.analysis.checks.independence import check_rows_are_independent
 from simstudy.analysis.checks.offsets import check_offset
 from simstudy.analysis.checks.plausibility import contradiction, screened
@@ -42,6 +43,7 @@ def pose(given: Given, infers: bool = True) -> Problem:
         problem = problem.without_copies(copies.near_copies(problem), "a near copy")
         check_independent(problem.data.sample, problem.observed.filled, problem.names)
         _check_beside_response(problem)
+        check_holes(problem, given.missing == "random")
 
     warnings = [*problem.warnings, *([copies.finding(problem)] if problem.copies else [])]
     if (found := contradiction(problem)) is not None:

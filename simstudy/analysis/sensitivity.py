@@ -55,36 +55,38 @@ def rescaled(
         )
     if not all(np.isfinite(scale) and scale >= 0 for scale in scales):
         raise ValueError(f"scales must be numbers of at least 0, not {scales!r}")
-    known = set(problem.warnings if stated is None else stated.warnings)
+    if stated is None and 1 in scales:
+        stated = selection(problem, procedure, with_groups=False)
+    known = problem.warnings if stated is None else stated.warnings
     tables, tested, distinct = [], list[bool](), sorted(set(map(float, scales)))
     causes: dict[str, list[str]] = {}
     share = SHARE_OF_EFFORT if procedure.declares("for_analysis") else 1
     briefer = replace(procedure, effort=procedure.effort * share)
     if not problem.observed.error.cov.any():
+        stated = stated or selection(problem, procedure, with_groups=False)
         distinct, causes = [1.0], {"The stated error is 0, so there is nothing to scale.": []}
     for scale in tracked(distinct, len(distinct), "Scaling Σ_w", progress):
         scaled, cause = None, "Skipped scale(s) {}: the error would swamp most columns."
         with suppress(ValueError), own_threads():
             scaled = screened(problem.scaled(scale))
         if scaled is not None:
-            own = procedure if scale == 1 else briefer
-            result = stated if scale == 1 and stated else selection(scaled, own, with_groups=False)
+            result = (
+                stated if scale == 1 and stated else selection(scaled, briefer, with_groups=False)
+            )
             tables.append(result.table.assign(scale=scale))
             tested += [name not in result.set_aside for name in result.table.variable]
             found, cause = contradiction(scaled), ""
             if found is not None and found.is_plain:
                 cause = "The data contradict scale(s) {}."
-            elif not known.issuperset(result.warnings) or (found is not None and scale > 1):
-                cause = (
-                    "At scale(s) {}, the fit has further warnings; state that error to see them."
-                )
+            elif not set(known).issuperset(result.warnings) or (found is not None and scale > 1):
+                cause = "At scale(s) {}, `select` with that error gives further warnings."
         causes.setdefault(cause, []).append(f"{scale:g}")
     if not tables:
         raise ValueError("at every scale the error would exceed most columns' observed variance")
     return Sensitivity(
         problem.opening(),
         (*problem.facts, *problem.asides()),
-        problem.warnings,
+        known,
         pd.concat(tables, ignore_index=True),
         pd.Series(tested),
         procedure.alpha,

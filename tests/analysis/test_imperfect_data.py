@@ -1,6 +1,7 @@
 """Missing values, two-valued responses, uneven errors and groups, through `select`."""
 
 import re
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -49,8 +50,10 @@ def test_a_detection_limit_is_seen_said_or_spelled():
         pd.testing.assert_frame_equal(other.table, seen.table)
     Z, y, _ = drawn(missing=0.25, missingness="censored", design="identity", rho=None, n=600)
     assert "There may be a detection limit" in " ".join(
-        select(Z, y, error_sd=0.5, method="dcocolasso").notes
+        select(Z, np.asarray(y)[::-1], error_sd=0.5, method="dcocolasso").notes
     )
+    with pytest.raises(ValueError, match="below a detection limit, set `missing` to censored"):
+        select(Z, y, error_sd=0.5)  # taken as random, they would bias the signals' estimates
 
 
 def test_holes_change_with_neither_units_nor_shifts():
@@ -166,3 +169,52 @@ def test_bad_input_names_its_cause(changes, message):
     Z, y, _ = drawn(missing=0.1)
     with pytest.raises(ValueError, match=message):
         select(**{"Z": Z, "y": y, "error_sd": 0.5} | changes(Z, y))
+
+
+def modules(n=600):
+    data = simulate({"n": n, "p": 30, "design": "block", "block_size": 3, "rho": 0.6, "s0": 4})
+    return data, data.Z.copy(), np.flatnonzero(data.beta)[0]
+
+
+@pytest.mark.parametrize(("shared", "is_refused"), [(0, True), (30, True), (200, False)])
+def test_columns_that_are_seldom_seen_together_are_refused(shared, is_refused):
+    data, Z, _ = modules()
+    Z[: 300 - shared // 2, 0::3] = Z[300 + shared // 2 :, 1::3] = np.nan
+    with (
+        pytest.raises(ValueError, match=f"only {shared} rows with both")
+        if is_refused
+        else nullcontext()
+    ):
+        select(Z, data.y, error_sd=0.5, missing="random")
+
+
+def test_scarce_columns_that_miss_each_other_by_chance_are_not():
+    data, Z, _ = modules(80)
+    Z[np.random.default_rng(0).random(Z.shape) < 0.7] = np.nan
+    assert select(Z, data.y, error_sd=0.3, missing="random", effort=0.1).rows == 80
+
+
+def test_gaps_that_follow_the_response_are_refused_unless_their_cause_is_given():
+    data, Z, signal = modules()
+    Z[data.y > np.median(data.y), signal] = np.nan
+    with pytest.raises(ValueError, match=f"whether column {signal} is missing depends on the resp"):
+        select(Z, data.y, error_sd=0.5)
+    assert select(Z, data.y, error_sd=0.5, missing="random").rows == 600
+
+    batch, Z = np.arange(600) < 300, data.Z.copy()
+    Z[batch, signal] = np.nan
+    with pytest.raises(ValueError, match="`adjust` for the batch"):
+        select(Z, data.y + 3 * batch, error_sd=0.5)
+    assert signal in select(Z, data.y + 3 * batch, error_sd=0.5, covariates=1.0 * batch).selected
+
+
+def test_gaps_may_follow_another_column_that_is_a_strong_signal():
+    data, Z, signal = modules(5000)
+    Z[Z[:, signal] > 0, (signal + 1) % 30] = np.nan
+    assert signal in select(Z, data.y + 2 * data.X[:, signal], error_sd=0.5).selected
+
+
+def test_a_limit_is_seen_where_it_hides_close_neighbours_together():
+    keys = {"n": 800, "p": 30, "design": "block", "block_size": 5, "rho": 0.95, "error_sd": 0.2}
+    data = simulate(keys | {"s0": 1, "missing": 0.35, "missingness": "censored"})
+    assert "looks like a detection limit" in " ".join(select(data.Z, data.y, error_sd=0.2).warnings)

@@ -219,7 +219,10 @@ def test_the_finest_grouping_is_proposed_and_then_cluster_for_outcomes_that_vary
 
 def test_one_missing_value_is_not_0_percent():
     Z = TABLE[["x", "u"]].assign(u=TABLE.u.mask(TABLE.index == 0))
-    assert "(0.08%), in 1 column; 'u' lacks the most, 0.2%" in posed(Z, Y, error_sd=0.4).facts[0]
+    assert (
+        "(0.08%), in 1 column; column 'u' lacks the most, 0.2%"
+        in posed(Z, Y, error_sd=0.4).facts[0]
+    )
 
 
 def test_the_figure_does_not_depend_on_a_columns_unit():

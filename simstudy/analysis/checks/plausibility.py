@@ -51,7 +51,7 @@ def contradiction(problem: Problem) -> Contradiction | None:
     sample, names, df = problem.as_seen, problem.names, problem.observed.error.df
     if not sample.error.any():
         return None
-    n, index = _independent_rows(sample), noisiest(sample, TUNING.wide_p)
+    n, index = independent_rows(sample), noisiest(sample, TUNING.wide_p)
     p, error = len(index), sample.error.among(index)
     sure_floor = least_eigenvalue(p, n, FALSE_ALARMS)
     usual_floor = max((1 - np.sqrt(p / n)) ** 2 / 2 * (n >= p + 30), sure_floor)
@@ -79,11 +79,11 @@ def noisiest(sample: Sample, most: int) -> Array:
 
 def pair_floor(sample: Sample) -> float:
     """The least share of its error's variance that chance leaves in any pair of columns."""
-    n = _independent_rows(sample)
+    n = independent_rows(sample)
     return float(special.chdtri(n, 1 - FALSE_ALARMS / min(sample.p, TUNING.wide_p) ** 2) / n)
 
 
-def _independent_rows(sample: Sample) -> int:
+def independent_rows(sample: Sample) -> int:
     """The rows of a cluster may share their errors too."""
     rows = sample.effective_n if sample.clusters is None else sample.clusters.members.shape[0]
     return int(min(rows, sample.effective_n) - 1)

@@ -68,6 +68,11 @@ class Sensitivity(Account):
         headline = f"Selected (x) at α = {self.alpha:g} when Σ_w is multiplied by each scale."
         if levels.isna().any(axis=None):
             headline += " A dash is a column that would be all error."
+        if "probability" in self.table and (np.diff(levels <= self.alpha).sum(axis=1) > 2).any():
+            headline += (
+                " A variable that comes and goes is near the threshold, where the sampler's luck "
+                "can decide."
+            )
         parts: list[Part] = [
             " ".join([headline, *self.remarks]),
             marks if len(marks) else "Nothing, at any scale.",

@@ -74,8 +74,8 @@ def explain(
     counts = lacking.sum(axis=0)
     amount = (
         f"The data lack {counted(lacking.sum(), 'value')} ({_percent(lacking.mean(), 1)}), in "
-        f"{counted(np.count_nonzero(counts), 'column')}; {listing([names[counts.argmax()]])} "
-        f"lacks the most, {_percent(counts.max() / len(Z), 0)}."
+        f"{counted(np.count_nonzero(counts), 'column')}; column "
+        f"{listing([names[counts.argmax()]])} lacks the most, {_percent(counts.max() / len(Z), 0)}."
     )
     limit, chance = (
         "below a detection limit, at each column's least value",
@@ -131,14 +131,11 @@ def _low_neighbours(Z: Array) -> bool:
     correlations[np.arange(len(index)), index] = 0
     best = np.abs(correlations).argmax(axis=1)
     slopes, lacking = correlations[np.arange(len(index)), best], np.isnan(Z[:, index])
+    # The closer two columns are, the more often a limit hides both.
+    counts, shares = (lacking & ~np.isnan(Z[:, best])).sum(axis=0), lacking.mean(axis=0)
     found = (slopes * standard[:, best] * lacking).sum()
-    expected = (
-        -len(Z)
-        * slopes**2
-        @ np.exp(-(special.ndtri(lacking.mean(axis=0)) ** 2) / 2)
-        / np.sqrt(2 * np.pi)
-    )
-    spread = np.sqrt(slopes**2 @ lacking.sum(axis=0))
+    drops = np.exp(-(special.ndtri(shares) ** 2) / 2) / np.sqrt(2 * np.pi) / shares
+    expected, spread = -(slopes**2) @ (counts * drops), np.sqrt(slopes**2 @ counts)
     return bool(found < min(-PLAIN_EVIDENCE * spread, ENOUGH_PULL * expected))
 
 
