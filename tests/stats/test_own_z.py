@@ -58,6 +58,29 @@ def test_rare_carriers_and_rare_cases():
     assert stats.norm.sf(abs(z[0])) > stats.hypergeom.sf(1, n, 20, 4) / 3  # Fisher's exact test
 
 
+@pytest.mark.parametrize("carriers, hazard_ratio, end", [(2, 100, 99), (3, 300, 0.1), (4, 30, 0.1)])
+def test_a_few_carriers_whose_events_come_early(carriers, hazard_ratio, end):
+    """Under the null their total time is gamma. The log-rank z would be over 7."""
+    n = 3000
+    X = np.c_[np.arange(n) < carriers, np.random.default_rng(0).standard_normal(n)]
+    times = np.concatenate(
+        [
+            stats.expon.ppf((np.arange(count) + 0.5) / count) / hazard
+            for count, hazard in ((carriers, hazard_ratio), (n - carriers, 1))
+        ]
+    )
+    slope, outcome = (
+        np.log(hazard_ratio),
+        outcome_of(times.clip(max=end), event=1.0 * (times < end)),
+    )
+    model = modelled(X, -times, np.zeros(2)).linearised(outcome, slope * X[:, 0])
+    coef = sparse.csr_array([[slope * X[:, 0].std() / model.sample.y_scale, 0]])
+    parts = own_parts(model, single_columns(model))
+    z = OwnTester(model, parts, coef).tests(parts).z[0]
+    exact = stats.norm.isf(stats.gamma.cdf(times[:carriers].sum(), carriers))
+    assert abs(z) == pytest.approx(exact, abs=0.25)
+
+
 def test_a_binary_score_is_the_score_test_whatever_the_fits_own_estimate():
     rng, n, found = np.random.default_rng(0), 1000, []
     X = np.c_[rng.random(n) < 0.02, rng.standard_normal(n)]

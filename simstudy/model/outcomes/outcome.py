@@ -61,6 +61,13 @@ class Outcome(ABC):
         """With each row's log likelihood multiplied. It serves only to be fitted."""
         return Weighted(self.y, self, weights)
 
+    def least_variance(self, squares: Array, variances: Array) -> Array | float:
+        """What a score's variance must be raised to, if the response itself can shrink that.
+
+        Each score has a row of squared weights, and the variance that the curvatures give it.
+        """
+        return 0.0
+
     def information(self, index: Array) -> Callable[[Array], Array]:
         """From a change in the index to the fall in the scores."""
         curvature = self.derivatives(index)[1]

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.special import expit, kl_div
 
 from simstudy.arrays import Array
 from simstudy.model.outcomes.outcome import Outcome, exponential, refuse
@@ -39,6 +40,15 @@ class Survival(Outcome):
         risks, _, hazards = self._sets.at(index)
         expected = risks * self._sets.accumulated(hazards)
         return self._sets.weights * self.event - expected, expected
+
+    def least_variance(self, squares: Array, variances: Array) -> Array:
+        """That which turns the log-rank statistic into the root of the likelihood ratio's.
+
+        Early events in a few rows raise their score and cut their expected number at once.
+        """
+        seen, expected = squares @ (self._sets.weights * self.event), np.maximum(variances, 1e-300)
+        seen = np.maximum(seen, 1.001 * expected)  # fewer need no allowance, and as many give 0/0
+        return np.asarray((seen - expected) ** 2 / (2 * kl_div(seen, expected)))
 
     def weighted(self, weights: Array) -> Self:
         return replace(self, weights=weights if self.weights is None else self.weights * weights)
@@ -158,7 +168,6 @@ def cox(
 ) -> Survival:
     """Exponential times, censored by others whose rate gives a mean share `censoring`."""
     from scipy.optimize import brentq
-    from scipy.special import expit
 
     index = X @ beta
     times, ends = rng.exponential(size=(2, len(X)))

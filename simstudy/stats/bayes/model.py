@@ -31,11 +31,13 @@ class Curve:
     def derivatives(self) -> tuple[Array, Array]:
         return self.outcome.derivatives(self.index)
 
-    def at_null(self, directions: Array, effects: Array) -> tuple[Array, Array, Array]:
+    def at_null(
+        self, directions: Array, effects: Array
+    ) -> tuple[Array, Array, Array, Array | float]:
         """What makes a score test along each unit direction, of which the fit has `effects`.
 
         That is the change in the residuals once those are taken out, and factors on the score's
-        variance: at the null, and at the fit.
+        variance: at the null, at the fit, and the least that is safe.
         """
         fitted, variances = self.derivatives
         nulls = self.index - self.unit * effects[:, None] * directions
@@ -43,7 +45,8 @@ class Curve:
         weight = mean_curvature(variances)
         changes = self.unit * (null - fitted) / (weight * self.y_scale**2)
         squares = directions**2 / weight
-        return changes, np.vecdot(squares, null_variances), squares @ variances
+        at_null = np.vecdot(squares, null_variances)
+        return changes, at_null, squares @ variances, self.outcome.least_variance(squares, at_null)
 
 
 def mean_curvature(curvatures: Array) -> float:

@@ -142,8 +142,8 @@ class OwnTester:
         if curve is None:
             sandwich = from_uneven_noise(unit, residual)
         else:
-            changes, at_null, at_fit = curve.at_null(unit, effects)
-            shifts, tails = np.vecdot(unit, changes) - effects, tails * at_null
+            changes, at_null, at_fit, least = curve.at_null(unit, effects)
+            shifts, tails = np.vecdot(unit, changes) - effects, np.maximum(tails * at_null, least)
             # The tested column may have absorbed the outliers that make it seem a signal.
             changes -= (shifts + effects)[:, None] * unit
             # Noise that the tested effect itself explains is no part of the null's.
