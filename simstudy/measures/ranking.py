@@ -25,9 +25,9 @@ class Ranking:
 
 
 def ranking_of(fits: Fits, largest_alpha: float) -> Ranking | None:
-    """None for a bare selection, and where some replicate has no signal."""
+    """None for a bare selection, and where no replicate has a signal."""
     strengths, is_signal = fits.stack("strength"), fits.stack("is_signal")
-    if strengths is None or is_signal is None or not is_signal.any(axis=1).all():
+    if strengths is None or is_signal is None or not is_signal.any():
         return None
     signals = is_signal.sum(axis=1)
     # Any longer list has an FDP above α.
@@ -73,10 +73,14 @@ def _summed_up(values: Array) -> tuple[float, float]:
 
 
 def _resampled(found: Array, signals: Array, alpha: float) -> Array:
-    """The power in the sample, then in each resample. A coin decides between k and k + 1."""
+    """The power in the sample, then in each resample. A coin decides between k and k + 1.
+
+    A replicate with no signal counts towards the FDR alone, as it does in the plain power.
+    """
     weights, sizes = _weights(len(found)), np.arange(found.shape[1])
     fdr = (sizes - weights @ found) / np.maximum(sizes, 1)
-    power = weights @ (found / signals[:, None])
+    with_signals = np.maximum(weights @ (signals > 0), 1e-300)
+    power = weights @ (found / np.maximum(signals, 1)[:, None]) / with_signals[:, None]
     rows = np.arange(len(weights))
     last = sizes[-1] - np.argmax(fdr[:, ::-1] <= alpha + 1e-12, axis=1)
     below, above = (rows, last), (rows, np.minimum(last + 1, sizes[-1]))

@@ -1,6 +1,7 @@
 """Power at matched FDR, and the zip plot's intervals."""
 
 import itertools
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -55,6 +56,17 @@ def test_ties_count_as_the_mean_over_their_orders():
     # With no order at all, one variable is drawn as often as keeps the FDR at α.
     blind = ranks(BETA, [Fit(p_values=np.ones(60))] * 2)
     assert matched_power(blind, 0.1) == pytest.approx((0.1 / (52 / 60) / 60, 0))
+
+
+def test_a_replicate_with_no_signal_counts_towards_the_fdr_alone():
+    fits = stored(np.array([1.0, 0, 0]), *[Fit(scores=np.array([3.0, 2, 1]))] * 5)
+    is_signal = np.outer(np.arange(5) > 0, [True, False, False])
+    uneven = SimpleNamespace(
+        succeeded=fits.succeeded,
+        stack=lambda name: is_signal if name == "is_signal" else fits.stack(name),
+    )
+    # Taking the first variable has an FDR of 1/5 and a power of 1, so half of the time meets 0.1.
+    assert matched_power(ranking_of(uneven, 0.2), 0.1)[0] == pytest.approx(0.5)
 
 
 def test_the_errors_match_the_spread_over_studies_and_pairing_shrinks_them():
