@@ -25,6 +25,15 @@ def chosen(result):
     return np.flatnonzero(result.q_values <= 0.1) if result.selected is None else result.selected
 
 
+def test_rounding_error_does_not_choose_the_corrected_lassos_radius():
+    scale = 10 ** np.linspace(-4, 4, 40)
+    for seed in range(30):
+        Z, y, variances, _ = noisy_data(seed, 150, 40, 6, error_sd=0.3)
+        before = fit("corrected_lasso", Z, y, variances)
+        after = fit("corrected_lasso", (Z + 50) * scale, y, variances * scale**2)
+        np.testing.assert_allclose(after.scores, before.scores, atol=1e-3)
+
+
 @pytest.mark.parametrize("name", RIVALS)
 def test_scores_rank_every_column_whatever_its_units(name):
     Z, y, variances, beta = noisy_data(1, 150, 40, 6, error_sd=0.3)

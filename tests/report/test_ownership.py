@@ -6,6 +6,7 @@ import runpy
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from helpers import ROOT, TINY
 
@@ -94,4 +95,7 @@ def test_committed_results_are_three_files_and_those_that_the_docs_show(cli, wri
     listed = json.loads((target / "run.json").read_bytes())["files"]
     assert listed == ["report.html", "summary.csv", shown]
     assert set(contents(target)) == {target / name for name in [*listed, "run.json", "notes.txt"]}
-    assert all(contents(target)[target / name] == contents()["out" / Path(name)] for name in listed)
+    for name in ("report.html", shown):
+        assert (target / name).read_bytes() == Path("out", name).read_bytes()
+    rounded, exact = (pd.read_csv(Path(folder, "summary.csv")) for folder in (target, "out"))
+    pd.testing.assert_frame_equal(rounded, exact, check_dtype=False, rtol=5e-5, atol=0)

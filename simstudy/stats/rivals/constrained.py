@@ -13,7 +13,7 @@ from simstudy.stats.sample import Sample
 
 # On the slopes, relative to the largest at zero. A fit that all but interpolates reaches no less.
 TOLERANCE = 1e-6
-FOLD_TOLERANCE = 1e-4
+FOLD_TOLERANCE = 1e-5  # any rougher, and rounding error chooses between neighbouring radii
 
 
 def path(
